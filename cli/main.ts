@@ -1,0 +1,20 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { createRequire } from 'node:module';
+import { oneLine, reportError } from './report-error.ts';
+
+const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
+
+const program = new Command('imenhance')
+  .description(description)
+  .version(version)
+  .configureOutput({ outputError: (text, write) => write(`${oneLine(text)}\n`) });
+
+// Each command imports what is slow to load inside its action.
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  reportError(error);
+  process.exitCode = 1;
+}

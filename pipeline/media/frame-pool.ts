@@ -1,0 +1,102 @@
+import {
+  AVCOL_PRI_BT709,
+  AVCOL_PRI_RESERVED,
+  AVCOL_PRI_RESERVED0,
+  AVCOL_PRI_UNSPECIFIED,
+  AVCOL_TRC_BT709,
+  AVCOL_TRC_RESERVED,
+  AVCOL_TRC_RESERVED0,
+  AVCOL_TRC_UNSPECIFIED,
+} from 'node-av/constants';
+import type { Chain } from '../chain/chain.ts';
+import { type Frame, type FrameFormat, planeShapes, type PlaneShape, type Plane, rowBytes } from '../frame/format.ts';
+import { allocateFrame, type AvFrame, check, rational } from './ffmpeg.ts';
+import type { Picture } from './picture.ts';
+import { colourTags, toAvFormat } from './pixel-formats.ts';
+
+/** The engines' row alignment. With equal strides a plane is one copy. */
+const ALIGNMENT = 64;
+
+const UNTAGGED_PRIMARIES: readonly number[] = [AVCOL_PRI_RESERVED0, AVCOL_PRI_UNSPECIFIED, AVCOL_PRI_RESERVED];
+const UNTAGGED_TRANSFERS: readonly number[] = [AVCOL_TRC_RESERVED0, AVCOL_TRC_UNSPECIFIED, AVCOL_TRC_RESERVED];
+
+export interface CopyOptions {
+  /** Repeat the last column or row of an odd-sized frame, as H.264 and HEVC demand. */
+  readonly even?: boolean;
+  /** The chain that made the frame: a quarter turn inverts the pixel aspect. */
+  readonly chain?: Chain;
+  /** Leave unknown primaries and transfer unknown, as a picture with a colour profile needs. Default: BT.709. */
+  readonly keepUntagged?: boolean;
+}
+
+/** Copies enhanced frames out of engine memory into FFmpeg frames, whose buffers it reuses. */
+export class FramePool implements Disposable {
+  #frames: AvFrame[] = [];
+
+  /** The copy has the time, pixel aspect and primaries of `source`. Any number of encoders may read it; then free it. */
+  async copy(enhanced: Frame, source: Picture, options: CopyOptions = {}): Promise<AvFrame> {
+    const { format } = enhanced;
+    const pad = (side: number): number => (options.even ? side + (side % 2) : side);
+    const padded = { ...format, width: pad(format.width), height: pad(format.height) };
+    const frame = this.#take(padded);
+    const [data, strides, paddedShapes] = [frame.data!, frame.linesize, planeShapes(padded)];
+    for (const [i, shape] of planeShapes(format).entries()) {
+      const plane = { data: data[i], stride: strides[i] };
+      copyPlane(enhanced.planes[i], plane, shape);
+      repeatEdges(plane, shape, paddedShapes[i]);
+    }
+
+    const { pts, duration, timeBase, sampleAspectRatio: aspect, colorPrimaries, colorTrc } = source.av;
+    Object.assign(frame, { pts, duration, timeBase, colorPrimaries, colorTrc }, colourTags(format));
+    frame.sampleAspectRatio = isTurned(options.chain) ? rational({ num: aspect.den, den: aspect.num }) : aspect;
+    if (!options.keepUntagged) {
+      if (UNTAGGED_PRIMARIES.includes(colorPrimaries)) frame.colorPrimaries = AVCOL_PRI_BT709;
+      if (UNTAGGED_TRANSFERS.includes(colorTrc)) frame.colorTrc = AVCOL_TRC_BT709;
+    }
+    return frame;
+  }
+
+  /** A new reference to a buffer that nobody else holds. The pool grows to the number of frames in use at once. */
+  #take(format: FrameFormat): AvFrame {
+    const wanted = { width: format.width, height: format.height, format: toAvFormat(format) };
+    const [held] = this.#frames;
+    if (held && (held.width !== wanted.width || held.height !== wanted.height || held.format !== wanted.format)) {
+      this[Symbol.dispose]();
+    }
+    let frame = this.#frames.find((candidate) => candidate.isWritable);
+    if (!frame) {
+      frame = Object.assign(allocateFrame(), wanted);
+      this.#frames.push(frame);
+      check(frame.getBuffer(ALIGNMENT), 'cannot allocate a frame');
+    }
+    return frame.clone()!;
+  }
+
+  [Symbol.dispose](): void {
+    for (const frame of this.#frames.splice(0)) frame.free();
+  }
+}
+
+function isTurned(chain: Chain = []): boolean {
+  const turns = chain.filter((step: { stage: string; bypass?: boolean; angle?: unknown }) => {
+    return step.stage === 'rotate' && !step.bypass && Number(step.angle) % 180 !== 0;
+  });
+  return turns.length % 2 === 1;
+}
+
+function copyPlane(from: Plane, to: Plane, shape: PlaneShape): void {
+  const bytes = rowBytes(shape);
+  if (from.stride === to.stride) return to.data.set(from.data.subarray(0, from.stride * (shape.height - 1) + bytes));
+  for (let y = 0; y < shape.height; y++) {
+    to.data.set(from.data.subarray(y * from.stride, y * from.stride + bytes), y * to.stride);
+  }
+}
+
+function repeatEdges({ data, stride }: Plane, filled: PlaneShape, whole: PlaneShape): void {
+  const [end, pixel] = [rowBytes(filled), filled.channels * filled.bytes];
+  for (let y = 0; whole.width > filled.width && y < filled.height; y++) {
+    data.copyWithin(y * stride + end, y * stride + end - pixel, y * stride + end);
+  }
+  const last = (filled.height - 1) * stride;
+  if (whole.height > filled.height) data.copyWithin(last + stride, last, last + rowBytes(whole));
+}

@@ -1,0 +1,153 @@
+import {
+  AV_FRAME_DATA_DISPLAYMATRIX,
+  AV_FRAME_FLAG_INTERLACED,
+  AVALPHA_MODE_PREMULTIPLIED,
+  AVCOL_SPC_YCGCO,
+  AVCOL_TRC_ARIB_STD_B67,
+  AVCOL_TRC_SMPTE2084,
+} from 'node-av/constants';
+import { checkSize, type Frame, type Size } from '../frame/format.ts';
+import { type AvFrame, rational, type Ratio, toSeconds } from './ffmpeg.ts';
+import { describe, FilterGraph } from './filter-graph.ts';
+import { colourTags, frameFormat, hasAlpha, nearestNative, pixelFormatName } from './pixel-formats.ts';
+
+/** A decoded frame as a player shows it, in a format that the engines read. Valid until it is disposed. */
+export interface Picture extends Frame, Disposable {
+  /** Owns the planes, and holds `pts`, `duration` and `timeBase`, the pixel aspect and the colour tags. */
+  readonly av: AvFrame;
+}
+
+export interface PictureOptions {
+  /** Fit later pictures into the size of the first. Default: sizes may change. */
+  readonly keepSize?: boolean;
+  /** Pixels that the container says to cut off: top, bottom, left, right. */
+  readonly crop?: readonly number[];
+}
+
+interface Shape extends Size {
+  readonly aspect: Ratio;
+}
+
+/** Turns decoded frames, which must have `pts` and `timeBase`, into pictures. Most pass through untouched. */
+export async function* toPictures(
+  frames: AsyncIterable<AvFrame>,
+  options: PictureOptions = {},
+): AsyncGenerator<Picture> {
+  let graph: FilterGraph | undefined;
+  let builtFor = '';
+  let first: Shape | undefined;
+  let interlaced = false;
+  const ready: AvFrame[] = [];
+  try {
+    for await (const decoded of frames) {
+      using frame = decoded;
+      checkSize(frame);
+      // Once on, the deinterlacer stays: it passes progressive frames, and mixed streams switch often.
+      interlaced ||= frame.hasFlags(AV_FRAME_FLAG_INTERLACED);
+      const plan = planFilters(frame, interlaced, options.crop, first);
+      if (options.keepSize) first ??= plan.shape;
+      const key = plan.filters && `${describe(frame, frame.timeBase)} ${plan.filters}`;
+      if (key !== builtFor) {
+        ready.push(...((await graph?.run(null)) ?? []));
+        graph?.[Symbol.dispose]();
+        graph = undefined;
+        if (plan.filters) graph = new FilterGraph(plan.filters, [frame], frame.timeBase);
+        builtFor = key;
+      }
+      ready.push(...(graph ? await graph.run([frame]) : [frame.clone()!]));
+      while (ready.length > 0) yield wrap(ready.shift()!);
+    }
+    ready.push(...((await graph?.run(null)) ?? []));
+    while (ready.length > 0) yield wrap(ready.shift()!);
+  } finally {
+    for (const frame of ready) frame.free();
+    graph?.[Symbol.dispose]();
+  }
+}
+
+function wrap(av: AvFrame): Picture {
+  const strides = av.linesize;
+  const format = frameFormat(av);
+  // FFmpeg gives 8-bit grey a palette as a second plane.
+  const data = format.layout === 'gray' ? av.data!.slice(0, 1) : av.data!;
+  return {
+    av,
+    format,
+    planes: data.map((plane, i) => ({ data: plane, stride: strides[i] })),
+    time: toSeconds(av.pts, av.timeBase),
+    [Symbol.dispose]: () => av.free(),
+  };
+}
+
+/** Fills in the frame's missing tags, and lists the filters that it needs. */
+function planFilters(
+  frame: AvFrame,
+  interlaced: boolean,
+  crop: readonly number[] | undefined,
+  fitInto: Shape | undefined,
+): { filters: string; shape: Shape } {
+  const format = frameFormat(frame);
+  let target = pixelFormatName(nearestNative(frame.format));
+  if (frame.colorSpace === AVCOL_SPC_YCGCO) target = 'rgb48le';
+  else Object.assign(frame, colourTags(format));
+  if (!(frame.sampleAspectRatio.num > 0)) frame.sampleAspectRatio = rational({ num: 1, den: 1 });
+
+  const filters: string[] = [];
+  let shape: Shape = { width: frame.width, height: frame.height, aspect: frame.sampleAspectRatio };
+  if (interlaced && Math.min(shape.width, shape.height) >= 8) filters.push('bwdif=mode=send_frame:deint=interlaced');
+  if (crop) {
+    const [top, bottom, left, right] = crop;
+    shape = { ...shape, width: shape.width - left - right, height: shape.height - top - bottom };
+    filters.push(`crop=${shape.width}:${shape.height}:${left}:${top}:exact=1`);
+  }
+  if (frame.colorTrc === AVCOL_TRC_SMPTE2084 || frame.colorTrc === AVCOL_TRC_ARIB_STD_B67) {
+    target = 'yuv420p10le';
+    filters.push(toneMap(shape));
+  } else if (frame.alphaMode === AVALPHA_MODE_PREMULTIPLIED && hasAlpha(format.layout)) {
+    filters.push('unpremultiply=inplace=1');
+  }
+  const turn = orientation(frame);
+  filters.push(...turn);
+  if (turn[0]?.startsWith('transpose')) {
+    shape = { width: shape.height, height: shape.width, aspect: { num: shape.aspect.den, den: shape.aspect.num } };
+  }
+  if (fitInto) filters.push(...fit(shape, fitInto));
+  // Bottom-up rows have a negative stride, which a typed array cannot describe.
+  if (frame.linesize[0] < 0 || turn.includes('vflip')) filters.push('copy');
+  if (filters.length > 0 || target !== pixelFormatName(frame.format)) filters.push(`format=${target}`);
+  return { filters: filters.join(), shape };
+}
+
+/** To BT.709 at 10 bits, so that enhancing comes before any loss of depth. `tonemapx` works on 2x2 blocks. */
+function toneMap({ width, height }: Size): string {
+  const map = 'format=yuv420p10le,tonemapx=tonemap=bt2390:desat=0:t=bt709:m=bt709:p=bt709:r=tv:format=yuv420p10le';
+  if (width % 2 === 0 && height % 2 === 0) return map;
+  return `scale=${width + (width % 2)}:${height + (height % 2)},${map},scale=${width}:${height}`;
+}
+
+/** The filters for the nearest of the eight right-angled orientations. Decoders turn EXIF into a display matrix. */
+function orientation(frame: AvFrame): string[] {
+  const matrix = frame.getSideData(AV_FRAME_DATA_DISPLAYMATRIX);
+  if (!matrix) return [];
+  // A stored pixel (x, y) is shown at (a x + c y, b x + d y).
+  const [a, b, c, d] = [0, 1, 3, 4].map((i) => matrix.readInt32LE(4 * i));
+  if (Math.abs(b) <= Math.abs(a)) return [...(a < 0 ? ['hflip'] : []), ...(d < 0 ? ['vflip'] : [])];
+  return [`transpose=${c < 0 ? (b < 0 ? 'clock_flip' : 'clock') : b < 0 ? 'cclock' : 'cclock_flip'}`];
+}
+
+/** Scales to the largest undistorted size inside `frame`, and fills the rest with black. */
+function fit(shape: Shape, frame: Shape): string[] {
+  const displayed = ({ width, height, aspect }: Shape): number => (width * aspect.num) / (height * aspect.den);
+  const wider = displayed(shape) / displayed(frame);
+  if (shape.width === frame.width && shape.height === frame.height && wider === 1) return [];
+  const shrink = (side: number, by: number): number =>
+    side * (1 - by) < 2 ? side : Math.max(2, 2 * Math.round((side * by) / 2));
+  const [width, height] = [shrink(frame.width, wider), shrink(frame.height, 1 / wider)];
+  const filters = [`scale=${width}:${height}`];
+  if (width !== frame.width || height !== frame.height) {
+    // `pad` rounds an odd size down where chroma is subsampled.
+    const [paddedWidth, paddedHeight] = [frame.width, frame.height].map((side) => side + (side % 2));
+    filters.push(`pad=${paddedWidth}:${paddedHeight}:-1:-1`, `crop=${frame.width}:${frame.height}:0:0:exact=1`);
+  }
+  return [...filters, `setsar=${frame.aspect.num}/${frame.aspect.den}:max=65535`];
+}
