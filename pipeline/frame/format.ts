@@ -6,12 +6,14 @@ export const MAX_SIDE = 8192;
 /** `gray` has one plane, `rgb` and `rgba` one interleaved plane, and the YUV layouts a plane per component. */
 export type Layout = 'gray' | 'rgb' | 'rgba' | 'yuv420' | 'yuv422' | 'yuv444' | 'yuva420';
 
+const MATRICES = ['bt601', 'bt709', 'bt2020'] as const;
+
 export interface PixelFormat {
   readonly layout: Layout;
   /** Bits a sample, 8 to 16. Above 8, a sample is the low bits of a little-endian 16-bit word. */
   readonly depth: number;
   /** Read for the YUV layouts only. */
-  readonly matrix: 'bt601' | 'bt709' | 'bt2020';
+  readonly matrix: (typeof MATRICES)[number];
   /** Alpha is always full range. */
   readonly range: 'limited' | 'full';
 }
@@ -90,4 +92,25 @@ export function createFrame(format: FrameFormat, time = 0): Frame {
     stride: rowBytes(shape),
   }));
   return { format, planes, time };
+}
+
+export function sameFormat(a: FrameFormat, b: FrameFormat): boolean {
+  return (['width', 'height', 'layout', 'depth', 'matrix', 'range'] as const).every((field) => a[field] === b[field]);
+}
+
+/** Refuses a frame whose planes do not hold what its format says, or a format that does not exist. */
+export function checkFrame({ format, planes }: Frame, output: PixelFormat): void {
+  checkSize(format);
+  for (const { layout, depth, matrix, range } of [format, output]) {
+    const known = layout in SAMPLING && MATRICES.includes(matrix) && (range === 'limited' || range === 'full');
+    if (!known || !Number.isInteger(depth) || depth < 8 || depth > 16) {
+      throw new InputError(`unknown pixel format: layout ${layout}, depth ${depth}, matrix ${matrix}, range ${range}`);
+    }
+  }
+  planeShapes(format).forEach((shape, index) => {
+    const [plane, row] = [planes.at(index), rowBytes(shape)];
+    if (!plane || !(plane.stride >= row) || plane.data.length < plane.stride * (shape.height - 1) + row) {
+      throw new InputError(`plane ${index} is too small for ${shape.height} rows of ${row} bytes`);
+    }
+  });
 }

@@ -1,0 +1,34 @@
+import { InputError } from '../input-error.ts';
+import { applySetting } from './settings.ts';
+import { type Chain, parseChain } from './chain.ts';
+
+export interface Preset {
+  readonly summary: string;
+  readonly chain: Chain;
+}
+
+export const DEFAULT_PRESET = 'auto';
+
+const AUTO = [{ stage: 'normalize', adaptive: true }, { stage: 'unsharp' }, { stage: 'gain' }, { stage: 'blur' }];
+
+export const PRESETS: Readonly<Record<string, Preset>> = {
+  none: { summary: 'Changes nothing.', chain: [] },
+  classic: {
+    summary: 'The ImEnhance chain with its fixed constants.',
+    chain: [{ stage: 'normalize' }, { stage: 'unsharp' }, { stage: 'gain' }, { stage: 'blur' }],
+  },
+  auto: { summary: 'The same four stages, adapting to the scene. Good footage is left alone.', chain: AUTO },
+  night: { summary: 'For dark and noisy footage: adds denoising, local tone mapping and white balance.', chain: AUTO },
+};
+
+/** A preset's chain with each `stage.parameter=value` of `set` applied, and every default filled in. */
+export function resolveChain(
+  { preset = DEFAULT_PRESET, set = [] }: { readonly preset?: string; readonly set?: readonly string[] } = {},
+  extraPresets: Readonly<Record<string, Chain>> = {},
+): Chain {
+  const builtIn = Object.entries(PRESETS).map(([name, { chain }]) => [name, chain] as const);
+  const chains = new Map([...builtIn, ...Object.entries(extraPresets)]);
+  const chain = chains.get(preset);
+  if (!chain) throw new InputError(`unknown preset "${preset}": choose from ${[...chains.keys()].join(', ')}`);
+  return parseChain(set.reduce(applySetting, chain));
+}

@@ -1,0 +1,23 @@
+import { InputError } from '../input-error.ts';
+import { STAGES } from '../stages/index.ts';
+import type { Chain } from './chain.ts';
+
+function readValue(text: string): string | number | boolean {
+  if (text === 'true' || text === 'false') return text === 'true';
+  return text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
+}
+
+/**
+ * Applies `stage.parameter=value`. A stage that the chain lacks is added at its end. `blur#2` is the chain's second
+ * blur. The result is still to be parsed.
+ */
+export function applySetting(chain: Chain, setting: string): Chain {
+  const match = /^\s*([\w-]+)(?:#([1-9]\d*))?\.([\w-]+)\s*=(.*)$/s.exec(setting);
+  if (!match || match[3] === 'stage') throw new InputError(`"${setting}" is not of the form stage.parameter=value`);
+  const [, stage, ordinal = '1', name, text] = match;
+  const value = STAGES.get(stage)?.parameters[name]?.info?.kind === 'file' ? text : readValue(text.trim());
+  const places = [...chain.keys()].filter((index) => chain[index].stage === stage);
+  const place = [...places, chain.length].at(Number(ordinal) - 1);
+  if (place === undefined) throw new InputError(`"${setting}": the chain has ${places.length} ${stage} stages`);
+  return chain.toSpliced(place, 1, { ...(chain.at(place) ?? { stage }), [name]: value });
+}

@@ -1,0 +1,65 @@
+import { checkSize, type FrameFormat, type PixelFormat } from '../frame/format.ts';
+import { histogram } from '../graph/statistics.ts';
+import { postOrder } from '../graph/traverse.ts';
+import type { Value } from '../graph/value.ts';
+import { clamped, luma } from '../picture/colour.ts';
+import { createPicture, type Picture } from '../picture/picture.ts';
+import { pack, unpack } from '../picture/planes.ts';
+import { STAGES } from '../stages/index.ts';
+import type { Chain } from './chain.ts';
+
+export interface Job {
+  /** Parsed, so that every parameter is there. */
+  readonly chain: Chain;
+  readonly input: FrameFormat;
+  readonly output: PixelFormat;
+  readonly scopes: boolean;
+}
+
+export interface Trace {
+  readonly output: FrameFormat;
+  readonly planes: readonly Value[];
+  /** Histograms before and after, if asked for. */
+  readonly scopes: readonly Value[];
+}
+
+/** Precision for a stage whose small errors a later one may amplify by any amount. */
+const FULL_PRECISION = 24;
+
+function label(name: string, roots: readonly Value[]): void {
+  for (const value of postOrder(roots, (node) => !node.label)) value.label ??= name;
+}
+
+function labelled(name: string, picture: Picture): Picture {
+  label(name, [...picture.rgb, ...picture.overview.rgb, picture.noise]);
+  return picture;
+}
+
+/** Runs the stages on expressions, which gives the graph of the whole frame's work. */
+export function trace({ chain, input, output, scopes }: Job): Trace {
+  checkSize(input);
+  const steps = chain.filter((step) => !step.bypass);
+  const { rgb, alpha } = unpack(input);
+  // With no stage to run, colours outside the RGB cube pass through.
+  const inGamut = steps.length > 0;
+  const size = { width: input.width, height: input.height };
+  const source = labelled('unpack', createPicture(size, { rgb: inGamut ? clamped(rgb) : rgb, alpha }, FULL_PRECISION));
+
+  const result = steps.reduce((picture, step, index) => {
+    const precision = index === steps.length - 1 ? output.depth : FULL_PRECISION;
+    return labelled(step.stage, STAGES.get(step.stage)!.apply({ ...picture, precision }, step));
+  }, source);
+
+  const { layout, depth, matrix, range } = output;
+  const format = { layout, depth, matrix, range, ...result.size };
+  const planes = pack(result, format, inGamut);
+  const histograms = scopes ? [source, result].map(({ overview }) => histogram(overview.grid, luma(overview.rgb))) : [];
+  if (result.blurOf)
+    label(
+      steps.at(-1)!.stage,
+      planes.flatMap((plane) => postOrder([plane]).filter((node) => node.is('shift'))),
+    );
+  label('pack', planes);
+  label('scopes', histograms);
+  return { output: format, planes, scopes: histograms };
+}

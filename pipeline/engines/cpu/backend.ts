@@ -1,0 +1,134 @@
+import { BLOCK, type Plan } from '../../chain/plan.ts';
+import { alignUp, type Copy, type Layout } from '../layout.ts';
+import { type Backend, type Code, copyInto, type Download, type Program } from '../program.ts';
+import { Arena, MOST_PAGES } from './arena.ts';
+import { CONTROL_HELPERS, emitControl } from './emit-control.ts';
+import { emitPass, PASS_HELPERS } from './emit-pass.ts';
+import { Pool } from './pool.ts';
+import { type PhaseTasks, progressBytes, progressViews } from './protocol.ts';
+
+/** A band repeats the rows that its filters reach, so it should be several times that high. */
+const LOWEST_BAND = 48;
+/** Less work than this is not worth waking a thread. */
+const FEWEST_PIXELS_A_TASK = 32_768;
+/** More bands than threads let a thread that the decoder has displaced fall behind. */
+const BANDS_A_THREAD = 3;
+
+function splitPhases({ phases }: Plan, threads: number): PhaseTasks[] {
+  return phases.map((phase) => {
+    if (phase.kind === 'control') return { tasks: 1 };
+    const { width, height } = phase.grid;
+    const even = threads === 1 ? height : height / (threads * BANDS_A_THREAD);
+    const band = alignUp(Math.max(even, LOWEST_BAND, FEWEST_PIXELS_A_TASK / width), BLOCK.height);
+    return { tasks: Math.ceil(height / band), rows: { band, height } };
+  });
+}
+
+interface Shared {
+  readonly pool: Pool;
+  readonly threads: number;
+  readonly spareArenas: Arena[];
+  programs: number;
+}
+
+class CpuProgram implements Program {
+  private readonly id: number;
+  private readonly arena: Arena;
+  private readonly workers: number;
+  private readonly scratch: number;
+  private readonly spareSlots: { input: number; output: number }[] = [];
+
+  constructor(
+    private readonly shared: Shared,
+    private readonly layout: Layout,
+    module: WebAssembly.Module,
+    lineBytes: number,
+  ) {
+    this.id = shared.programs++;
+    this.arena = shared.spareArenas.pop() ?? new Arena();
+    const phases = splitPhases(layout.plan, shared.threads);
+    this.workers = Math.min(shared.threads, Math.max(...phases.map(({ tasks }) => tasks)));
+
+    const stride = alignUp(layout.totalWords * 4 + lineBytes, 64);
+    const values = this.arena.allocate((layout.valueCount + layout.totalWords) * 4);
+    const first = this.arena.allocate(stride * this.workers);
+    const blocks = { first, end: first + stride * this.workers, stride };
+    this.scratch = this.arena.allocate(layout.scratchBytes);
+    this.arena.view(values, this.arena.used - values).fill(0);
+    const { memory } = this.arena;
+    shared.pool.send(this.workers, {
+      type: 'load',
+      program: this.id,
+      module,
+      memory,
+      phases,
+      scratch: this.scratch,
+      values,
+      blocks,
+    });
+  }
+
+  get bytes(): number {
+    return this.arena.used;
+  }
+
+  writeTables(tables: readonly Copy[]): void {
+    copyInto(this.arena.view(this.scratch, this.layout.scratchBytes), tables);
+  }
+
+  async run(upload: readonly Copy[], profile: boolean): Promise<Download> {
+    const { arena, layout } = this;
+    const { phases } = layout.plan;
+    const slot = this.spareSlots.pop() ?? {
+      input: arena.allocate(layout.uploadBytes),
+      output: arena.allocate(layout.downloadBytes),
+    };
+    const started = performance.now();
+    copyInto(arena.view(slot.input, layout.uploadBytes), upload);
+    const copying = { step: 'upload', milliseconds: performance.now() - started };
+
+    const progress = new SharedArrayBuffer(progressBytes(phases.length));
+    await this.shared.pool.run(this.workers, { program: this.id, ...slot, progress });
+    const { times } = progressViews(progress, phases.length);
+    return {
+      data: arena.view(slot.output, layout.downloadBytes),
+      timings: profile
+        ? [copying, ...phases.map(({ name }, at) => ({ step: name, milliseconds: times[at + 1] - times[at] }))]
+        : undefined,
+      release: () => void this.spareSlots.push(slot),
+    };
+  }
+
+  close(): void {
+    this.shared.pool.send(this.workers, { type: 'unload', program: this.id });
+    this.arena.freeAll();
+    this.shared.spareArenas.push(this.arena);
+  }
+}
+
+/** The CPU engine: each plan becomes one WebAssembly SIMD module, with a function for each phase. */
+export async function openCpu(threads: number): Promise<Backend> {
+  const shared: Shared = { pool: new Pool(), threads, spareArenas: [], programs: 0 };
+  // The first worker boots while the assembler loads.
+  shared.pool.start(1);
+  const { assemble } = await import('./assemble.ts');
+
+  const write = (layout: Layout): Code => {
+    const parts = layout.plan.phases.map((phase, index) =>
+      phase.kind === 'pass'
+        ? emitPass(`${index}`, phase, layout)
+        : { code: emitControl(`${index}`, phase, layout), lineBytes: 0 },
+    );
+    const source = `(module (import "engine" "memory" (memory 0 ${MOST_PAGES} shared))${PASS_HELPERS}${CONTROL_HELPERS}
+${parts.map(({ code }, index) => `${code}\n(export "${index}" (func $${index}))`).join('\n')})`;
+    const lineBytes = Math.max(...parts.map((part) => part.lineBytes));
+    return { source, load: async () => new CpuProgram(shared, layout, assemble(source), lineBytes) };
+  };
+  return {
+    kind: 'cpu',
+    description: `CPU (${threads} ${threads === 1 ? 'thread' : 'threads'})`,
+    fits: () => true,
+    write,
+    close: () => shared.pool.close(),
+  };
+}

@@ -1,0 +1,78 @@
+import type { Arithmetic, Coordinate, Value } from '../../graph/value.ts';
+import type { Layout } from '../layout.ts';
+import { Lowering } from '../lowering.ts';
+import { arithmetic, floats, get, shuffle } from './wat.ts';
+
+/** Addresses that every routine takes. `own` is the calling thread's totals, followed by its line buffers. */
+export const ADDRESSES = ['input', 'output', 'scratch', 'values', 'own'] as const;
+
+export function signature(name: string, parameters: readonly string[]): string {
+  return `(func $${name} ${[...ADDRESSES, ...parameters].map((parameter) => `(param $${parameter} i32)`).join(' ')}`;
+}
+
+export function call(name: string, ...args: string[]): string {
+  return `(call $${name} ${[...ADDRESSES.map(get), ...args].join(' ')})`;
+}
+
+export function headerWord(word: number): string {
+  return `(i32.load offset=${word * 4} ${get('input')})`;
+}
+
+/** One WebAssembly function in the making: locals that are set once on entry, and a body. */
+export abstract class Routine extends Lowering {
+  protected readonly body: string[] = [];
+  private readonly entry: string[] = [];
+  private readonly locals: string[] = [];
+  private readonly known = new Map<string, string>();
+
+  constructor(protected readonly layout: Layout) {
+    super();
+  }
+
+  /** Declares a local, which starts as 0. */
+  protected local(type: 'i32' | 'v128', name = `t${this.locals.length}`): string {
+    this.locals.push(`(local $${name} ${type})`);
+    return name;
+  }
+
+  private assign(lines: string[], type: 'i32' | 'v128', code: string): string {
+    let read = this.known.get(code);
+    if (read) return read;
+    const name = this.local(type);
+    lines.push(`(local.set $${name} ${code})`);
+    this.known.set(code, (read = get(name)));
+    return read;
+  }
+
+  /** Works something out on entry. */
+  protected once(code: string, type: 'i32' | 'v128' = 'i32'): string {
+    return this.assign(this.entry, type, code);
+  }
+
+  protected bind(code: string, type: 'i32' | 'v128' = 'v128'): string {
+    return this.assign(this.body, type, code);
+  }
+
+  protected arithmetic(op: Arithmetic | 'fma', operands: readonly string[]): string {
+    return arithmetic(op, operands, (code) => this.bind(code));
+  }
+
+  protected shuffle = shuffle;
+
+  protected pairsRows({ scale, offset, shift }: Coordinate): boolean {
+    return scale === 1 && offset % 2 === 0 && shift > 0;
+  }
+
+  /** A constant, a parameter, or a once-a-frame value as it was on entry. */
+  protected uniform(value: Value): string {
+    if (value.is('constant')) return floats(value.operation.number);
+    const [base, index] = value.is('parameter')
+      ? ['input', this.layout.word(value)]
+      : ['values', this.layout.slot(value)];
+    return this.once(`(v128.load32_splat offset=${index * 4} ${get(base)})`, 'v128');
+  }
+
+  protected finish(name: string, parameters: readonly string[], body: string): string {
+    return [signature(name, parameters), this.locals.join(' '), ...this.entry, body, ')'].join('\n');
+  }
+}

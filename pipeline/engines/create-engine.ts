@@ -1,0 +1,42 @@
+import { availableParallelism } from 'node:os';
+import { InputError } from '../input-error.ts';
+import type { Engine, EngineOptions, Enhancer } from './engine.ts';
+import { PlannedEnhancer } from './enhancer.ts';
+import { findAdapter, mayHaveGpu } from './gpu/adapter.ts';
+import type { Backend } from './program.ts';
+
+async function openBackend({ engine = 'auto', threads = availableParallelism() }: EngineOptions): Promise<Backend> {
+  if (engine === 'gpu' || (engine === 'auto' && mayHaveGpu())) {
+    const found = await findAdapter();
+    if (found.adapter && (engine === 'gpu' || !found.problem)) {
+      const { gpuBackend, openDevice } = await import('./gpu/backend.ts');
+      return gpuBackend(await openDevice(found.adapter), found.name);
+    }
+    if (engine === 'gpu') throw new InputError(`no GPU can be used: ${found.problem}`);
+  }
+  if (!Number.isInteger(threads) || threads < 1) throw new InputError('threads must be a whole number, 1 or more');
+  return (await import('./cpu/backend.ts')).openCpu(threads);
+}
+
+export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
+  return engineOn(await openBackend(options));
+}
+
+export function engineOn(backend: Backend): Engine {
+  const enhancers = new Set<Enhancer>();
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> =>
+    (closing ??= Promise.all([...enhancers].map((enhancer) => enhancer.close())).then(() => backend.close()));
+  return {
+    kind: backend.kind,
+    description: backend.description,
+    createEnhancer(settings) {
+      if (closing) throw new Error('the engine is closed');
+      const enhancer = new PlannedEnhancer(backend, settings, () => enhancers.delete(enhancer));
+      enhancers.add(enhancer);
+      return enhancer;
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}

@@ -1,0 +1,179 @@
+import { parseChain } from '../chain/chain.ts';
+import { makePlan } from '../chain/plan.ts';
+import { type Job, trace } from '../chain/trace.ts';
+import { checkFrame, type Frame, type FrameFormat, type PixelFormat, sameFormat } from '../frame/format.ts';
+import { type EnhancedFrame, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
+import { Layout } from './layout.ts';
+import type { Backend, Program } from './program.ts';
+
+/** The step assumed where time stands still or runs backwards, as it does when a clip loops. */
+const USUAL_STEP = 1 / 30;
+
+/** Large enough for any crop, to try a chain on before a frame has come. */
+const TRIAL_FORMAT: FrameFormat = {
+  layout: 'gray',
+  depth: 8,
+  matrix: 'bt709',
+  range: 'full',
+  width: 8192,
+  height: 8192,
+};
+
+interface Loaded {
+  readonly program: Program;
+  /** Plans with the same identity can take over each other's program and memory. */
+  readonly identity: string;
+  layout: Layout;
+  job: Job;
+  count: number;
+  /** Of the frame before, unless this program has seen none of the clip. */
+  time?: number;
+  /** Its frames that are running or unreleased, and one more while it is the current program. */
+  users: number;
+}
+
+function leave(loaded: Loaded): void {
+  if (--loaded.users === 0) loaded.program.close();
+}
+
+/** What every engine's enhancer does alike: plans, keeps time, bounds the frames in flight and keeps them in order. */
+export class PlannedEnhancer implements Enhancer {
+  private settings: EnhancerSettings = { chain: [] };
+  private loaded?: Loaded;
+  private startsClip = true;
+  private closed = false;
+  private readonly unreleased = new Set<() => void>();
+  private inFlight = 0;
+  private onRoom?: () => void;
+  private submitted: Promise<unknown> = Promise.resolve();
+  private delivered: Promise<unknown> = Promise.resolve();
+  private ran: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly backend: Backend,
+    settings: EnhancerSettings,
+    private readonly onClose: () => void,
+  ) {
+    this.settings = { ...settings, chain: parseChain(settings.chain) };
+  }
+
+  get bytes(): number {
+    return this.loaded?.program.bytes ?? 0;
+  }
+
+  configure(changes: Partial<EnhancerSettings>): void {
+    const chain = changes.chain ? parseChain(changes.chain) : this.settings.chain;
+    const input = this.loaded?.job.input ?? TRIAL_FORMAT;
+    if (changes.chain) trace({ chain, input, output: input, scopes: false });
+    this.settings = { ...this.settings, ...changes, chain };
+  }
+
+  reset(): void {
+    this.startsClip = true;
+  }
+
+  enhance(frame: Frame, output: PixelFormat = frame.format): Promise<EnhancedFrame> {
+    const { settings, startsClip, delivered } = this;
+    this.startsClip = false;
+    const submitted = this.submitted.then(() => this.submit(frame, output, settings, startsClip));
+    const result = Promise.allSettled([delivered, submitted.then(({ running }) => running)]).then(([, own]) =>
+      own.status === 'fulfilled' ? own.value : Promise.reject(own.reason),
+    );
+    this.submitted = submitted.catch(() => {});
+    this.delivered = result.then(
+      () => {},
+      () => {},
+    );
+    return result;
+  }
+
+  private async submit(
+    frame: Frame,
+    output: PixelFormat,
+    { chain, scopes = false, profile = false }: EnhancerSettings,
+    startsClip: boolean,
+  ): Promise<{ running: Promise<EnhancedFrame> }> {
+    if (startsClip && this.loaded) this.loaded.time = undefined;
+    checkFrame(frame, output);
+    while (this.inFlight === FRAMES_IN_FLIGHT && !this.closed) await new Promise<void>((wake) => (this.onRoom = wake));
+    if (this.closed) throw new Error('the enhancer is closed');
+    const loaded = await this.load({ chain, scopes, input: frame.format, output });
+
+    const elapsed = frame.time - (loaded.time ?? -Infinity);
+    const upload = loaded.layout.upload(frame, { count: loaded.count++, step: elapsed > 0 ? elapsed : USUAL_STEP });
+    loaded.time = frame.time;
+    const running = this.collect(loaded, loaded.program.run(upload, profile), frame.time);
+    this.ran = Promise.allSettled([this.ran, running]).then(() => {});
+    return { running };
+  }
+
+  private async collect(loaded: Loaded, running: ReturnType<Program['run']>, time: number): Promise<EnhancedFrame> {
+    const { layout } = loaded;
+    const makeRoom = (): void => {
+      this.inFlight--;
+      leave(loaded);
+      this.onRoom?.();
+    };
+    this.inFlight++;
+    loaded.users++;
+    const download = await running.catch((error: unknown) => {
+      makeRoom();
+      throw error;
+    });
+    const release = (): void => {
+      if (!this.unreleased.delete(release)) return;
+      download.release();
+      makeRoom();
+    };
+    this.unreleased.add(release);
+    const [before, after] = layout.scopes(download.data);
+    return {
+      format: layout.plan.output,
+      planes: layout.outputPlanes(download.data),
+      time,
+      histograms: before && { before, after },
+      timings: download.timings,
+      release,
+      [Symbol.dispose]: release,
+    };
+  }
+
+  private async load(job: Job): Promise<Loaded> {
+    const old = this.loaded;
+    const sameFormats =
+      old &&
+      sameFormat(old.job.input, job.input) &&
+      sameFormat({ ...job.input, ...old.job.output }, { ...job.input, ...job.output });
+    if (old && sameFormats && old.job.chain === job.chain && old.job.scopes === job.scopes) return old;
+
+    const layout = new Layout(makePlan(job, this.backend.fits));
+    const code = this.backend.write(layout);
+    const grids = layout.plan.phases.map((phase) => phase.kind === 'pass' && phase.grid);
+    const identity =
+      JSON.stringify([grids, layout.uploadBytes, layout.downloadBytes, layout.scratchBytes]) + code.source;
+    const tables = layout.tables();
+    if (old?.identity === identity) {
+      if (tables.length > 0) await this.ran;
+      Object.assign(old, { layout, job });
+    } else {
+      this.loaded = { program: await code.load(), identity, layout, job, count: 0, users: 1 };
+      if (old) leave(old);
+    }
+    this.loaded!.program.writeTables(tables);
+    return this.loaded!;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.onRoom?.();
+    await this.delivered;
+    for (const release of this.unreleased) release();
+    if (this.loaded) leave(this.loaded);
+    this.loaded = undefined;
+    this.onClose();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}

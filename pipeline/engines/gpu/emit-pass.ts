@@ -1,0 +1,238 @@
+import { PASS_PRELUDE } from '../../../shaders/index.ts';
+import { BLOCK, type Pass } from '../../chain/plan.ts';
+import { HISTOGRAM_BINS, NO_BIN } from '../../graph/statistics.ts';
+import { pixelNodes } from '../../graph/traverse.ts';
+import type { Coordinate, Image, Reduction, Value } from '../../graph/value.ts';
+import { IMAGE_FIELDS, INFINITY_BITS, type Layout } from '../layout.ts';
+import { isSameAlongRow, keptRows, LANES, sampleBytes } from '../lowering.ts';
+import { COMPONENTS, Shader } from './shader.ts';
+import { THREADS, type Tile } from './tile.ts';
+
+const ROWS = [0, 1];
+
+/** The words of a block row, from each sample's code and the byte where it goes. */
+function packWords(samples: readonly { code: string; byte: number }[]): string[] {
+  const words: string[][] = [];
+  for (const { code, byte } of samples) (words[byte >> 2] ??= []).push(`(${code} << ${(byte % 4) * 8})`);
+  return words.map((parts) => parts.join(' | '));
+}
+
+class PassShader extends Shader {
+  private readonly nodes: Value[];
+  /** For each value whose neighbours are read: the blocks around this thread's, by column and row. */
+  private readonly exchanged = new Map<Value, Map<string, string>>();
+  private exchanges = 0;
+  private readonly declarations: string[] = [];
+  /** Whether the output is written 16 bytes at a time. */
+  private readonly wideOutput: boolean;
+
+  constructor(
+    layout: Layout,
+    private readonly pass: Pass,
+    private readonly tile: Tile,
+  ) {
+    super(layout);
+    this.nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
+    this.wideOutput = pass.sinks.every(
+      ({ operation }) => operation.op !== 'image' || operation.home !== 'output' || operation.channels === 4,
+    );
+  }
+
+  protected slot(index: number): string {
+    return `values[${index >> 2}].${COMPONENTS[index % 4]}`;
+  }
+
+  private field(image: Value, field: keyof typeof IMAGE_FIELDS): string {
+    return this.headerWord(this.layout.word(image) + IMAGE_FIELDS[field]);
+  }
+
+  /** Offers a block's rows to the workgroup. Two buffers take turns, so one barrier an exchange is enough. */
+  private exchange(rows: readonly string[]): (blocks: number, row: number) => string {
+    const buffer = (this.exchanges++ % 2) * BLOCK.height;
+    rows.forEach((vector, row) => this.body.push(`exchange[${buffer + row}][thread] = ${vector};`));
+    this.body.push('workgroupBarrier();');
+    return (blocks, row) => {
+      const step = blocks + (row >> 1) * this.tile.width;
+      return this.bindAnew(
+        `exchange[${buffer + ((row & 1) % rows.length)}][thread ${step < 0 ? '-' : '+'} ${Math.abs(step)}]`,
+      );
+    };
+  }
+
+  private blocksAround(value: Value): Map<string, string> {
+    const own = (this.rowsShare(value) ? [0] : ROWS).map((row) => this.value(value, row));
+    const read = this.exchange(own);
+    const blocks = new Map(ROWS.map((row) => [`0,${row}`, own[row % own.length]]));
+    for (const shift of this.nodes) {
+      if (!shift.is('shift') || shift.args[0] !== value) continue;
+      const { axis, by } = shift.operation;
+      for (const from of this.rowsShare(shift) ? [0] : ROWS) {
+        const row = axis === 'y' ? from + by : from;
+        for (const column of axis === 'y' ? [0] : [by >> 2, (by + 3) >> 2]) {
+          if (!blocks.has(`${column},${row}`)) blocks.set(`${column},${row}`, read(column, row));
+        }
+      }
+    }
+    return blocks;
+  }
+
+  protected neighbour(value: Value, columns: number, row: number): string {
+    if (!this.exchanged.has(value)) this.exchanged.set(value, this.blocksAround(value));
+    const [first, second] = [columns >> 2, (columns + 3) >> 2].map((column) =>
+      this.exchanged.get(value)!.get(`${column},${row}`)!,
+    );
+    return first === second && columns % 4 === 0
+      ? first
+      : this.bind(
+          this.shuffle(
+            first,
+            second,
+            LANES.map((lane) => lane + (columns & 3)),
+          ),
+        );
+  }
+
+  private indices({ axis, scale, offset, shift }: Coordinate, row: number): string {
+    return `((${axis === 'x' ? 'columns' : `vec4i(row${row})`} * ${scale} + ${offset}) >> vec4u(${shift}))`;
+  }
+
+  private fetch(args: readonly Value[], channel: number, row: number): string {
+    const [image, x, y] = args as [Value<Image>, Value, Value];
+    const { home, bytes, channels } = image.operation;
+    const [columns, rows] = [x, y].map((index, axis) => {
+      const indices = index.is('coordinate') ? this.indices(index.operation, row) : `vec4i(${this.value(index, row)})`;
+      if (index.is('coordinate') && index.operation.shift < 2) return this.bind(`vec4u(${indices})`);
+      return this.bind(`min(vec4u(max(${indices}, vec4i(0))), vec4u(${this.field(image, axis ? 'lastY' : 'lastX')}))`);
+    });
+    const starts = this.bind(`${rows} * ${this.field(image, 'stride')} + ${this.field(image, 'offset')}`);
+    const addresses = this.bind(`${starts} + ${columns} * ${bytes * channels} + ${channel * bytes}`);
+    const words = `vec4u(${COMPONENTS.map((lane) => `${home}[${addresses}.${lane} >> 2]`).join(', ')})`;
+    if (bytes === 4) return this.bind(`bitcast<vec4f>(${words})`);
+    const gathered = `samples(${words}, ${addresses}, ${bytes * 8})`;
+
+    const isStraight =
+      x.is('coordinate') && x.operation.axis === 'x' && x.operation.scale === 1 && x.operation.offset === 0;
+    if (!isStraight || x.operation.shift > 1 || !isSameAlongRow(y) || process.env.GATHER) return this.bind(gathered);
+    // Inside the frame a block starts on a word, or on half a word of subsampled chroma, and needs fewer loads.
+    const { shift } = x.operation;
+    const start = this.bind(`${starts}.x + u32(left >> ${shift}) * ${bytes * channels}`);
+    const part = bytes * channels * (BLOCK.width >> shift) < 4 ? ` >> ((${start} & 2) * 8)` : '';
+    const lanes = LANES.map((lane) => {
+      const byte = ((lane >> shift) * channels + channel) * bytes;
+      return `((${home}[(${start} >> 2) + ${byte >> 2}]${part}) >> ${(byte % 4) * 8}) & ${2 ** (bytes * 8) - 1}`;
+    });
+    const straight = `vec4f(vec4u(${lanes.join(', ')}))`;
+    if (this.tile.halo.x === 0) return this.bind(straight);
+    const name = `t${this.body.length}`;
+    this.body.push(`var ${name} = ${straight}; if (!straight) { ${name} = ${gathered}; }`);
+    return name;
+  }
+
+  protected given(value: Value, row: number): string | undefined {
+    if (value.rate !== 'pixel') return this.uniform(value);
+    if (value.is('fetch')) return this.fetch(value.args, value.operation.channel, row);
+    if (value.is('coordinate')) return this.bind(`vec4f(${this.indices(value.operation, row)})`);
+    if (value.is('inside'))
+      return this.bind(`vec4f(left + vec4i(0, 1, 2, 3) <= vec4i(last.x)) * f32(top + ${row} <= last.y)`);
+    return undefined;
+  }
+
+  /** Returns the statements for the thread that owns the block. */
+  private store(image: Value<Image>): string[] {
+    const { home, bytes, channels, shiftX, shiftY } = image.operation;
+    const samples = sampleBytes(image.operation);
+    return keptRows(image.operation).map((row) => {
+      const vectors = image.args.map((arg) => this.value(arg, row));
+      const codes = vectors.map((vector) =>
+        this.bind(bytes === 4 ? `bitcast<vec4u>(${vector})` : `vec4u(${vector} + 0.5)`),
+      );
+      const words = packWords(
+        samples.map(({ lane, channel, byte }) => ({ code: `${codes[channel]}.${COMPONENTS[lane]}`, byte })),
+      );
+      const rowStart = `u32((top + ${row}) >> ${shiftY}) * ${this.field(image, 'stride')} + ${this.field(image, 'offset')}`;
+      const address = this.bind(`${rowStart} + u32(left >> ${shiftX}) * ${bytes * channels}`);
+      if (samples.length * bytes === 2) {
+        const own = this.bind(`f32(${words[0]})`);
+        const next = this.exchange([`vec4f(${own})`])(1, 0);
+        return `if ((left & 4) == 0) { ${home}[${address} >> 2] = u32(${own}) | (u32(${next}.x) << 16); }`;
+      }
+      if (home !== 'output' || !this.wideOutput)
+        return words.map((word, at) => `${home}[(${address} >> 2) + ${at}] = ${word};`).join(' ');
+      const vectorAt = (at: number): string =>
+        `output[(${address} >> 4) + ${at}] = vec4u(${words.slice(at * 4, at * 4 + 4).join(', ')});`;
+      return Array.from({ length: words.length / 4 }, (_, at) => vectorAt(at)).join(' ');
+    });
+  }
+
+  /** Gathers in workgroup memory, so that a tile makes one global update of each total. */
+  private reduce(sink: Value<Reduction>): { owned: string[]; merge: string } {
+    const { kind } = sink.operation;
+    const total = this.layout.total(sink);
+    const name = `partial${total}`;
+    const [first, second] = ROWS.map((row) => this.value(sink.args[0], row));
+    if (kind === 'histogram') {
+      this.declarations.push(`var<workgroup> ${name}: array<atomic<u32>, ${NO_BIN + 1}>;`);
+      const count = `atomicLoad(&${name}[thread])`;
+      return {
+        owned: [first, second].flatMap((bins) =>
+          COMPONENTS.map((lane) => `atomicAdd(&${name}[u32(${bins}.${lane})], 1);`),
+        ),
+        merge: `if (thread < ${HISTOGRAM_BINS} && ${count} > 0) { atomicAdd(&totals[${total} + thread], ${count}); }`,
+      };
+    }
+    this.declarations.push(`var<workgroup> ${name}: atomic<u32>;`);
+    const across = (op: string): string => {
+      const both = this.bind(`${op}(${first}, ${second})`);
+      // Floats that are not negative sort as their bits do.
+      return `bitcast<u32>(abs(${op}(${op}(${both}.x, ${both}.y), ${op}(${both}.z, ${both}.w))))`;
+    };
+    const own =
+      kind === 'sum'
+        ? `dot(vec4u(${first} + 0.5) + vec4u(${second} + 0.5), vec4u(1))`
+        : kind === 'highest'
+          ? across('max')
+          : `${INFINITY_BITS} - ${across('min')}`;
+    const atomic = kind === 'sum' ? 'atomicAdd' : 'atomicMax';
+    return {
+      owned: [`${atomic}(&${name}, ${own});`],
+      merge: `if (thread == 0) { ${atomic}(&totals[${total}], atomicLoad(&${name})); }`,
+    };
+  }
+
+  emit(): string {
+    const { width, halo, inner } = this.tile;
+    const [lastX, lastY] = [0, 1].map((field) => this.headerWord(this.layout.word(this.pass) + field));
+    this.body.push(`let last = vec2i(vec2u(${lastX}, ${lastY}));
+let block = vec2i(vec2u(thread % ${width}, thread / ${width})) - vec2i(${halo.x}, ${halo.y});
+let corner = (vec2i(tile.xy) * vec2i(${inner.width}, ${inner.height}) + block) * vec2i(${BLOCK.width}, ${BLOCK.height});
+let left = corner.x;
+let top = corner.y;
+let owns = all(vec2u(block) < vec2u(${inner.width}, ${inner.height})) && all(corner <= last);
+let straight = left >= 0 && left + 3 <= last.x;
+var columns = left + vec4i(0, 1, 2, 3);
+if (!straight) { columns = vec4i(${COMPONENTS.map((lane) => `reflected(columns.${lane}, last.x)`).join(', ')}); }
+${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n')}`);
+    // All loads are issued before the first barrier, where their latencies overlap.
+    const isDirect = (node: Value): boolean =>
+      node.is('fetch') && node.args.slice(1).every((index) => index.is('coordinate'));
+    for (const node of this.nodes)
+      if (isDirect(node) && node.args[0].is('image') && node.args[0].operation.home === 'input')
+        for (const row of ROWS) this.value(node, row);
+
+    const reductions = this.pass.sinks.flatMap((sink) => (sink.is('reduce') ? [this.reduce(sink)] : []));
+    const stores = this.pass.sinks.flatMap((sink) => (sink.is('image') ? this.store(sink) : []));
+    this.body.push('if (owns) {', ...stores, ...reductions.flatMap(({ owned }) => owned), '}');
+    if (reductions.length > 0) this.body.push('workgroupBarrier();', ...reductions.map(({ merge }) => merge));
+
+    const declarations = `${PASS_PRELUDE}
+@group(0) @binding(1) var<uniform> values: array<vec4f, ${this.layout.valueCount / 4}>;
+@group(0) @binding(3) var<storage, read_write> output: array<${this.wideOutput ? 'vec4u' : 'u32'}>;
+var<workgroup> exchange: array<array<vec4f, ${THREADS}>, ${2 * BLOCK.height}>;
+${this.declarations.join('\n')}`;
+    return this.finish(declarations, THREADS);
+  }
+}
+
+export function emitPass(pass: Pass, tile: Tile, layout: Layout): string {
+  return new PassShader(layout, pass, tile).emit();
+}

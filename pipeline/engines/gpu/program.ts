@@ -1,0 +1,166 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { globals } from 'webgpu';
+import { InputError } from '../../input-error.ts';
+import type { Timing } from '../engine.ts';
+import { alignUp, type Copy, type Layout } from '../layout.ts';
+import { copyInto, type Download, type Program } from '../program.ts';
+
+const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals as typeof globalThis;
+
+/** A timer cannot wait for less, in milliseconds. */
+const SHORTEST_SLEEP = 1;
+
+export interface Kernel {
+  readonly name: string;
+  readonly pipeline: GPUComputePipeline;
+  readonly groups: readonly [x: number, y: number];
+}
+
+/** What one frame in flight needs. With its own buffers on the card, its upload can overlap the last one's download. */
+interface Slot {
+  readonly upload: GPUBuffer;
+  readonly input: GPUBuffer;
+  readonly output: GPUBuffer;
+  readonly download: GPUBuffer;
+  /** For each kernel. */
+  readonly bindings: readonly GPUBindGroup[];
+}
+
+export class GpuProgram implements Program {
+  private readonly buffers: GPUBuffer[] = [];
+  private readonly spareSlots: Slot[] = [];
+  private readonly values: GPUBuffer;
+  private readonly scratch: GPUBuffer;
+  private readonly totals: GPUBuffer;
+  /** The download ends with a timestamp before and after each kernel, and one after the download. */
+  private readonly stampsOffset: number;
+  private readonly stampsBytes: number;
+  private stamps?: GPUQuerySet;
+  private nap = 0;
+
+  constructor(
+    private readonly device: GPUDevice,
+    private readonly layout: Layout,
+    private readonly kernels: readonly Kernel[],
+  ) {
+    this.stampsOffset = alignUp(layout.downloadBytes, 256);
+    this.stampsBytes = kernels.length * 16;
+    const limit = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
+    const largest = Math.max(layout.uploadBytes, layout.scratchBytes, this.stampsOffset + this.stampsBytes);
+    if (largest > limit) {
+      const [needed, most] = [largest, limit].map((bytes) => Math.ceil(bytes / 2 ** 20));
+      throw new InputError(
+        `this frame needs a buffer of ${needed} MiB and the GPU allows ${most} MiB: use the CPU engine`,
+      );
+    }
+    this.values = this.buffer(layout.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
+    this.scratch = this.buffer(layout.scratchBytes, Usage.STORAGE | Usage.COPY_DST);
+    this.totals = this.buffer(layout.totalWords * 4, Usage.STORAGE);
+  }
+
+  get bytes(): number {
+    return this.buffers.reduce((total, { size }) => total + size, 0);
+  }
+
+  private buffer(size: number, usage: number): GPUBuffer {
+    const buffer = this.device.createBuffer({ size, usage, mappedAtCreation: (usage & Usage.MAP_WRITE) !== 0 });
+    this.buffers.push(buffer);
+    return buffer;
+  }
+
+  private createSlot(): Slot {
+    const { uploadBytes, headerBytes } = this.layout;
+    const downloadBytes = this.stampsOffset + this.stampsBytes;
+    const input = this.buffer(uploadBytes, Usage.COPY_DST | Usage.STORAGE | Usage.UNIFORM);
+    const output = this.buffer(downloadBytes, Usage.STORAGE | Usage.COPY_SRC | Usage.QUERY_RESOLVE);
+    const buffers = [input, this.values, input, output, this.scratch, this.totals];
+    const entries = buffers.map((buffer, binding) => ({
+      binding,
+      resource: { buffer, size: binding === 0 ? headerBytes : buffer.size },
+    }));
+    return {
+      upload: this.buffer(uploadBytes, Usage.MAP_WRITE | Usage.COPY_SRC),
+      input,
+      output,
+      download: this.buffer(downloadBytes, Usage.MAP_READ | Usage.COPY_DST),
+      bindings: this.kernels.map(({ pipeline }) =>
+        this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }),
+      ),
+    };
+  }
+
+  writeTables(tables: readonly Copy[]): void {
+    for (const { from, offset } of tables)
+      this.device.queue.writeBuffer(this.scratch, offset, from as GPUAllowSharedBufferSource);
+  }
+
+  private dispatch(encoder: GPUCommandEncoder, slot: Slot, timed: boolean): void {
+    if (timed) this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 });
+    let pass: GPUComputePassEncoder | undefined;
+    this.kernels.forEach(({ pipeline, groups }, index) => {
+      const timestampWrites = timed
+        ? { querySet: this.stamps!, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 }
+        : undefined;
+      if (timed) pass?.end();
+      if (timed || !pass) pass = encoder.beginComputePass({ timestampWrites });
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, slot.bindings[index]);
+      pass.dispatchWorkgroups(...groups);
+    });
+    pass?.end();
+    if (timed) encoder.resolveQuerySet(this.stamps!, 0, this.stamps!.count, slot.output, this.stampsOffset);
+  }
+
+  /**
+   * Dawn polls on a whole core while a mapping is pending, so sleep through most of a slow GPU's time first. The nap
+   * grows while a wait is left after it, and shrinks when there is none.
+   */
+  private async mapped({ upload, download }: Slot): Promise<void> {
+    if (this.nap >= SHORTEST_SLEEP) await sleep(this.nap);
+    const woke = performance.now();
+    await Promise.all([download.mapAsync(MapMode.READ), upload.mapAsync(MapMode.WRITE)]);
+    const waited = performance.now() - woke;
+    this.nap = waited > 2 * SHORTEST_SLEEP ? this.nap + SHORTEST_SLEEP : this.nap * 0.8;
+  }
+
+  async run(upload: readonly Copy[], profile: boolean): Promise<Download> {
+    const slot = this.spareSlots.pop() ?? this.createSlot();
+    const started = performance.now();
+    copyInto(new Uint8Array(slot.upload.getMappedRange()), upload);
+    slot.upload.unmap();
+
+    const last = upload.at(-1)!;
+    const timed = profile && this.device.features.has('timestamp-query');
+    const encoder = this.device.createCommandEncoder();
+    encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, alignUp(last.offset + last.from.length, 4));
+    this.dispatch(encoder, slot, timed);
+    encoder.copyBufferToBuffer(slot.output, 0, slot.download, 0, slot.download.size);
+    this.device.queue.submit([encoder.finish()]);
+    const submitted = performance.now();
+    await this.mapped(slot).catch((cause: unknown) => Promise.reject(new Error('the GPU device was lost', { cause })));
+
+    const data = new Uint8Array(slot.download.getMappedRange());
+    const release = (): void => {
+      slot.download.unmap();
+      this.spareSlots.push(slot);
+    };
+    if (!profile) return { data, release };
+    const stamps = new BigInt64Array(data.buffer, this.stampsOffset, this.kernels.length * 2);
+    const passes = (timed ? this.kernels : []).map(({ name }, index): Timing => ({
+      step: name,
+      milliseconds: Number(stamps[2 * index + 1] - stamps[2 * index]) / 1e6,
+    }));
+    const rest = passes.reduce((left, { milliseconds }) => left - milliseconds, performance.now() - submitted);
+    const timings = [
+      { step: 'upload', milliseconds: submitted - started },
+      ...passes,
+      { step: 'download', milliseconds: Math.max(0, rest) },
+    ];
+    return { data, timings, release };
+  }
+
+  close(): void {
+    for (const buffer of this.buffers.splice(0)) buffer.destroy();
+    this.stamps?.destroy();
+  }
+}

@@ -1,0 +1,65 @@
+import type { Arithmetic, Value } from '../../graph/value.ts';
+import type { Layout } from '../layout.ts';
+import { Lowering } from '../lowering.ts';
+
+export const COMPONENTS = ['x', 'y', 'z', 'w'] as const;
+const OPERATORS: Partial<Record<Arithmetic | 'fma', string>> = { add: '+', sub: '-', mul: '*', div: '/' };
+
+/** One WGSL compute shader in the making. */
+export abstract class Shader extends Lowering {
+  protected readonly body: string[] = [];
+  private readonly known = new Map<string, string>();
+
+  constructor(protected readonly layout: Layout) {
+    super();
+  }
+
+  /** Emits an expression even if the same text came before, as it must for a read of memory that changes. */
+  protected bindAnew(code: string): string {
+    const name = `t${this.body.length}`;
+    this.body.push(`let ${name} = ${code};`);
+    return name;
+  }
+
+  protected bind(code: string): string {
+    if (!this.known.has(code)) this.known.set(code, this.bindAnew(code));
+    return this.known.get(code)!;
+  }
+
+  protected arithmetic(op: Arithmetic | 'fma', operands: readonly string[]): string {
+    const [a, b, c, d] = operands;
+    if (op === 'ifLess') return `select(${d}, ${c}, ${a} < ${b})`;
+    return OPERATORS[op] ? `${a} ${OPERATORS[op]} ${b}` : `${op}(${operands.join(', ')})`;
+  }
+
+  protected shuffle(first: string, second: string, lanes: readonly number[]): string {
+    return `vec4f(${lanes.map((lane) => `${lane < 4 ? first : second}.${COMPONENTS[lane % 4]}`).join(', ')})`;
+  }
+
+  /** Beyond the frame, a block's rows are a reflection and may straddle two pairs. */
+  protected pairsRows(): boolean {
+    return false;
+  }
+
+  protected headerWord(word: number): string {
+    return `header[${word >> 2}].${COMPONENTS[word % 4]}`;
+  }
+
+  protected abstract slot(index: number): string;
+
+  /** A constant, a parameter or a once-a-frame value. */
+  protected uniform(value: Value): string {
+    if (value.is('constant')) return this.bind(`vec4f(${Math.fround(value.operation.number).toExponential()})`);
+    if (value.is('parameter')) return this.bind(`vec4f(bitcast<f32>(${this.headerWord(this.layout.word(value))}))`);
+    return this.bind(`vec4f(${this.slot(this.layout.slot(value))})`);
+  }
+
+  protected finish(declarations: string, threads: number): string {
+    return `@group(0) @binding(0) var<uniform> header: array<vec4u, ${this.layout.headerBytes / 16}>;
+${declarations}
+@compute @workgroup_size(${threads})
+fn main(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
+${this.body.join('\n')}
+}`;
+  }
+}

@@ -1,0 +1,39 @@
+import { BLOCK } from '../../chain/plan.ts';
+import type { Reach } from '../../chain/reach.ts';
+import type { Size } from '../../frame/format.ts';
+
+/** The most that WebGPU's default limits allow. Two exchange buffers of a block a thread fill their 16 KiB. */
+export const THREADS = Number(process.env.TH ?? 256);
+
+/** Below this share of threads doing the tile's own pixels, a trip through memory is cheaper than the halo. */
+const LEAST_USEFUL_SHARE = Number(process.env.US ?? 0.45);
+
+/** In blocks. The width is even, since two blocks share a word of subsampled chroma. */
+export interface Tile extends Size {
+  readonly halo: Reach;
+  /** Without the halo. */
+  readonly inner: Size;
+}
+
+function usefulShare({ inner }: Tile): number {
+  return (Math.max(0, inner.width) * Math.max(0, inner.height)) / THREADS;
+}
+
+/** The shape that wastes least on its halo. Of equals, the one nearest a warp's width, whose loads coalesce. */
+export function chooseTile(reach: Reach): Tile {
+  const halo = { x: Math.ceil(reach.x / BLOCK.width), y: Math.ceil(reach.y / BLOCK.height) };
+  const tiles = [32, 16, 64, 8, 128, 4, 2].map((width): Tile => {
+    const height = THREADS / width;
+    return { width, height, halo, inner: { width: width - 2 * halo.x, height: height - 2 * halo.y } };
+  });
+  // A narrow tile reads and writes parts of cache lines, so it has to be clearly better.
+  return tiles.reduce((best, tile) => (usefulShare(tile) > usefulShare(best) * 1.1 ? tile : best));
+}
+
+export function fitsTile(reach: Reach): boolean {
+  return usefulShare(chooseTile(reach)) >= LEAST_USEFUL_SHARE;
+}
+
+export function tileCounts({ inner }: Tile, grid: Size): [x: number, y: number] {
+  return [Math.ceil(grid.width / (inner.width * BLOCK.width)), Math.ceil(grid.height / (inner.height * BLOCK.height))];
+}

@@ -1,0 +1,52 @@
+import { type Axis, constant, parameter, sum, type Value } from './value.ts';
+
+/** A symmetric kernel, from its centre outwards. Both sides and the centre add up to 1. */
+export type Kernel = readonly Value[];
+
+/** A tail of the kernel this light moves a result by under a tenth of an 8-bit level, so it is not run. */
+const NEGLIGIBLE_AT_8_BITS = 1.5e-4;
+
+function normalized(weights: readonly Value[]): Kernel {
+  const total = sum(weights).mul(2).sub(weights[0]);
+  return weights.map((weight) => weight.div(total));
+}
+
+/** A Gaussian of at most `radius` taps a side. Taps that cannot show at `precision` bits are dropped. */
+export function gaussian(radius: number, sigma: number, precision: number): Kernel {
+  const weights = Array.from({ length: radius + 1 }, (_, tap) => (tap === 0 ? 1 : Math.exp(-0.5 * (tap / sigma) ** 2)));
+  const total = 2 * weights.reduce((a, b) => a + b) - 1;
+  const negligible = NEGLIGIBLE_AT_8_BITS * 2 ** (8 - precision) * total;
+  for (let tail = weights[radius]; tail < negligible; tail += weights[weights.length - 1]) weights.pop();
+  return normalized(weights.map((weight) => parameter(weight)));
+}
+
+/** A Gaussian whose sigma is worked out on the engine. */
+export function measuredGaussian(radius: number, sigma: Value): Kernel {
+  const falloff = constant(-0.5 * Math.LOG2E).div(sigma.mul(sigma).max(1e-3));
+  return normalized(Array.from({ length: radius + 1 }, (_, tap) => falloff.mul(tap * tap).exp2()));
+}
+
+/** The kernel of these relative weights. */
+export function kernelOf(...weights: number[]): Kernel {
+  return normalized(weights.map(constant));
+}
+
+/** Convolves along one axis, with the taps `spacing` pixels apart. */
+export function convolveAlong(axis: Axis, value: Value, weights: readonly Value[], spacing = 1): Value {
+  const taps = (tap: number): Value => value.shift(axis, -tap * spacing).add(value.shift(axis, tap * spacing));
+  return sum(weights.map((weight, tap) => (tap === 0 ? value : taps(tap)).mul(weight)));
+}
+
+/** A kernel's two runs, scaled so that the second has a centre of 1 and saves a multiplication. */
+export function splitKernel(kernel: Kernel): { down: Value[]; across: Value[] } {
+  return {
+    down: kernel.map((weight) => weight.mul(kernel[0])),
+    across: kernel.map((weight, tap) => (tap === 0 ? constant(1) : weight.div(kernel[0]))),
+  };
+}
+
+/** Convolves along both axes. */
+export function convolve(value: Value, kernel: Kernel, spacing = 1): Value {
+  const { down, across } = splitKernel(kernel);
+  return convolveAlong('x', convolveAlong('y', value, down, spacing), across, spacing);
+}

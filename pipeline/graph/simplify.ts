@@ -1,0 +1,65 @@
+import { rewrite } from './traverse.ts';
+import { ARITHMETIC, type Arithmetic, type Clock, constant, parameter, type Value } from './value.ts';
+
+function numberOf(value: Value): number | undefined {
+  return value.is('constant') ? value.operation.number : undefined;
+}
+
+function readerOf({ operation }: Value): (clock: Clock) => number {
+  if (operation.op === 'parameter') return operation.read;
+  return () => (operation.op === 'constant' ? operation.number : NaN);
+}
+
+/** The node, or something cheaper with the same value. */
+function fold(value: Value): Value {
+  const { op } = value.operation;
+  const [a, b] = value.args;
+  if ((op === 'shift' || op === 'pair') && a.rate !== 'pixel') return a;
+  if (!(op in ARITHMETIC)) return value;
+
+  const numbers = value.args.map(numberOf);
+  const compute: (...operands: number[]) => number = ARITHMETIC[op as Arithmetic];
+  if (numbers.every((number) => number !== undefined)) return constant(compute(...numbers));
+  if (op === 'ifLess' && numbers[0] !== undefined && numbers[1] !== undefined) {
+    return value.args[numbers[0] < numbers[1] ? 2 : 3];
+  }
+  if ((op === 'min' || op === 'max') && a === b) return a;
+  if (op === 'sub' && a === b) return constant(0);
+  if (op === 'mul' && numbers.includes(0)) return constant(0);
+  const neutral = op === 'add' || op === 'sub' ? 0 : op === 'mul' || op === 'div' ? 1 : NaN;
+  if (numbers[1] === neutral) return a;
+  if (numbers[0] === neutral && (op === 'add' || op === 'mul')) return b;
+  if (op === 'mul' && numbers[1] !== undefined && a.is('mul') && a.args[1].is('constant')) {
+    return fold(a.args[0].mul(a.args[1].operation.number * numbers[1]));
+  }
+  if (value.rate !== 'host') return value;
+  const readers = value.args.map(readerOf);
+  return parameter((clock) => compute(...readers.map((read) => read(clock))));
+}
+
+/** Folds what the host can work out, and makes equal expressions one node: a grey picture runs one channel. */
+export function simplify(roots: readonly Value[]): Value[] {
+  const ids = new Map<unknown, number>();
+  const idOf = (thing: unknown): number => ids.get(thing) ?? ids.set(thing, ids.size).size - 1;
+  const keyOf = ({ operation, args }: Value): string => {
+    let key = '';
+    for (const field of Object.values(operation)) {
+      if (typeof field !== 'object' && typeof field !== 'function') key += `${field} `;
+      else key += 'width' in field ? `${field.width}x${field.height} ` : `#${idOf(field)} `;
+    }
+    return key + args.map(idOf).join();
+  };
+  const known = new Map<string, Value>();
+  const intern = (value: Value): Value => {
+    const key = keyOf(value);
+    let result = known.get(key);
+    if (!result) {
+      const folded = fold(value);
+      result = folded === value ? value : intern(folded);
+      result.label ??= value.label;
+      known.set(key, result);
+    }
+    return result;
+  };
+  return rewrite(roots, intern);
+}

@@ -1,0 +1,52 @@
+import { Value } from './value.ts';
+
+/** Every node that the roots reach through nodes that pass `enter`, each after its arguments. */
+export function postOrder(roots: Iterable<Value>, enter: (value: Value) => boolean = () => true): Value[] {
+  const seen = new Set<Value>();
+  const order: Value[] = [];
+  // A long chain of wide filters is deeper than the call stack.
+  const stack = [...roots].reverse().map((value) => ({ value, opened: false }));
+  for (let top = stack.at(-1); top; top = stack.at(-1)) {
+    if (top.opened) {
+      order.push(top.value);
+      stack.pop();
+    } else if (seen.has(top.value)) {
+      stack.pop();
+    } else {
+      top.opened = true;
+      seen.add(top.value);
+      if (enter(top.value)) for (const value of top.value.args.toReversed()) stack.push({ value, opened: false });
+    }
+  }
+  return order;
+}
+
+/** Whether a node is worked out for each pixel of the pass that uses it, and not read from an earlier one. */
+export function isPerPixel(value: Value): boolean {
+  return value.rate === 'pixel' && !value.is('image');
+}
+
+/** The per-pixel nodes that a pass must work out to get these values. */
+export function pixelNodes(values: Iterable<Value>): Value[] {
+  return postOrder(values, isPerPixel).filter(isPerPixel);
+}
+
+/** The same operation on other arguments. */
+export function withArgs(value: Value, args: readonly Value[]): Value {
+  if (args.every((arg, index) => arg === value.args[index])) return value;
+  return Object.assign(new Value(value.operation, args), { label: value.label });
+}
+
+/** Rebuilds a graph from its leaves up. `change` gets each node, with its arguments changed, and the original. */
+export function rewrite(
+  roots: readonly Value[],
+  change: (value: Value, original: Value) => Value,
+  enter: (value: Value) => boolean = () => true,
+): Value[] {
+  const changed = new Map<Value, Value>();
+  const lookUp = (value: Value): Value => changed.get(value) ?? value;
+  for (const value of postOrder(roots, enter)) {
+    if (enter(value)) changed.set(value, change(withArgs(value, value.args.map(lookUp)), value));
+  }
+  return roots.map(lookUp);
+}

@@ -1,0 +1,102 @@
+import { type FrameFormat, type PixelFormat, planeShapes, type Size } from '../frame/format.ts';
+import { convolve, convolveAlong, type Kernel, splitKernel } from '../graph/convolution.ts';
+import { fetch } from '../graph/image.ts';
+import { type Axis, constant, coordinate, type Image, parameter, sum, Value } from '../graph/value.ts';
+import { each, join, LUMA_WEIGHTS, type Rgb, split } from './colour.ts';
+
+/** What a frame's planes hold. */
+export interface Pixels {
+  readonly rgb: Rgb;
+  readonly alpha?: Value;
+  /** Set where `rgb` is just a blur of other values, which lets `pack` blur chroma at its own, lower resolution. */
+  readonly blurOf?: { readonly rgb: Rgb; readonly kernel: Kernel };
+}
+
+/** The codes of black, of black to white, of no colour and of chroma's whole swing (ITU-T H.273). */
+function codes({ depth, range }: PixelFormat): Record<'top' | 'black' | 'span' | 'neutral' | 'swing', number> {
+  const [top, unit] = [2 ** depth - 1, 2 ** (depth - 8)];
+  const levels =
+    range === 'full' ? { black: 0, span: top, swing: top } : { black: 16 * unit, span: 219 * unit, swing: 224 * unit };
+  return { top, neutral: 128 * unit, ...levels };
+}
+
+function planeImages(format: FrameFormat, home: Image['home'], contents: Value[][] = []): Value<Image>[] {
+  const grid = { width: format.width, height: format.height };
+  return planeShapes(format).map(
+    ({ channels, bytes, shiftX, shiftY }, plane) =>
+      new Value({ op: 'image', home, plane, grid, channels, bytes, shiftX, shiftY }, contents[plane]),
+  );
+}
+
+/** Reads the input frame. Each pixel takes its nearest chroma sample. Colours outside the RGB cube are not clamped. */
+export function unpack(format: FrameFormat): Pixels {
+  const { top, black, span, neutral, swing } = codes(format);
+  const samples = planeImages(format, 'input').flatMap((image) => {
+    const { shiftX, shiftY, channels } = image.operation;
+    const [x, y] = [coordinate('x', { shift: shiftX }), coordinate('y', { shift: shiftY })];
+    return Array.from({ length: channels }, (_, channel) => fetch(image, x, y, channel));
+  });
+  const alpha = samples
+    .at(3)
+    ?.mul(1 / top)
+    .min(1);
+  const level = (code: Value): Value => code.mul(1 / span).add(-black / span);
+  if (format.layout === 'gray') return { rgb: each([samples[0], samples[0], samples[0]], level) };
+  if (!format.layout.startsWith('yuv')) return { rgb: each([samples[0], samples[1], samples[2]], level), alpha };
+
+  const weights = LUMA_WEIGHTS[format.matrix];
+  const difference = (code: Value, weight: number): Value => code.sub(neutral).mul((2 * (1 - weight)) / swing);
+  const [blue, red] = [difference(samples[1], weights[2]), difference(samples[2], weights[0])];
+  return { rgb: join(level(samples[0]), blue, red, weights), alpha };
+}
+
+/** The sum of each pair of rows or columns. The last of an odd number has no partner and counts twice. */
+function pairSum(axis: Axis, value: Value, length: number): Value {
+  const [first, second] = [value.pair(axis, 0), value.pair(axis, 1)];
+  if (length % 2 === 0) return first.add(second);
+  return first.add(
+    coordinate(axis)
+      .pair(axis, 0)
+      .ifLess(parameter(length - 1), second, first),
+  );
+}
+
+/** `pairSum` of a vertical convolution, as one kernel that is centred between the two rows. */
+function pairSumDown(value: Value, weights: readonly Value[], { height }: Size): Value {
+  if (height % 2 === 1) return pairSum('y', convolveAlong('y', value, weights), height);
+  const taps = (tap: number): Value => value.shift('y', -tap).pair('y', 0).add(value.shift('y', tap).pair('y', 1));
+  return sum(weights.map((weight, tap) => taps(tap).mul(weight.add(weights.at(tap + 1) ?? 0))));
+}
+
+/** Writes the output frame's planes. Chroma is the mean of its pixels. Unless `inGamut`, codes are clamped. */
+export function pack(pixels: Pixels, format: FrameFormat, inGamut: boolean): Value<Image>[] {
+  const { top, black, span, neutral, swing } = codes(format);
+  const bounded = (code: Value): Value => (inGamut ? code : code.clamp(0, top));
+  const level = (value: Value): Value => bounded(value.mul(span).add(black));
+  const alpha = (pixels.alpha ?? constant(1)).mul(top);
+  if (format.layout === 'rgb') return planeImages(format, 'output', [pixels.rgb.map(level)]);
+  if (format.layout === 'rgba') return planeImages(format, 'output', [[...pixels.rgb.map(level), alpha]]);
+
+  const weights = LUMA_WEIGHTS[format.matrix];
+  const { rgb, kernel } = pixels.blurOf ?? { rgb: pixels.rgb, kernel: [constant(1)] };
+  const [y, blue, red] = split(rgb, weights);
+  const lumaCode = level(convolve(y, kernel));
+  if (format.layout === 'gray') return planeImages(format, 'output', [[lumaCode]]);
+
+  const { shiftX, shiftY } = planeShapes(format)[1];
+  const { down, across } = splitKernel(kernel);
+  const chromaCode = (difference: Value, weight: number): Value => {
+    const rows = shiftY ? pairSumDown(difference, down, format) : convolveAlong('y', difference, down);
+    const blurred = convolveAlong('x', rows, across);
+    const total = shiftX ? pairSum('x', blurred, format.width) : blurred;
+    const code = total.mul(swing / (2 * (1 - weight)) / 2 ** (shiftX + shiftY)).add(neutral);
+    // In full range, pure blue and pure red lie half a code past the top.
+    return bounded(format.range === 'full' ? code.min(top) : code);
+  };
+  return planeImages(format, 'output', [
+    [lumaCode],
+    [chromaCode(blue, weights[2])],
+    [chromaCode(red, weights[0])],
+    [alpha],
+  ]);
+}

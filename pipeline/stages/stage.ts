@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import type { Picture } from '../picture/picture.ts';
+
+/** What a control or a reference entry needs to know of a parameter. */
+export type ParameterInfo = { readonly meaning: string } & (
+  | {
+      readonly kind: 'number';
+      readonly unit: string;
+      readonly min: number;
+      readonly max: number;
+      readonly step: number;
+      readonly default: number;
+    }
+  | { readonly kind: 'switch'; readonly default: boolean }
+  | { readonly kind: 'choice'; readonly choices: readonly (string | number)[]; readonly default: string | number }
+  /** A path on the machine that runs the engine. */
+  | { readonly kind: 'file'; readonly default: string }
+);
+
+export interface Parameter<Type = unknown> {
+  readonly info: ParameterInfo;
+  readonly schema: z.ZodType<Type>;
+}
+
+type Values<Parameters> = {
+  readonly [Name in keyof Parameters]: Parameters[Name] extends Parameter<infer Type> ? Type : never;
+};
+
+export interface Stage<Parameters extends Record<string, Parameter> = Record<string, Parameter>> {
+  readonly name: string;
+  readonly summary: string;
+  readonly parameters: Parameters;
+  /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */
+  apply(picture: Picture, values: Values<Parameters>): Picture;
+}
+
+export function defineStage<Parameters extends Record<string, Parameter>>(stage: Stage<Parameters>): Stage {
+  return stage;
+}
+
+/** A `step` of 1 asks for a whole number; any other is only a slider's resolution. */
+export function number(info: Omit<Extract<ParameterInfo, { kind: 'number' }>, 'kind'>): Parameter<number> {
+  const error = `must be a ${info.step === 1 ? 'whole ' : ''}number from ${info.min} to ${info.max}`;
+  const schema = (info.step === 1 ? z.int({ error }) : z.number({ error })).min(info.min).max(info.max);
+  return { info: { kind: 'number', ...info }, schema };
+}
+
+export function toggle(info: { default: boolean; meaning: string }): Parameter<boolean> {
+  return { info: { kind: 'switch', ...info }, schema: z.boolean({ error: 'must be true or false' }) };
+}
+
+export function choice<const Choice extends string | number>(info: {
+  choices: readonly Choice[];
+  default: NoInfer<Choice>;
+  meaning: string;
+}): Parameter<Choice> {
+  const schema = z.literal(info.choices, { error: `must be one of ${info.choices.join(', ')}` });
+  return { info: { kind: 'choice', ...info }, schema };
+}
+
+export function file(meaning: string): Parameter<string> {
+  return { info: { kind: 'file', default: '', meaning }, schema: z.string({ error: 'must be the path of a file' }) };
+}
+
+/** The time constant of a stage that measures the picture. */
+export function smoothing(seconds: number): Parameter<number> {
+  const meaning = 'How long it takes to follow a change in the scene. A cut is followed at once.';
+  return number({ unit: 's', min: 0, max: 10, step: 0.05, default: seconds, meaning });
+}
