@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { createRequire } from 'node:module';
+import { registerDoctor } from './doctor.ts';
+import { registerProcess } from './process.ts';
 import { oneLine, reportError } from './report-error.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
@@ -11,6 +13,8 @@ const program = new Command('imenhance')
   .configureOutput({ outputError: (text, write) => write(`${oneLine(text)}\n`) });
 
 // Each command imports what is slow to load inside its action.
+registerProcess(program);
+registerDoctor(program);
 
 try {
   await program.parseAsync();

@@ -21,9 +21,13 @@ export class StepTimes {
   }
 }
 
-/** Adds the time until `work` settles to a step, if anybody is counting. */
-export function timed<T>(times: StepTimes | undefined, step: string, work: Promise<T>): Promise<T> {
-  if (!times) return work;
+/** Adds the time until `work` settles to a step, if anybody is counting. A function's first, synchronous part counts too. */
+export function timed<T>(
+  times: StepTimes | undefined,
+  step: string,
+  work: Promise<T> | (() => Promise<T>),
+): Promise<T> {
   const start = performance.now();
-  return work.finally(() => times.add(step, performance.now() - start));
+  const running = typeof work === 'function' ? work() : work;
+  return times ? running.finally(() => times.add(step, performance.now() - start)) : running;
 }

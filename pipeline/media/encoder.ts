@@ -76,7 +76,11 @@ export class Encoder implements Disposable {
    */
   async encode(frame: AvFrame | null, keyframe = false): Promise<Packet[]> {
     using own = frame?.clone();
-    if (own) own.pictType = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
+    if (own) {
+      own.pictType = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
+      // FFmpeg's own encoders read a fixed quality from each frame.
+      own.quality = this.context.globalQuality;
+    }
     check(await this.context.sendFrame(own ?? null), `cannot encode with ${this.name}`);
     const packets: Packet[] = [];
     for (;;) {

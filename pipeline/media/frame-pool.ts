@@ -9,6 +9,7 @@ import {
   AVCOL_TRC_UNSPECIFIED,
 } from 'node-av/constants';
 import type { Chain } from '../chain/chain.ts';
+import { copyPlane } from '../copy-plane.ts';
 import { type Frame, type FrameFormat, planeShapes, type PlaneShape, type Plane, rowBytes } from '../frame/format.ts';
 import { allocateFrame, type AvFrame, check, rational } from './ffmpeg.ts';
 import type { Picture } from './picture.ts';
@@ -82,14 +83,6 @@ function isTurned(chain: Chain = []): boolean {
     return step.stage === 'rotate' && !step.bypass && Number(step.angle) % 180 !== 0;
   });
   return turns.length % 2 === 1;
-}
-
-function copyPlane(from: Plane, to: Plane, shape: PlaneShape): void {
-  const bytes = rowBytes(shape);
-  if (from.stride === to.stride) return to.data.set(from.data.subarray(0, from.stride * (shape.height - 1) + bytes));
-  for (let y = 0; y < shape.height; y++) {
-    to.data.set(from.data.subarray(y * from.stride, y * from.stride + bytes), y * to.stride);
-  }
 }
 
 function repeatEdges({ data, stride }: Plane, filled: PlaneShape, whole: PlaneShape): void {

@@ -110,6 +110,10 @@ export class Input implements AsyncDisposable {
     return this.context.duration > 0n ? Number(this.context.duration) / 1e6 : undefined;
   }
 
+  get seekable(): boolean {
+    return this.#options.io?.seekable !== 0;
+  }
+
   /** The error code of the medium under the demuxer, or 0: it tells a failing disk from damaged content. */
   get ioError(): number {
     return this.#options.io?.error ?? 0;

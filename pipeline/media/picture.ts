@@ -7,6 +7,7 @@ import {
   AVCOL_TRC_SMPTE2084,
 } from 'node-av/constants';
 import { checkSize, type Frame, type Size } from '../frame/format.ts';
+import { type StepTimes, timed } from '../loop/step-times.ts';
 import { type AvFrame, rational, type Ratio, toSeconds } from './ffmpeg.ts';
 import { describe, FilterGraph } from './filter-graph.ts';
 import { colourTags, frameFormat, hasAlpha, nearestNative, pixelFormatName } from './pixel-formats.ts';
@@ -22,6 +23,8 @@ export interface PictureOptions {
   readonly keepSize?: boolean;
   /** Pixels that the container says to cut off: top, bottom, left, right. */
   readonly crop?: readonly number[];
+  /** Gets `filter`. */
+  readonly times?: StepTimes;
 }
 
 interface Shape extends Size {
@@ -54,7 +57,7 @@ export async function* toPictures(
         if (plan.filters) graph = new FilterGraph(plan.filters, [frame], frame.timeBase);
         builtFor = key;
       }
-      ready.push(...(graph ? await graph.run([frame]) : [frame.clone()!]));
+      ready.push(...(graph ? await timed(options.times, 'filter', graph.run([frame])) : [frame.clone()!]));
       while (ready.length > 0) yield wrap(ready.shift()!);
     }
     ready.push(...((await graph?.run(null)) ?? []));

@@ -14,10 +14,12 @@ export interface ReadOptions {
   readonly onPacket?: (packet: Packet) => Promise<void> | void;
   /** Fires for each damaged video packet or frame, with its time in seconds. Decoding carries on. */
   readonly onDamage?: (time: number) => void;
+  /** Whether the frame at a time is wanted. Default: all are. */
+  readonly keep?: (time: number) => boolean;
   readonly decoder?: AvOptions;
   /** Fit later pictures into the size of the first. */
   readonly keepSize?: boolean;
-  /** Gets `demux` and `decode`. */
+  /** Gets `demux`, `decode` and `filter`. */
   readonly times?: StepTimes;
 }
 
@@ -26,7 +28,7 @@ export function readPictures(input: Input, options: ReadOptions = {}): AsyncGene
   const { codecpar } = input.video;
   const margins = codecpar.getCodedSideData(AV_PKT_DATA_FRAME_CROPPING);
   const crop = margins ? [0, 4, 8, 12].map((offset) => margins.readUInt32LE(offset)) : undefined;
-  return toPictures(decodeFrames(input, options), { keepSize: options.keepSize, crop });
+  return toPictures(decodeFrames(input, options), { ...options, crop });
 }
 
 /** The input's video frames as they are stored, with repaired times. The caller frees each. */
@@ -55,7 +57,8 @@ export async function* decodeFrames(input: Input, options: ReadOptions = {}): As
         if (frame.decodeErrorFlags !== 0 || frame.hasFlags(AV_FRAME_FLAG_CORRUPT)) onDamage?.(time);
         // Players trust the container's pixel aspect over the codec's.
         if (sampleAspectRatio.num > 0) frame.sampleAspectRatio = sampleAspectRatio;
-        yield frame;
+        if (options.keep?.(time) ?? true) yield frame;
+        else frame.free();
       }
     } finally {
       for (const frame of frames) frame.free();

@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import { availableParallelism } from 'node:os';
+
+export function registerDoctor(program: Command): void {
+  program
+    .command('doctor')
+    .description('report the GPU, the engine that runs, and the codecs that work')
+    .option('--json', 'print the report as JSON')
+    .action(async ({ json }: { json?: boolean }) => {
+      const { findAdapter } = await import('../pipeline/engines/gpu/adapter.ts');
+      const { findCapabilities } = await import('../pipeline/media/capabilities.ts');
+      const { name: adapter, problem } = await findAdapter();
+      const [engine, media] = [await tryEngine(), await findCapabilities()];
+      const system = `Node ${process.versions.node}, ${process.platform} ${process.arch}, ${availableParallelism()} cores`;
+      if (json) return console.log(JSON.stringify({ system, adapter, gpuProblem: problem, engine, ...media }));
+
+      const list = (works: boolean): string =>
+        media.encoders.flatMap((encoder) => (encoder.works === works ? [encoder.name] : [])).join(', ');
+      const rows = {
+        system,
+        adapter: adapter ?? 'none',
+        GPU: problem ? `not used: ${problem}` : 'used',
+        engine: `${engine}, which enhanced a test frame`,
+        FFmpeg: `${media.ffmpeg}, built in`,
+        decoders: media.decoders.join(', '),
+        encoders: list(true),
+        'not working': list(false) && `${list(false)} (no such hardware, or its driver is missing or too old)`,
+      };
+      for (const [label, text] of Object.entries(rows)) if (text) console.log(`${label.padEnd(13)}${text}`);
+    });
+}
+
+/** Runs the default preset on the engine that `auto` picks, and names that engine. */
+async function tryEngine(): Promise<string> {
+  const { createEnhancer } = await import('../pipeline/frame-enhancer.ts');
+  const { createFrame } = await import('../pipeline/frame/format.ts');
+  await using enhancer = await createEnhancer();
+  await enhancer.enhance(
+    createFrame({ layout: 'rgb', depth: 8, matrix: 'bt709', range: 'full', width: 64, height: 64 }),
+  );
+  return enhancer.engine;
+}

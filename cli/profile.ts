@@ -1,0 +1,69 @@
+import type { StepTime, StepTimes } from '../pipeline/loop/step-times.ts';
+
+export interface Profile {
+  readonly steps: readonly (StepTime & { readonly share: number })[];
+  /** From the start of the process to the first enhanced frame: loading, opening, compiling. */
+  readonly startUpMs: number;
+  readonly runMs: number;
+  readonly hostPeakBytes: number;
+  readonly gpuBytes: number;
+  /** A step's name, or `enhance` for all of the engine's steps together. */
+  readonly bottleneck: string;
+}
+
+const BEFORE = ['demux', 'decode', 'filter'];
+const AFTER = ['convert', 'encode', 'write'];
+
+const ADVICE: Readonly<Record<string, string>> = {
+  'start-up': 'the job is short; give many files to one command',
+  demux: 'reading the input is slow; a faster engine would not help',
+  decode: 'decoding the input takes longest; a faster engine would not help',
+  filter: 'deinterlacing, turning or tone-mapping the input takes longest',
+  enhance: 'the chain takes longest; try a lighter preset',
+  convert: "making frames into the output's format takes longest",
+  encode: 'try a faster --encoder-preset or --codec',
+  write: 'writing the output is slow; try another disk',
+};
+
+export function summarizeProfile(
+  { times, engineBytes }: { readonly times: StepTimes; readonly engineBytes: number },
+  engine: 'gpu' | 'cpu',
+  firstFrameAt = performance.now(),
+): Profile {
+  const all = times.list();
+  const named = (names: string[]): StepTime[] => names.flatMap((name) => all.filter(({ step }) => step === name));
+  const enhancing = all.filter(({ step }) => !BEFORE.includes(step) && !AFTER.includes(step));
+  const sum = (steps: StepTime[]): number => steps.reduce((total, { milliseconds }) => total + milliseconds, 0);
+  const runMs = performance.now() - firstFrameAt;
+  const totals = [
+    ...named([...BEFORE, ...AFTER]),
+    { step: 'enhance', milliseconds: sum(enhancing) },
+    { step: 'start-up', milliseconds: firstFrameAt > runMs ? Infinity : 0 },
+  ];
+  const steps = [...named(BEFORE), ...enhancing, ...named(AFTER)];
+  return {
+    steps: steps.map((step) => ({ ...step, share: step.milliseconds / sum(all) })),
+    startUpMs: firstFrameAt,
+    runMs,
+    hostPeakBytes: process.resourceUsage().maxRSS * 1024,
+    gpuBytes: engine === 'gpu' ? engineBytes : 0,
+    bottleneck: totals.reduce((a, b) => (b.milliseconds > a.milliseconds ? b : a)).step,
+  };
+}
+
+export function formatProfile({ steps, startUpMs, runMs, hostPeakBytes, gpuBytes, bottleneck }: Profile): string {
+  const width = Math.max(4, ...steps.map(({ step }) => step.length));
+  const row = (name: string, ...cells: string[]): string =>
+    name.padEnd(width) + cells.map((cell) => cell.padStart(11)).join('');
+  const megabytes = (bytes: number): string => `${Math.round(bytes / 1e6)} MB`;
+  return [
+    row('step', 'calls', 'total ms', 'ms a call', 'share'),
+    ...steps.map(({ step, calls, milliseconds: total, share }) =>
+      row(step, String(calls), total.toFixed(1), (total / calls).toFixed(2), `${(share * 100).toFixed(1)}%`),
+    ),
+    '',
+    `start-up: ${Math.round(startUpMs)} ms to the first frame, then ${Math.round(runMs)} ms in which the steps overlap`,
+    `memory: host ${megabytes(hostPeakBytes)} at peak, GPU ${megabytes(gpuBytes)}`,
+    `bottleneck: ${bottleneck} (${ADVICE[bottleneck]})`,
+  ].join('\n');
+}

@@ -1,0 +1,18 @@
+export type { Chain, Step } from './pipeline/chain/chain.ts';
+export { PRESETS } from './pipeline/chain/presets.ts';
+export { createEngine } from './pipeline/engines/create-engine.ts';
+export type { EnhancedFrame, Engine, EngineOptions, Enhancer } from './pipeline/engines/engine.ts';
+export type { JobProgress, JobResult } from './pipeline/files/job.ts';
+export {
+  type BatchProgress,
+  type BatchResult,
+  type FileOutcome,
+  processFile,
+  type ProcessFileOptions,
+  processFiles,
+  type ProcessFilesOptions,
+} from './pipeline/files/process-files.ts';
+export { createEnhancer, type FrameEnhancer } from './pipeline/frame-enhancer.ts';
+export { createFrame, type Frame, type FrameFormat, type PixelFormat, type Plane } from './pipeline/frame/format.ts';
+export { InputError } from './pipeline/input-error.ts';
+export type { ChainChoice, EnhanceOptions } from './pipeline/session.ts';

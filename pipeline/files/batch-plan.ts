@@ -1,0 +1,125 @@
+import type { Stats } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import { InputError } from '../input-error.ts';
+import { CONTAINERS, type FormatName, formatOf, isPictureFormat } from '../media/writing/formats.ts';
+import type { JobOptions } from './job-options.ts';
+import { identity, statIfExists } from './staging.ts';
+
+const PICTURES = /^\.(png|jpe?g|jpe|jfif|tiff?|webp|bmp|avif|hei[cf]|jxl|jp2|tga|p[bgpn]m|exr|dpx|qoi)$/i;
+const VIDEOS =
+  /^\.(mp4|m4v|mov|qt|mkv|webm|gif|apng|avi|m?ts|m2ts|m2[tv]|mpe?g|vob|mod|tod|wmv|asf|f[l4]v|3g[p2]|mxf|ogv|dv|y4m|nut|ivf|dav|h?26[45]|hevc|mjpe?g|rm|rmvb)$/i;
+
+export interface BatchItem {
+  readonly input: string;
+  readonly output: string;
+  readonly format: FormatName;
+  /** Why it needs no job: an earlier run has done it, or it cannot be done. */
+  readonly verdict?: 'done' | InputError;
+}
+
+export interface BatchPlan {
+  readonly items: readonly BatchItem[];
+  /** Files in the folders whose extension is not that of a video or picture. */
+  readonly ignored: readonly string[];
+}
+
+interface Found {
+  readonly input: string;
+  /** Its path under the output folder, before the extension is chosen. */
+  readonly name: string;
+  readonly stats?: Stats;
+  readonly error?: InputError;
+}
+
+/** Lists the inputs, folders with all that is under them, and gives each an output of its own in `folder`. */
+export async function planBatch(inputs: readonly string[], folder: string, options: JobOptions): Promise<BatchPlan> {
+  const target = await statIfExists(folder);
+  if (target ? !target.isDirectory() : formatOf(folder) && !/[\\/]$/.test(folder)) {
+    throw new InputError(`the output for several inputs must be a folder, and ${folder} is not`);
+  }
+  const { found, ignored } = await findInputs(inputs, target && identity(target));
+  if (found.length === 0) throw new InputError(`there is no video or picture in ${inputs.join(', ')}`);
+  const formats = found.map(({ input }) => chooseFormat(input, options));
+  const names = chooseNames(found, formats);
+  const sources = new Set(found.flatMap(({ stats }) => (stats ? [identity(stats)] : [])));
+  const items = found.map(async ({ input, stats, error }, i): Promise<BatchItem> => {
+    const item = { input, output: join(folder, names[i]), format: formats[i] };
+    const existing = await statIfExists(item.output).catch(() => undefined);
+    if (!existing || !stats) return { ...item, verdict: error };
+    if (sources.has(identity(existing))) {
+      return { ...item, verdict: new InputError(`${input}: the output ${item.output} is itself an input`) };
+    }
+    // An output older than its input was made from something else. The job refuses to replace it.
+    const changed = Math.max(...[stats.birthtimeMs, stats.mtimeMs].filter((time) => time <= Date.now()));
+    const done = existing.isFile() && existing.size > 0 && existing.mtimeMs >= changed;
+    return { ...item, verdict: done && !options.overwrite ? 'done' : undefined };
+  });
+  return { items: await Promise.all(items), ignored };
+}
+
+async function findInputs(inputs: readonly string[], skip?: string): Promise<{ found: Found[]; ignored: string[] }> {
+  const found = new Map<string, Found>();
+  const ignored: string[] = [];
+  const visited = new Set([skip]);
+  async function visit(input: string, name: string, given: boolean): Promise<void> {
+    try {
+      const stats = await statIfExists(input);
+      if (stats?.isDirectory()) {
+        if (visited.has(identity(stats)) && !given) return;
+        visited.add(identity(stats));
+        const entries = (await readdir(input)).filter((entry) => !entry.startsWith('.')).sort();
+        for (const entry of entries) await visit(join(input, entry), join(given ? '' : name, entry), false);
+      } else if (
+        !given &&
+        (![PICTURES, VIDEOS].some((kind) => kind.test(extname(input))) || stats?.isFile() === false)
+      ) {
+        ignored.push(input);
+      } else if (!found.has(resolve(input))) found.set(resolve(input), { input, name, stats });
+    } catch (error) {
+      const cause = (error as NodeJS.ErrnoException).code;
+      found.set(resolve(input), { input, name, error: new InputError(`${input}: cannot read it (${cause})`) });
+    }
+  }
+  for (const input of inputs) await visit(input, basename(input), true);
+  return { found: [...found.values()], ignored };
+}
+
+/** `format` acts on the inputs of its own kind. The others keep their format if it can be written. */
+function chooseFormat(input: string, { format, codec }: JobOptions): FormatName {
+  const isPicture = PICTURES.test(extname(input));
+  if (format && isPictureFormat(format) === isPicture) return format;
+  if (isPicture) return formatOf(input) ?? (/^\.(jpe|jfif)$/i.test(extname(input)) ? 'jpg' : 'png');
+  const candidates: FormatName[] = [formatOf(input) ?? 'mp4', 'mp4', 'mkv'];
+  return candidates.find((name) => !codec || name === 'gif' || CONTAINERS[name]?.codecs.includes(codec))!;
+}
+
+/**
+ * `a.avi` becomes `a.mp4`. If another input wants that name too it becomes `a.avi.mp4`, then `folder/a.mp4`, then
+ * `a-2.mp4`. Names that differ only in case or Unicode form are one name on some disks, so they count as one.
+ */
+function chooseNames(found: readonly Found[], formats: readonly FormatName[]): string[] {
+  const key = (name: string): string => name.normalize().toLowerCase();
+  const wishes = found.map(({ input, name }, i) => {
+    const keeps = formatOf(name) === formats[i];
+    const plain = keeps ? name : `${name.slice(0, name.length - extname(name).length)}.${formats[i]}`;
+    return [plain, keeps ? name : `${name}.${formats[i]}`, join(basename(dirname(resolve(input))), basename(plain))];
+  });
+  const names: (string | undefined)[] = found.map(() => undefined);
+  const taken = new Set<string>();
+  const take = (i: number, name: string): void => void taken.add(key((names[i] = name)));
+  for (const round of [0, 1, 2]) {
+    const wanted = new Map<string, number[]>();
+    for (const [i, wish] of wishes.entries()) {
+      if (names[i] === undefined) wanted.set(key(wish[round]), [...(wanted.get(key(wish[round])) ?? []), i]);
+    }
+    for (const [name, [i, rival]] of wanted) if (rival === undefined && !taken.has(name)) take(i, wishes[i][round]);
+  }
+  for (const [i, [plain]] of wishes.entries()) {
+    for (let n = 1; names[i] === undefined; n++) {
+      const name = plain.replace(/\.\w+$/, (extension) => (n === 1 ? extension : `-${n}${extension}`));
+      if (!taken.has(key(name))) take(i, name);
+    }
+  }
+  return names as string[];
+}

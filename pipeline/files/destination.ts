@@ -1,0 +1,73 @@
+import { writeFile } from 'node:fs/promises';
+import type { Writable } from 'node:stream';
+import { InputError } from '../input-error.ts';
+import { CONTAINERS, FORMAT_NAMES, type FormatName, formatOf, isPictureFormat } from '../media/writing/formats.ts';
+import { PictureWriter } from '../media/writing/picture-writer.ts';
+import { VideoWriter } from '../media/writing/video-writer.ts';
+import type { Writer, WriterOptions } from '../media/writing/writer.ts';
+import type { JobOptions } from './job-options.ts';
+import { parseSequence } from './sequence.ts';
+import type { Source } from './source.ts';
+import { checkTarget, type Staging } from './staging.ts';
+
+export interface Destination {
+  readonly writer: Writer;
+  /** `frame` is one picture taken from a video, `pictures` a file for each frame, and `clip` one file for all. */
+  readonly kind: 'frame' | 'pictures' | 'clip';
+}
+
+/** The format that the options or the name ask for. Undefined for a stream that is given none. */
+export function requestedFormat(to: string | Writable, options: JobOptions): FormatName | undefined {
+  if (options.format || typeof to !== 'string') return options.format;
+  const format = formatOf(to);
+  if (format) return format;
+  throw new InputError(`the output ${to} needs one of the extensions ${FORMAT_NAMES.join(', ')}, or a --format`);
+}
+
+/** Checks that the target may be written, and sets up its writer. Files go to `staging`. */
+export async function openDestination(
+  to: string | Writable,
+  source: Source,
+  staging: Staging,
+  options: JobOptions,
+  writing: WriterOptions,
+): Promise<Destination> {
+  const { format } = writing;
+  const { input } = source;
+  const check = (path: string): Promise<void> => checkTarget(path, source.files, options.overwrite ?? false);
+  const pictures = (store: (file: Buffer) => Promise<void>): Writer => new PictureWriter(store, input, writing);
+
+  const sequence = typeof to === 'string' && isPictureFormat(format) && !input?.still ? parseSequence(to) : undefined;
+  if (sequence) {
+    for (const path of await sequence.list()) await check(path);
+    let count = 0;
+    const store = async (file: Buffer): Promise<void> => writeFile(await staging.add(sequence.path(++count)), file);
+    return { kind: 'pictures', writer: pictures(store) };
+  }
+
+  if (typeof to === 'string') await check(to);
+  const target = typeof to === 'string' ? await staging.add(to) : to;
+  const takesFrame = options.start !== undefined && options.duration === undefined && !input?.still;
+  const animates = format === 'webp' || (format === 'png' && /^(apng|gif)$/.test(input?.format ?? ''));
+  if (CONTAINERS[format] && (!isPictureFormat(format) || (animates && !input?.still && !takesFrame))) {
+    const tuned = options.crf !== undefined || options.encoderPreset !== undefined;
+    const settings = { frameRate: source.frameRate, hardwareSeconds: tuned ? undefined : source.duration };
+    const chapters = await source.chapters();
+    return { kind: 'clip', writer: new VideoWriter(target, input, { ...writing, ...settings, chapters }) };
+  }
+
+  let stored = false;
+  const writer = pictures(async (file) => {
+    if (typeof target !== 'string') {
+      return new Promise((resolve, reject) => target.write(file, (error) => (error ? reject(error) : resolve())));
+    }
+    if (stored) {
+      throw new InputError(
+        `it has many frames: write them all to a name like %04d.${format}, or pick one with --start`,
+      );
+    }
+    stored = true;
+    await writeFile(target, file);
+  });
+  return { kind: takesFrame ? 'frame' : 'pictures', writer };
+}

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { InputError } from '../input-error.ts';
+import {
+  CONTAINERS,
+  type EncodeOptions,
+  ENCODER_PRESETS,
+  FORMAT_NAMES,
+  type FormatName,
+  VIDEO_CODECS,
+} from '../media/writing/formats.ts';
+
+/** How one file is processed. Plain data, so that it can travel in a request or a queue. */
+export interface JobOptions extends EncodeOptions {
+  /** Default: by the output's extension. */
+  readonly format?: FormatName;
+  /** Seconds to skip. */
+  readonly start?: number;
+  /** Seconds to keep. */
+  readonly duration?: number;
+  /** The frame rate of an image sequence. Default: 25. */
+  readonly fps?: number;
+  /** Put the original to the left of the result. */
+  readonly compare?: boolean;
+  readonly overwrite?: boolean;
+}
+
+const oneOf = <T extends string>(values: readonly [T, ...T[]]): z.ZodType<T> =>
+  z.enum(values, { error: `must be one of ${values.join(', ')}` });
+const between = (min: number, max: number): z.ZodNumber =>
+  z
+    .number({ error: `must be a number from ${min} to ${max}` })
+    .min(min)
+    .max(max);
+
+/** About 115 days, in seconds. */
+const LONGEST = 1e7;
+
+export const jobOptionsSchema = z
+  .object({
+    format: oneOf(FORMAT_NAMES),
+    codec: oneOf(VIDEO_CODECS),
+    crf: between(0, 63),
+    encoderPreset: oneOf(ENCODER_PRESETS),
+    quality: between(1, 100),
+    start: between(0, LONGEST),
+    duration: between(0.001, LONGEST),
+    fps: between(0.01, 300),
+    compare: z.boolean({ error: 'must be true or false' }),
+    overwrite: z.boolean({ error: 'must be true or false' }),
+  })
+  .partial() satisfies z.ZodType<JobOptions>;
+
+/** The job options among `input`'s fields. */
+export function parseJobOptions(input: unknown): JobOptions {
+  const result = jobOptionsSchema.safeParse(input);
+  if (result.success) return result.data;
+  const [{ path, message }] = result.error.issues;
+  throw new InputError(`${path.join('.')} ${message}`);
+}
+
+/** The options that apply to a format: a folder of photos and clips is given one set for both. */
+export function optionsFor(format: FormatName, options: JobOptions): JobOptions {
+  const codecs = CONTAINERS[format]?.codecs ?? [];
+  if (codecs.length === 0) return { ...options, codec: undefined, crf: undefined, encoderPreset: undefined };
+  const { codec = codecs[0], crf = 0 } = options;
+  if (!codecs.includes(codec)) throw new InputError(`${format} cannot hold ${codec}: it takes ${codecs.join(', ')}`);
+  if (crf > 51 && (codec === 'h264' || codec === 'hevc')) throw new InputError(`crf must be at most 51 for ${codec}`);
+  return options;
+}

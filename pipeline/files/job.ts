@@ -1,0 +1,158 @@
+import type { Readable, Writable } from 'node:stream';
+import { getSystemErrorMap } from 'node:util';
+import type { Chain } from '../chain/chain.ts';
+import type { Enhancer } from '../engines/engine.ts';
+import type { PixelFormat } from '../frame/format.ts';
+import { InputError } from '../input-error.ts';
+import { runFrameLoop } from '../loop/frame-loop.ts';
+import { type StepTimes, timed } from '../loop/step-times.ts';
+import { MediaError } from '../media/ffmpeg.ts';
+import type { Picture } from '../media/picture.ts';
+import { chooseEncoding, type Encoding } from '../media/writing/encoding.ts';
+import { Finisher } from '../media/writing/finisher.ts';
+import { CONTAINERS } from '../media/writing/formats.ts';
+import { openDestination, requestedFormat } from './destination.ts';
+import { type JobOptions, optionsFor } from './job-options.ts';
+import { openSource } from './source.ts';
+import { Staging } from './staging.ts';
+
+export interface Job extends JobOptions {
+  readonly input: string | Readable;
+  readonly output: string | Writable;
+  readonly chain: Chain;
+}
+
+export interface JobProgress {
+  readonly frames: number;
+  /** Seconds of the output written. */
+  readonly time: number;
+  /** 0 to 1. Undefined when the input does not tell its length. */
+  readonly fraction?: number;
+}
+
+export interface JobContext {
+  /** Set up with the job's chain. It may still be starting, and the job resets it and leaves it open. */
+  readonly enhancer: Enhancer | Promise<Enhancer>;
+  readonly signal?: AbortSignal;
+  /** Fires for every frame. */
+  readonly onProgress?: (progress: JobProgress) => void;
+  readonly times?: StepTimes;
+}
+
+export interface JobResult {
+  readonly frames: number;
+  readonly width: number;
+  readonly height: number;
+  /** FFmpeg's name for the video or picture encoder. */
+  readonly encoder: string;
+  /** Damage that was found, and whatever the output could not hold. */
+  readonly warnings: readonly string[];
+}
+
+/**
+ * Enhances one input into one output, which appears whole or not at all. It rejects with the signal's reason, or with
+ * an `InputError` that starts with the input's name when the input, the options or the disk are at fault.
+ */
+export async function runJob(job: Job, context: JobContext): Promise<JobResult> {
+  try {
+    return await run(job, context);
+  } catch (error) {
+    context.signal?.throwIfAborted();
+    const name = typeof job.input === 'string' ? job.input : 'the piped input';
+    const { errno, syscall } = error as NodeJS.ErrnoException;
+    const system = syscall && errno && getSystemErrorMap().get(errno)?.[1];
+    if (!system && !(error instanceof InputError || error instanceof MediaError)) throw error;
+    const cause = system
+      ? `cannot ${describeCall(job, error as NodeJS.ErrnoException)}: ${system}`
+      : (error as Error).message;
+    throw new InputError(`${name}: ${cause}`, { cause: error });
+  }
+}
+
+function describeCall({ input, output }: Job, { syscall, path }: NodeJS.ErrnoException): string {
+  if (syscall === 'read' || (path !== undefined && path === input)) return 'read it';
+  return `write ${typeof output === 'string' ? output : 'the output'}`;
+}
+
+async function run(job: Job, context: JobContext): Promise<JobResult> {
+  const { times, onProgress } = context;
+  const warnings = new Set<string>();
+  const warn = (message: string): void => void warnings.add(message);
+  const stop = new AbortController();
+  const signal = context.signal ? AbortSignal.any([context.signal, stop.signal]) : stop.signal;
+
+  const requested = requestedFormat(job.output, job);
+  await using source = await openSource(job.input, job, { signal, times, warn });
+  const format = requested ?? (source.input?.still ? 'png' : job.codec === 'vp9' ? 'webm' : 'mkv');
+  const options = optionsFor(format, job);
+  const lost = new Set<string>();
+  await using staging = new Staging(options.overwrite ?? false);
+  const destination = await openDestination(job.output, source, staging, options, {
+    format,
+    times,
+    dropped: (what) => lost.add(what),
+  });
+  await using writer = destination.writer;
+
+  // The first picture decides the encoding.
+  let plan: { encoding: Encoding; finisher: Finisher } | undefined;
+  using _finisher = { [Symbol.dispose]: () => plan?.finisher[Symbol.dispose]() };
+  const output = ({ format: pixels }: Picture): PixelFormat => {
+    if (!plan) {
+      const encoding = chooseEncoding(format, destination.kind === 'clip', pixels, options);
+      const picture = !CONTAINERS[format]?.codecs.length;
+      plan = { encoding, finisher: new Finisher(pixels, encoding, { ...job, picture, warn }) };
+    }
+    return plan.finisher.pixels;
+  };
+
+  const result = { frames: 0, width: 0, height: 0 };
+  const write = async (frames: Awaited<ReturnType<Finisher['drain']>>, picture?: Picture): Promise<void> => {
+    for (using frame of frames) {
+      Object.assign(result, { frames: result.frames + 1, width: frame.width, height: frame.height });
+      await writer.write(frame.clone()!, plan!.encoding, picture);
+    }
+  };
+  const pictures = source.pictures((packet) => writer.carry(packet));
+  let started: Promise<Enhancer> | undefined;
+  await runFrameLoop({
+    pictures: destination.kind === 'frame' ? firstOf(pictures) : pictures,
+    // Decoding begins while the engine starts.
+    enhancer: {
+      async enhance(frame, pixels) {
+        started ??= Promise.resolve(context.enhancer).then((enhancer) => (enhancer.reset(), enhancer));
+        return (await started).enhance(frame, pixels);
+      },
+    },
+    policy: 'wait',
+    output,
+    async sink(enhanced, picture) {
+      const frames = await timed(times, 'convert', () => plan!.finisher.finish(enhanced, picture));
+      enhanced.release();
+      await write(frames, picture);
+      // A picture's metadata goes with it only while its source is at hand.
+      if (destination.kind !== 'clip') await write(await plan!.finisher.drain(), picture);
+      const fraction = source.duration && Math.min(Math.max(picture.time / source.duration, 0), 1);
+      onProgress?.({ frames: result.frames, time: picture.time, fraction });
+    },
+    interrupt: () => stop.abort(),
+    signal,
+    times,
+  });
+  if (!plan) {
+    throw new InputError(options.start ? `it has no frame after ${options.start} s` : 'no frame of it can be decoded');
+  }
+  await write(await plan.finisher.drain());
+  await writer.finish();
+  signal.throwIfAborted();
+  await timed(times, 'write', () => staging.commit());
+  if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
+  return { ...result, encoder: writer.encoderName!, warnings: [...warnings] };
+}
+
+async function* firstOf<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
+  for await (const item of items) {
+    yield item;
+    return;
+  }
+}

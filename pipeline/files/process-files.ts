@@ -1,0 +1,139 @@
+import { setMaxListeners } from 'node:events';
+import { availableParallelism } from 'node:os';
+import type { Readable, Writable } from 'node:stream';
+import type { Enhancer } from '../engines/engine.ts';
+import { InputError } from '../input-error.ts';
+import type { StepTimes } from '../loop/step-times.ts';
+import { isPictureFormat } from '../media/writing/formats.ts';
+import { type EnhanceOptions, Session } from '../session.ts';
+import { type BatchItem, planBatch } from './batch-plan.ts';
+import { type JobProgress, type JobResult, runJob } from './job.ts';
+import { type JobOptions, parseJobOptions } from './job-options.ts';
+
+interface RunOptions extends EnhanceOptions, JobOptions {
+  /** Stops the work and removes unfinished outputs. The call rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+  /** Collects the time of each step, and the engine's memory. */
+  readonly profile?: { readonly times: StepTimes; engineBytes?: number };
+}
+
+export interface ProcessFileOptions extends RunOptions {
+  readonly onProgress?: (progress: JobProgress) => void;
+}
+
+export type FileOutcome = { readonly input: string; readonly output: string } & (
+  | ({ readonly status: 'done' } & JobResult)
+  | { readonly status: 'skipped' }
+  | { readonly status: 'failed'; readonly error: string }
+);
+
+export interface BatchProgress {
+  readonly frames: number;
+  /** Files that are done, skipped or failed. */
+  readonly finished: number;
+  readonly total: number;
+  /** 0 to 1, of the files that need work. */
+  readonly fraction: number;
+}
+
+export interface ProcessFilesOptions extends RunOptions {
+  /** Files at a time. Default: by the number of cores. */
+  readonly jobs?: number;
+  readonly onProgress?: (progress: BatchProgress) => void;
+  /** Fires as each file is settled. */
+  readonly onFile?: (outcome: FileOutcome) => void;
+}
+
+export interface BatchResult {
+  /** In the order of the inputs. */
+  readonly files: readonly FileOutcome[];
+  /** Files in the folders that are not named like a video or a picture. */
+  readonly ignored: readonly string[];
+}
+
+/** Enhances a video, a picture or an image sequence. The output appears whole or not at all. */
+export async function processFile(
+  input: string | Readable,
+  output: string | Writable,
+  options: ProcessFileOptions = {},
+): Promise<JobResult> {
+  const { signal, onProgress, profile } = options;
+  const settings = parseJobOptions(options);
+  await using session = new Session(options);
+  const enhancer = session.createEnhancer(profile !== undefined);
+  const context = { enhancer, signal, onProgress, times: profile?.times };
+  const result = await runJob({ ...settings, input, output, chain: session.chain }, context);
+  if (profile) profile.engineBytes = session.bytes;
+  return result;
+}
+
+/** Enhances files and folders into a folder, on one engine. A file that fails does not stop the rest. */
+export async function processFiles(
+  inputs: readonly string[],
+  folder: string,
+  options: ProcessFilesOptions = {},
+): Promise<BatchResult> {
+  const { profile } = options;
+  const signal = AbortSignal.any(options.signal ? [options.signal] : []);
+  setMaxListeners(0, signal);
+  const settings = parseJobOptions(options);
+  if (options.jobs !== undefined && !(Number.isInteger(options.jobs) && options.jobs >= 1)) {
+    throw new InputError('jobs must be a whole number, 1 or more');
+  }
+  await using session = new Session(options);
+  const { items, ignored } = await planBatch(inputs, folder, settings);
+
+  const outcomes = new Map<BatchItem, FileOutcome>();
+  const running = new Map<BatchItem, JobProgress>();
+  const work = items.filter(({ verdict }) => !verdict);
+  let finishedFrames = 0;
+  const report = (): void => {
+    const partial = [...running.values()];
+    const left = items.length - outcomes.size - partial.reduce((sum, { fraction = 0 }) => sum + fraction, 0);
+    const frames = partial.reduce((sum, progress) => sum + progress.frames, finishedFrames);
+    const fraction = Math.max(0, 1 - left / Math.max(work.length, 1));
+    options.onProgress?.({ frames, finished: outcomes.size, total: items.length, fraction });
+  };
+  const settle = (item: BatchItem, result: JobResult | Error | 'done'): void => {
+    const { input, output } = item;
+    let outcome: FileOutcome = { input, output, status: 'skipped' };
+    if (result instanceof Error) outcome = { input, output, status: 'failed', error: result.message };
+    else if (result !== 'done') outcome = { input, output, status: 'done', ...result };
+    if (outcome.status === 'done') finishedFrames += outcome.frames;
+    running.delete(item);
+    outcomes.set(item, outcome);
+    options.onFile?.(outcome);
+    report();
+  };
+  for (const item of items) if (item.verdict) settle(item, item.verdict);
+
+  const queue = work.values();
+  const lane = async (): Promise<void> => {
+    const enhancer: Promise<Enhancer> = session.createEnhancer(profile !== undefined);
+    for (const item of queue) {
+      const { input, output, format } = item;
+      const onProgress = (progress: JobProgress): void => (running.set(item, progress), report());
+      const job = { ...settings, input, output, format, chain: session.chain };
+      const result = await runJob(job, { enhancer, signal, onProgress, times: profile?.times }).catch((error: Error) =>
+        error instanceof InputError ? error : new Error(`${input}: ${error?.message}`),
+      );
+      signal.throwIfAborted();
+      // An engine that cannot start is no fault of the file's.
+      await enhancer;
+      settle(item, result);
+    }
+  };
+  const lanes = Math.min(options.jobs ?? defaultJobs(work), work.length);
+  const ends = await Promise.allSettled(Array.from({ length: lanes }, lane));
+  for (const end of ends) if (end.status === 'rejected') throw end.reason;
+  if (profile) profile.engineBytes = session.bytes;
+  return { files: items.map((item) => outcomes.get(item)!), ignored };
+}
+
+/** A picture's codecs use one core. A clip's use many and hold many frames, so a few clips fill a machine. */
+function defaultJobs(work: readonly BatchItem[]): number {
+  const cores = availableParallelism();
+  return work.every(({ format }) => isPictureFormat(format))
+    ? Math.min(cores + 2, 12)
+    : Math.min(Math.ceil(cores / 4) + 1, 6);
+}

@@ -1,0 +1,102 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { readlinkSync, type Stats } from 'node:fs';
+import { link, lstat, mkdir, open, readdir, rename, rm, stat, unlink } from 'node:fs/promises';
+import { hostname, platform } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { InputError } from '../input-error.ts';
+
+/** Process ids mean something only on one machine and in one container, and a folder may be shared by several. */
+const PLACE = createHash('sha256')
+  .update(hostname() + (platform() === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''))
+  .digest('hex')
+  .slice(0, 8);
+const PART = new RegExp(`^\\.imenhance-${PLACE}-(\\d+)-\\w+\\.part$`);
+const swept = new Set<string>();
+
+export function statIfExists(path: string, how: typeof stat | typeof lstat = stat): Promise<Stats | undefined> {
+  return how(path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'ENOENT' || error.code === 'ENOTDIR') return undefined;
+    throw error;
+  });
+}
+
+/** The same for every name and link of one file. */
+export function identity(stats: Stats): string {
+  return `${stats.dev}:${stats.ino}`;
+}
+
+function exists(path: string): InputError {
+  return new InputError(`the output ${path} already exists; use --overwrite to replace it`);
+}
+
+/** Refuses a target that is one of the inputs (by `identity`), is no plain file, or exists and may not be replaced. */
+export async function checkTarget(path: string, inputs: ReadonlySet<string>, overwrite: boolean): Promise<void> {
+  if (!(await statIfExists(path, lstat))) return;
+  const target = await statIfExists(path);
+  if (target && inputs.has(identity(target))) throw new InputError(`the output ${path} is the input itself`);
+  if (target && !target.isFile()) throw new InputError(`the output ${path} is not a plain file`);
+  if (!overwrite) throw exists(path);
+}
+
+/** Files written under hidden names beside their targets. They appear whole on `commit`, or not at all. */
+export class Staging implements AsyncDisposable {
+  readonly #files: { part: string; target: string }[] = [];
+  readonly #overwrite: boolean;
+
+  constructor(overwrite: boolean) {
+    this.#overwrite = overwrite;
+  }
+
+  /** The absolute path at which to write what becomes `target`. */
+  async add(target: string): Promise<string> {
+    const folder = resolve(dirname(target));
+    await mkdir(folder, { recursive: true });
+    await sweep(folder);
+    const part = join(folder, `.imenhance-${PLACE}-${process.pid}-${randomBytes(6).toString('hex')}.part`);
+    this.#files.push({ part, target });
+    return part;
+  }
+
+  async commit(): Promise<void> {
+    // Without this a power cut could leave an empty file under the final name.
+    for (const { part } of this.#files) {
+      const file = await open(part, 'r+');
+      await file.datasync().finally(() => file.close());
+    }
+    for (const { part, target } of this.#files) await (this.#overwrite ? rename(part, target) : claim(part, target));
+    this.#files.length = 0;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const { part } of this.#files.splice(0)) await rm(part, { force: true });
+  }
+}
+
+/** A link fails if the target has appeared meanwhile, where a rename would replace it. FAT has no links. */
+async function claim(part: string, target: string): Promise<void> {
+  try {
+    await link(part, target);
+  } catch {
+    if (await statIfExists(target, lstat)) throw exists(target);
+    return rename(part, target);
+  }
+  await unlink(part);
+}
+
+/** Removes, once for each folder, what killed runs left behind. */
+async function sweep(folder: string): Promise<void> {
+  if (swept.has(folder)) return;
+  swept.add(folder);
+  for (const name of await readdir(folder).catch((): string[] => [])) {
+    const pid = PART.exec(name)?.[1];
+    if (pid && !isRunning(Number(pid))) await unlink(join(folder, name)).catch(() => {});
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
+  }
+}

@@ -1,0 +1,23 @@
+import type { StepTimes } from '../../loop/step-times.ts';
+import type { AvFrame, Packet } from '../ffmpeg.ts';
+import type { Picture } from '../picture.ts';
+import type { Encoding } from './encoding.ts';
+import type { FormatName } from './formats.ts';
+
+/** Encodes finished frames and stores them. Always dispose it. */
+export interface Writer extends AsyncDisposable {
+  /** Sees each packet of the input. The packet stays the caller's. */
+  carry(packet: Packet): Promise<void> | void;
+  /** Takes a frame and frees it. Resolves when there is room for another. */
+  write(frame: AvFrame, encoding: Encoding, source: Picture | undefined): Promise<void>;
+  finish(): Promise<void>;
+  /** FFmpeg's name for the video encoder, once a frame is written. */
+  readonly encoderName: string | undefined;
+}
+
+export interface WriterOptions {
+  readonly format: FormatName;
+  /** Names something that the output does not get: `audio track 2 (dts)`. */
+  readonly dropped: (what: string) => void;
+  readonly times?: StepTimes;
+}
