@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { createRequire } from 'node:module';
+import { registerDevices } from './devices.ts';
 import { registerDoctor } from './doctor.ts';
 import { registerProcess } from './process.ts';
 import { oneLine, reportError } from './report-error.ts';
+import { registerServe } from './serve.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 
@@ -13,7 +15,9 @@ const program = new Command('imenhance')
   .configureOutput({ outputError: (text, write) => write(`${oneLine(text)}\n`) });
 
 // Each command imports what is slow to load inside its action.
+registerServe(program);
 registerProcess(program);
+registerDevices(program);
 registerDoctor(program);
 
 try {

@@ -1,0 +1,28 @@
+import type { Clock } from './clock.ts';
+
+const SHORTEST = 0.25;
+const LONGEST = 10;
+/** The wait is this share of the outage so far, so a short outage is over almost as soon as its cause is. */
+const SHARE = 1 / 30;
+/** Seconds of work after which the next failure counts as a new outage. */
+const RECOVERY = 10;
+
+/** Spaces out attempts at something that keeps failing. */
+export class BackOff {
+  #outageStart = 0;
+  #attemptStart = -Infinity;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly shortest = SHORTEST,
+  ) {}
+
+  /** Call on each failure. Returns the seconds to wait before the next attempt. */
+  next(): number {
+    const time = this.clock();
+    if (time - this.#attemptStart > RECOVERY) this.#outageStart = time;
+    const wait = Math.min(LONGEST, Math.max(this.shortest, (time - this.#outageStart) * SHARE));
+    this.#attemptStart = time + wait;
+    return wait;
+  }
+}

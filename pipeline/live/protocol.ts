@@ -1,0 +1,90 @@
+/** The messages between the server and the child process that runs one stream's pipeline. */
+import type { EngineOptions, EnhancerSettings, Timing } from '../engines/engine.ts';
+import type { Size } from '../frame/format.ts';
+import type { OutputData, OutputSpec } from '../media/live/outputs.ts';
+import type { Source } from './source.ts';
+
+export interface SourceOptions {
+  /** Default: `tcp`. */
+  readonly rtspTransport?: 'tcp' | 'udp';
+  /** A PEM file that a TLS source's certificate must chain to. Without it, any certificate is accepted. */
+  readonly caFile?: string;
+  /** Seconds without video after which a source counts as lost. Default: 4, and 20 for HLS. */
+  readonly stallSeconds?: number;
+}
+
+export interface PipelineSettings extends SourceOptions {
+  readonly source: Source;
+  readonly engine: EngineOptions;
+  readonly enhancer: EnhancerSettings;
+  /** Decode and enhance even while no output is open. */
+  readonly alwaysOn?: boolean;
+}
+
+/** One access unit from a WHIP publisher. */
+export interface PublishedPacket {
+  readonly codec: 'h264' | 'vp8' | 'opus';
+  readonly data: Uint8Array;
+  /** Seconds on the monotonic clock. */
+  readonly time: number;
+  readonly key: boolean;
+}
+
+export type Command =
+  | { readonly type: 'start'; readonly settings: PipelineSettings }
+  | { readonly type: 'configure'; readonly request: number; readonly settings: Partial<EnhancerSettings> }
+  | { readonly type: 'open'; readonly id: string; readonly spec: OutputSpec }
+  | { readonly type: 'close'; readonly id: string }
+  | { readonly type: 'keyframe'; readonly id: string }
+  | { readonly type: 'publish'; readonly packet: PublishedPacket }
+  | { readonly type: 'unpublish' };
+
+export type Report =
+  /** Answers `start` (request 0) or `configure`. `refusal` is the message of an `InputError`. */
+  | { readonly type: 'reply'; readonly request: number; readonly refusal?: string }
+  /** Sent on each change of state, and every second as a heartbeat. */
+  | { readonly type: 'status'; readonly status: PipelineStatus }
+  | { readonly type: 'output'; readonly id: string; readonly data: OutputData<OutputSpec> }
+  /** The output threw, and is closed. The rest of the stream goes on. */
+  | { readonly type: 'output-failed'; readonly id: string; readonly message: string }
+  /** The decoder cannot go on until the WHIP publisher sends a keyframe. */
+  | { readonly type: 'keyframe-needed' };
+
+/** `idle`: the source is there, but nobody uses the stream, so nothing is decoded. */
+export type StreamState = 'connecting' | 'live' | 'idle' | 'offline';
+
+export interface Cause {
+  readonly code:
+    | 'refused'
+    | 'unreachable'
+    | 'wrong-password'
+    | 'not-found'
+    | 'no-video'
+    | 'stalled'
+    | 'ended'
+    | 'no-publisher'
+    | 'crashed'
+    | 'failed';
+  /** In plain words, and free of secrets. */
+  readonly message: string;
+}
+
+export interface PipelineStatus {
+  readonly state: StreamState;
+  /** Why the stream is offline. */
+  readonly cause?: Cause;
+  /** As `Engine.description`. */
+  readonly engine?: string;
+  readonly input?: Size & { readonly codec: string };
+  readonly output?: Size;
+  readonly audio: boolean;
+  /** Frames enhanced in the last second. */
+  readonly fps: number;
+  readonly frames: number;
+  /** Frames that were skipped because the pipeline was behind. */
+  readonly drops: number;
+  /** When the source last delivered video, on the monotonic clock. */
+  readonly lastFrameAt?: number;
+  /** Mean time a frame over the last second, by step. The engine's own steps appear when `profile` is set. */
+  readonly timings: readonly Timing[];
+}

@@ -1,0 +1,72 @@
+import {
+  AVERROR_HTTP_FORBIDDEN,
+  AVERROR_HTTP_NOT_FOUND,
+  AVERROR_HTTP_UNAUTHORIZED,
+  AVERROR_INVALIDDATA,
+} from 'node-av/constants';
+import { constants } from 'node:os';
+import type { SourceOptions } from '../../live/protocol.ts';
+import type { NetworkSource } from '../../live/source.ts';
+import { type AvOptions, MediaError } from '../ffmpeg.ts';
+import { Input } from '../input.ts';
+import { DemuxedFeed } from './demuxed-feed.ts';
+import { type Feed, SourceError } from './feed.ts';
+
+/** No `file`: a playlist from the network must not reach the disk. */
+const PROTOCOLS = 'rtsp,rtsps,rtp,srtp,rtmp,rtmps,srt,http,https,httpproxy,tcp,tls,udp,crypto,data';
+/** FFmpeg would study a stream for 5 s. The decoder learns all that it needs from the first keyframe. */
+export const QUICK_START: AvOptions = { analyzeduration: 500_000, fpsprobesize: 0 };
+/** Holds a keyframe's burst of datagrams. */
+const UDP_BUFFER_BYTES = 4 << 20;
+
+const { ECONNREFUSED, ECONNRESET, EHOSTUNREACH, ENETUNREACH, ETIMEDOUT, EIO } = constants.errno;
+const CAUSES: readonly [codes: readonly number[], ...ConstructorParameters<typeof SourceError>][] = [
+  [[-ECONNREFUSED], 'refused', 'the connection was refused'],
+  [[-EHOSTUNREACH, -ENETUNREACH, -ETIMEDOUT], 'unreachable', 'the host cannot be reached'],
+  [[-EIO, -ECONNRESET], 'unreachable', 'the host was not found, or it broke off the connection'],
+  [[AVERROR_HTTP_UNAUTHORIZED, AVERROR_HTTP_FORBIDDEN], 'wrong-password', 'the user name or password is wrong'],
+  [[AVERROR_HTTP_NOT_FOUND], 'not-found', 'the host has no stream at that path'],
+  [[AVERROR_INVALIDDATA], 'no-video', 'what the host sends is not video'],
+];
+
+/** Connects to a camera or server. Throws a `SourceError` where it can name the cause. */
+export async function openNetworkFeed(
+  source: NetworkSource,
+  settings: SourceOptions,
+  signal: AbortSignal,
+): Promise<Feed> {
+  const options = {
+    ...QUICK_START,
+    protocol_whitelist: PROTOCOLS,
+    ...(settings.caFile && { ca_file: settings.caFile }),
+    tls_verify: settings.caFile ? 1 : 0,
+    ...protocolOptions(source.scheme, settings),
+  };
+  let failure: unknown;
+  for (const url of source.urls) {
+    try {
+      const input = await Input.open(url, { options, signal });
+      return new DemuxedFeed(input, signal, { paced: input.format === 'hls' || input.duration !== undefined });
+    } catch (error) {
+      const known = CAUSES.find(([codes]) => error instanceof MediaError && codes.includes(error.code));
+      failure = known ? new SourceError(known[1], known[2]) : error;
+      if (known?.[1] !== 'wrong-password') break;
+    }
+  }
+  throw failure;
+}
+
+function protocolOptions(scheme: string, { rtspTransport = 'tcp' }: SourceOptions): AvOptions {
+  if (scheme.startsWith('rtsp')) {
+    // Over UDP, `max_delay` is how many microseconds a packet waits for one that it overtook.
+    return {
+      rtsp_transport: rtspTransport,
+      allowed_media_types: 'video+audio',
+      buffer_size: UDP_BUFFER_BYTES,
+      max_delay: 100_000,
+    };
+  }
+  if (scheme === 'udp') return { buffer_size: UDP_BUFFER_BYTES, overrun_nonfatal: 1 };
+  // HLS starts two segments from the end: one plays while the next is being made.
+  return scheme.startsWith('http') ? { live_start_index: -2 } : {};
+}

@@ -1,0 +1,49 @@
+import { stat } from 'node:fs/promises';
+import { InputError } from '../../input-error.ts';
+import type { PipelineSettings } from '../../live/protocol.ts';
+import type { Input } from '../input.ts';
+import { openFile } from '../open-file.ts';
+import { openDemoFeed } from './demo-feed.ts';
+import { DemuxedFeed } from './demuxed-feed.ts';
+import { openDeviceFeed } from './devices.ts';
+import type { Feed } from './feed.ts';
+import { openNetworkFeed } from './network-feed.ts';
+import type { PublishedPackets } from './published-feed.ts';
+
+/** Connects to a source of any kind. */
+export async function openFeed(
+  settings: PipelineSettings,
+  published: PublishedPackets,
+  signal: AbortSignal,
+): Promise<Feed> {
+  const { source } = settings;
+  switch (source.kind) {
+    case 'demo':
+      return openDemoFeed(signal);
+    case 'whip':
+      return published.open(signal);
+    case 'network':
+      return openNetworkFeed(source, settings, signal);
+    case 'device':
+      return openDeviceFeed(source.device, signal);
+    case 'ffmpeg':
+      return (await import('./ffmpeg-feed.ts')).openFfmpegFeed(source.args, signal);
+    case 'file': {
+      const reopen = (): Promise<Input> => openLoopable(source.path, signal);
+      return new DemuxedFeed(await reopen(), signal, { reopen, paced: true });
+    }
+  }
+}
+
+/** Opens a file that can be read more than once. Throws an `InputError` that names it. */
+export async function openLoopable(path: string, signal?: AbortSignal): Promise<Input> {
+  try {
+    const info = await stat(path).catch(() => undefined);
+    if (info && !info.isFile())
+      throw new InputError(info.isDirectory() ? 'it is a folder' : 'read a pipe or device with an ffmpeg: source');
+    return await openFile(path, signal);
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw new InputError(`${path}: ${(error as Error).message}`);
+  }
+}

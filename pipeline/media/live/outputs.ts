@@ -1,0 +1,23 @@
+import { OpusOutput } from './opus-output.ts';
+import type { Output, OutputContext } from './output.ts';
+import { VideoOutput } from './video-output.ts';
+
+/** Every kind of output. A new kind is a class like these and a line here; subscribers' types follow from it. */
+const OUTPUTS = {
+  video: VideoOutput,
+  opus: OpusOutput,
+};
+
+type Kinds = typeof OUTPUTS;
+
+/** Names an output. It is flat, plain data: equal specs share one output. */
+export type OutputSpec = {
+  [Kind in keyof Kinds]: { readonly kind: Kind } & ConstructorParameters<Kinds[Kind]>[1];
+}[keyof Kinds];
+
+/** What an output's subscribers get. */
+export type OutputData<Spec extends OutputSpec> = Parameters<ConstructorParameters<Kinds[Spec['kind']]>[0]['emit']>[0];
+
+export function createOutput(spec: OutputSpec, context: OutputContext<OutputData<OutputSpec>>): Output {
+  return new OUTPUTS[spec.kind](context, spec as never);
+}

@@ -1,0 +1,53 @@
+// The programs that the tests run against.
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { root } from './build.mjs';
+
+const CONDA_PREFIX = join(root, 'node_modules/.cache/imenhance/conda');
+
+/** Debian's name for each package, and a program or file that shows that it is there. */
+const DEBIAN = {
+  chromium: 'chromium',
+  coturn: 'turnserver',
+  ffmpeg: 'ffmpeg',
+  'firefox-esr': 'firefox-esr',
+  iproute2: 'ip',
+  libvulkan1: '/usr/share/doc/libvulkan1',
+  openssl: 'openssl',
+  'python3-opencv': '/usr/share/doc/python3-opencv',
+};
+
+/** The full path of a program, or undefined. */
+export function findTool(name) {
+  const folders = [...process.env.PATH.split(delimiter), '/usr/sbin', '/sbin', join(CONDA_PREFIX, 'bin')];
+  return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
+}
+
+/** Installs what it can, saying so, and returns the names of what is still missing. */
+export function installTestTools() {
+  const missingPackages = () =>
+    Object.keys(DEBIAN).filter(
+      (name) => !(DEBIAN[name].startsWith('/') ? existsSync(DEBIAN[name]) : findTool(DEBIAN[name])),
+    );
+  const packages = missingPackages();
+  if (packages.length > 0 && findTool('apt-get')) {
+    console.error(`Installing with apt-get, for the tests: ${packages.join(' ')}`);
+    const sudo = process.getuid() === 0 ? [] : ['sudo', ...(process.stdin.isTTY ? [] : ['-n'])];
+    const apt = (...args) => run(...sudo, 'env', 'DEBIAN_FRONTEND=noninteractive', 'apt-get', '-qq', ...args);
+    // The coturn package would start a TURN server for the whole network. The tests run their own.
+    if (packages.includes('coturn') && existsSync('/run/systemd/system')) run(...sudo, 'systemctl', 'mask', 'coturn');
+    apt('update');
+    apt('install', '-y', '--no-install-recommends', ...packages);
+  }
+  const conda = ['micromamba', 'mamba', 'conda'].find(findTool);
+  if (!findTool('mediamtx') && conda) {
+    console.error(`Installing MediaMTX from conda-forge into ${CONDA_PREFIX}, for the tests`);
+    run(conda, 'create', '-y', '-q', '-p', CONDA_PREFIX, '--override-channels', '-c', 'conda-forge', 'mediamtx');
+  }
+  return [...missingPackages(), ...(findTool('mediamtx') ? [] : ['mediamtx'])];
+}
+
+function run(command, ...args) {
+  spawnSync(command, args, { stdio: ['inherit', 'ignore', 'inherit'] });
+}

@@ -1,0 +1,77 @@
+import type { Command, Report } from '../../pipeline/live/protocol.ts';
+import type { OutputData, OutputSpec } from '../../pipeline/media/live/outputs.ts';
+
+export interface Subscription extends Disposable {
+  /** The output coalesces and rate-limits requests. */
+  requestKeyframe(): void;
+  close(): void;
+}
+
+export interface Subscriber<Spec extends OutputSpec = OutputSpec> {
+  /** Every subscriber of an output gets the same object. */
+  onData(data: OutputData<Spec>): void;
+  /** The output failed, or the stream was removed. The subscription is over. */
+  onEnd?(reason: string): void;
+}
+
+interface OpenOutput {
+  readonly spec: OutputSpec;
+  readonly subscribers: Set<Subscriber>;
+  linger?: NodeJS.Timeout;
+}
+
+/** A stream's open outputs. Equal specs share one output, which opens for its first subscriber and outlasts its last. */
+export class Subscriptions {
+  readonly #outputs = new Map<string, OpenOutput>();
+
+  constructor(
+    private readonly send: (command: Command) => void,
+    private readonly lingerMs: number,
+  ) {}
+
+  add(spec: OutputSpec, subscriber: Subscriber, lingerMs = this.lingerMs): Subscription {
+    const id = JSON.stringify(Object.entries(spec).sort());
+    const output = this.#outputs.get(id) ?? this.#open(id, spec);
+    clearTimeout(output.linger);
+    output.subscribers.add(subscriber);
+    const close = (): void => {
+      if (!output.subscribers.delete(subscriber) || output.subscribers.size > 0) return;
+      output.linger = setTimeout(() => {
+        this.#outputs.delete(id);
+        this.send({ type: 'close', id });
+      }, lingerMs);
+    };
+    return { requestKeyframe: () => this.send({ type: 'keyframe', id }), close, [Symbol.dispose]: close };
+  }
+
+  /** Opens every output in a new child. */
+  reopen(): void {
+    for (const [id, { spec }] of this.#outputs) this.send({ type: 'open', id, spec });
+  }
+
+  deliver(report: Extract<Report, { id: string }>): void {
+    if (report.type === 'output-failed') return this.#end(report.id, report.message);
+    for (const subscriber of this.#outputs.get(report.id)?.subscribers ?? []) subscriber.onData(report.data);
+  }
+
+  endAll(reason: string): void {
+    for (const id of this.#outputs.keys()) this.#end(id, reason);
+  }
+
+  #open(id: string, spec: OutputSpec): OpenOutput {
+    const output = { spec, subscribers: new Set<Subscriber>() };
+    this.#outputs.set(id, output);
+    this.send({ type: 'open', id, spec });
+    return output;
+  }
+
+  #end(id: string, reason: string): void {
+    const output = this.#outputs.get(id);
+    if (!output) return;
+    this.#outputs.delete(id);
+    clearTimeout(output.linger);
+    const subscribers = [...output.subscribers];
+    output.subscribers.clear();
+    for (const subscriber of subscribers) subscriber.onEnd?.(reason);
+  }
+}

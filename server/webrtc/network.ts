@@ -1,0 +1,79 @@
+import { lookup } from 'node:dns/promises';
+import { isIPv4 } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import { InputError } from '../../pipeline/input-error.ts';
+import { SharedPort } from './shared-port.ts';
+
+export interface IceServer {
+  /** `stun:host:port`, `turn:host:port?transport=tcp` or `turns:host:port`. */
+  readonly urls: string;
+  readonly username?: string;
+  readonly credential?: string;
+}
+
+export interface WebRtcOptions {
+  /** The UDP port that all peers share. Default: the HTTP port's number. */
+  readonly port?: number;
+  /** Give each peer a port of its own from this range instead. ICE-TCP's ports also come from it. */
+  readonly portRange?: readonly [number, number];
+  /** Addresses or host names at which peers reach this machine through NAT or Docker. */
+  readonly announce?: readonly string[];
+  /** Also accept media over TCP, on a port for each peer. */
+  readonly tcp?: boolean;
+  /** Offered to peers, and used by the server. Default: none, so no third party is contacted. */
+  readonly iceServers?: readonly IceServer[];
+  /** Seconds after which a peer that never connected, or has gone silent, is freed. Default: 15. */
+  readonly timeoutSeconds?: number;
+}
+
+export function isLoopback(address: string): boolean {
+  return address.startsWith('127.') || address === '::1';
+}
+
+/** This machine's addresses, without the link-local IPv6 ones, which mean nothing to a peer. */
+export function localAddresses(): string[] {
+  const entries = Object.values(networkInterfaces()).flatMap((each) => each ?? []);
+  return entries.filter((entry) => !entry.scopeid).map((entry) => entry.address);
+}
+
+/** Where media is received, and the addresses at which peers are told to find it. */
+export class MediaNetwork {
+  private constructor(
+    /** The address that the HTTP server listens on. */
+    readonly host: string,
+    readonly options: WebRtcOptions,
+    readonly sharedPort?: SharedPort,
+  ) {}
+
+  static async open(host: string, options: WebRtcOptions & { readonly port: number }): Promise<MediaNetwork> {
+    const { address } = await resolve(host);
+    await Promise.all(options.announce?.map(resolve) ?? []);
+    if (options.portRange) return new MediaNetwork(address, options);
+    return new MediaNetwork(address, options, await SharedPort.open(address, options.port));
+  }
+
+  /**
+   * The addresses to offer for a socket bound to `bound`, best first: ffmpeg's WHIP muxer tries only the first.
+   * `reachedAt` is the local address of the peer's HTTP connection, which is known to work for it.
+   */
+  async addresses(bound: string, reachedAt?: string): Promise<string[]> {
+    // Looked up each time, for dynamic DNS. A failure leaves the other addresses to try.
+    const lookups = await Promise.allSettled(this.options.announce?.map(resolve) ?? []);
+    const announced = lookups.flatMap((each) => (each.status === 'fulfilled' ? [each.value.address] : []));
+    if (bound !== '0.0.0.0' && bound !== '::') return [...new Set([...announced, bound])];
+    const reached = reachedAt?.replace(/^::ffff:/, '');
+    const local = localAddresses().filter((address) => bound === '::' || isIPv4(address));
+    const others = local.filter((address) => !isLoopback(address));
+    return [...new Set([...announced, ...local.filter((address) => address === reached), ...others])];
+  }
+
+  async close(): Promise<void> {
+    await this.sharedPort?.close();
+  }
+}
+
+function resolve(host: string): Promise<{ address: string }> {
+  return lookup(host, { verbatim: false }).catch(() => {
+    throw new InputError(`the host name ${host} does not resolve`);
+  });
+}

@@ -1,0 +1,64 @@
+import {
+  MediaStream,
+  RTCRtpHeaderExtensionParameters,
+  type RTCRtpTransceiver,
+  useSdesMid,
+  useTransportWideCC,
+} from 'werift';
+import { now } from '../../pipeline/live/clock.ts';
+import type { Stream } from '../streams/stream.ts';
+import type { MediaNetwork } from './network.ts';
+import { parseOffer } from './offer.ts';
+import { Peer } from './peer.ts';
+import { asBuffer, TrackSender } from './track-sender.ts';
+import { PLAYOUT_DELAY_URI, VideoFeed } from './video-feed.ts';
+
+/** werift keeps 128 packets, which is less than one keyframe. */
+const RETRANSMISSION_HISTORY = { durationMs: 1000, maxPackets: 4096 };
+/** Seconds after its last packet that a stream still counts as having sound. */
+const SOUND_HOLD = 2;
+
+/** Plays a stream to the peer that sent this WHEP offer. */
+export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: string): Promise<Peer> {
+  const offer = parseOffer(sdp, 'recvonly');
+  const playoutDelay = new RTCRtpHeaderExtensionParameters({ uri: PLAYOUT_DELAY_URI });
+  const peer = new Peer(network, offer, {
+    headerExtensions: { video: [useSdesMid(), useTransportWideCC(), playoutDelay], audio: [useSdesMid()] },
+    retransmissionHistory: RETRANSMISSION_HISTORY,
+    bandwidthEstimator: 'none',
+  });
+  await peer.accept();
+  // One media stream for both tracks tells the browser to synchronise them.
+  const media = new MediaStream();
+  const [video, audio] = ['video', 'audio'].map((kind): RTCRtpTransceiver | undefined => {
+    const transceiver = peer.connection.getTransceivers().find((each) => each.kind === kind);
+    transceiver?.setDirection('sendonly');
+    transceiver?.sender.setStreams([media]);
+    return transceiver;
+  });
+
+  let soundAt = -Infinity;
+  const feed = new VideoFeed(stream, video!, {
+    codec: offer.videoCodec,
+    hasSound: () => now() - soundAt < SOUND_HOLD,
+    onEnd: () => void peer.close(),
+  });
+  peer.once('close', () => feed.close());
+  peer.once('connect', () => {
+    feed.start();
+    peer.once('close', stream.addViewer());
+    if (!audio) return;
+    const track = new TrackSender(audio.sender, 48_000);
+    const subscription = stream.subscribe(
+      { kind: 'opus' },
+      {
+        onData({ data, time }) {
+          soundAt = now();
+          track.send([asBuffer(data)], time, { marked: false });
+        },
+      },
+    );
+    peer.once('close', () => subscription.close());
+  });
+  return peer;
+}

@@ -1,0 +1,28 @@
+import { resolveChain } from '../../pipeline/chain/presets.ts';
+import { parseSource } from '../../pipeline/live/source.ts';
+import { type ServerOptions, startServer } from '../../server/server.ts';
+import type { StreamSettings } from '../../server/streams/stream.ts';
+import { until } from './wait.ts';
+
+export function streamOf(source: string, settings: Partial<StreamSettings> = {}): StreamSettings {
+  return { source: parseSource(source), chain: resolveChain({ preset: 'none' }), preset: 'none', ...settings };
+}
+
+/** A server in this process, so that a test can see its streams. Sources given as text run the empty chain. */
+export async function serve(sources: Record<string, string | StreamSettings>, options: ServerOptions = {}) {
+  const streams = Object.fromEntries(
+    Object.entries(sources).map(([name, source]) => [name, typeof source === 'string' ? streamOf(source) : source]),
+  );
+  const server = await startServer({ port: 0, engine: { engine: 'cpu', threads: 1 }, streams, ...options });
+  const status = (name: string) => server.streams.get(name)!.status;
+  return {
+    ...server,
+    status,
+    whep: (name: string) => `${server.url}/whep/${name}`,
+    /** Waits for a state, or for the code of a cause. */
+    reaches: (name: string, state: string) =>
+      until(`${name} to be ${state}`, () =>
+        [status(name).state, status(name).cause?.code].includes(state as never),
+      ).catch((error: Error) => Promise.reject(new Error(`${error.message}: ${JSON.stringify(status(name))}`))),
+  };
+}
