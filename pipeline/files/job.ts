@@ -83,7 +83,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
 
   const requested = requestedFormat(job.output, job);
   await using source = await openSource(job.input, job, { signal, times, warn });
-  const format = requested ?? (source.input?.still ? 'png' : job.codec === 'vp9' ? 'webm' : 'mkv');
+  const format = requested ?? (source.input?.pictures ? 'png' : 'mkv');
   const options = optionsFor(format, job);
   const lost = new Set<string>();
   await using staging = new Staging(options.overwrite ?? false);
@@ -101,7 +101,10 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
     if (!plan) {
       const encoding = chooseEncoding(format, destination.kind === 'clip', pixels, options);
       const picture = !CONTAINERS[format]?.codecs.length;
-      plan = { encoding, finisher: new Finisher(pixels, encoding, { ...job, picture, warn }) };
+      plan = {
+        encoding,
+        finisher: new Finisher(pixels, encoding, { ...job, picture, still: source.input?.still, warn }),
+      };
     }
     return plan.finisher.pixels;
   };

@@ -80,7 +80,7 @@ function fileSource(input: Input, files: string[], options: JobOptions, { times,
         },
       });
       const { read, keep, damaged: onDamage } = timeline;
-      yield* readPictures(input, { read, keep, onDamage, onPacket, times, keepSize: true });
+      yield* readPictures(input, { read, keep, origin: -start, onDamage, onPacket, times, keepSize: true });
       const warning = damage.describe(input.still);
       if (warning) warn(warning);
     },

@@ -10,6 +10,7 @@ const NUDGE_SECONDS = 0.001;
 export class FrameClock {
   /** The stream's time base, divided until a nudge fits. */
   readonly timeBase: Ratio;
+  readonly #origin: bigint;
   readonly #scale: bigint;
   readonly #nudge: bigint;
   readonly #longest: bigint;
@@ -19,9 +20,11 @@ export class FrameClock {
   readonly #pts = { last: -(2n ** 63n), faults: 0 };
   readonly #dts = { ...this.#pts };
 
-  constructor(timeBase: Ratio, frameRate: Ratio) {
+  /** `origin` is the time, in seconds, of a first frame that has none. */
+  constructor(timeBase: Ratio, frameRate: Ratio, origin = 0) {
     const scale = Math.ceil(timeBase.num / timeBase.den / NUDGE_SECONDS);
     this.timeBase = { num: timeBase.num, den: timeBase.den * scale };
+    this.#origin = toTicks(origin, this.timeBase);
     this.#scale = BigInt(scale);
     this.#nudge = toTicks(NUDGE_SECONDS, this.timeBase);
     this.#longest = toTicks(LONGEST_PACKET, this.timeBase);
@@ -32,7 +35,7 @@ export class FrameClock {
   stamp(frame: AvFrame): void {
     const own = this.#ownTime(frame);
     const last = this.#last;
-    let pts = own ?? (last ? last.pts + last.duration : 0n);
+    let pts = own ?? (last ? last.pts + last.duration : this.#origin);
     if (last && pts <= last.pts) pts = last.pts + this.#nudge;
     else if (last && own !== undefined && pts - last.pts < this.#longest) this.#step = pts - last.pts;
     const declared = frame.duration * this.#scale;

@@ -84,7 +84,7 @@ export class Input implements AsyncDisposable {
     using settings = dictionary(options);
     check(await this.context.openInput(url, demuxer, settings), 'cannot open the input');
     this.format = this.context.iformat?.name ?? '';
-    this.still = singleImage === true && /^image2$|_pipe$/.test(this.format);
+    this.still = singleImage === true && this.pictures;
     // Probing a picture would decode it a second time.
     if (this.still) this.context.setFlags(AVFMT_FLAG_NOPARSE);
     else check(await this.context.findStreamInfo(), 'cannot read the input');
@@ -92,6 +92,11 @@ export class Input implements AsyncDisposable {
     this.video = mainVideo(this.streams);
     // AVIF and HEIF pictures come through the MP4 demuxer.
     this.still ||= singleImage === true && this.video.nbFrames === 1n && this.video.timeBase.den === 1;
+  }
+
+  /** Whether this is a picture file, or a run of them. */
+  get pictures(): boolean {
+    return /^image2$|_pipe$/.test(this.format);
   }
 
   /** The declared frame rate if it is believable, else 25. Good for an encoder's hint, not for timing frames. */

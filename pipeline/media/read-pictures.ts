@@ -16,6 +16,8 @@ export interface ReadOptions {
   readonly onDamage?: (time: number) => void;
   /** Whether the frame at a time is wanted. Default: all are. */
   readonly keep?: (time: number) => boolean;
+  /** The time in seconds of the first frame of a stream without timestamps. Default: 0. */
+  readonly origin?: number;
   readonly decoder?: AvOptions;
   /** Fit later pictures into the size of the first. */
   readonly keepSize?: boolean;
@@ -38,7 +40,7 @@ export async function* decodeFrames(input: Input, options: ReadOptions = {}): As
   if (Math.max(codecpar.width, codecpar.height) > MAX_SIDE) checkSize(codecpar);
   // Frame threads have nothing to share out in one picture.
   using decoder = await Decoder.open(input.video, { ...(input.still && { threads: 1 }), ...options.decoder });
-  const clock = new FrameClock(timeBase, input.frameRate);
+  const clock = new FrameClock(timeBase, input.frameRate, options.origin);
   let time = 0;
   for (let ended = false; !ended;) {
     using packet = await timed(times, 'demux', read());

@@ -20,6 +20,12 @@ export function readStillMetadata(frame: AvFrame): StillMetadata {
   };
 }
 
+/** Whether a picture's EXIF says more than how its pixels are laid out, which every TIFF's does. */
+export function describesScene(frame: AvFrame): boolean {
+  using metadata = frame.getMetadata();
+  return Object.keys(metadata.getAll()).some((key) => /Make|Model|Date|GPS|Artist|Copyright|Description/.test(key));
+}
+
 /** Whether a profile describes pictures of this kind. A CMYK profile does not outlive decoding. */
 export function profileFits(profile: Buffer, grey: boolean): boolean {
   return profile.toString('latin1', 16, 20) === (grey ? 'GRAY' : 'RGB ');

@@ -13,7 +13,10 @@ const MOV_KEYS =
   /^(title|artist|album|date|comment|description|genre|copyright|make|model|keywords|creation_time|timecode|location(-\w+)?)$/i;
 
 export function carriedTags(metadata: Dictionary | null): Tags {
-  return Object.fromEntries(Object.entries(metadata?.getAll() ?? {}).filter(([key]) => !STALE.test(key)));
+  const tags = Object.fromEntries(Object.entries(metadata?.getAll() ?? {}).filter(([key]) => !STALE.test(key)));
+  // The MP4 demuxer joins the header's time and a tag's with a semicolon, which no muxer parses.
+  if (tags.creation_time) [tags.creation_time] = tags.creation_time.split(';');
+  return tags;
 }
 
 /** Whether these tags survive only as QuickTime metadata, which takes any key but has no place for cover art. */

@@ -4,7 +4,7 @@ import type { AvFrame } from '../ffmpeg.ts';
 import { describe, FilterGraph } from '../filter-graph.ts';
 import { FramePool } from '../frame-pool.ts';
 import type { Picture } from '../picture.ts';
-import { colourTags, hasAlpha, isYuv, pixelFormatName } from '../pixel-formats.ts';
+import { hasAlpha, isYuv, pixelFormatName } from '../pixel-formats.ts';
 import type { Encoding } from './encoding.ts';
 
 export interface FinishOptions {
@@ -13,6 +13,8 @@ export interface FinishOptions {
   readonly compare?: boolean;
   /** The output is a picture or an animation: colours need no tags, and viewers assume square pixels. */
   readonly picture: boolean;
+  /** The input is one picture, so its pixel aspect is a print density that no viewer applies. */
+  readonly still?: boolean;
   readonly warn: (message: string) => void;
 }
 
@@ -73,7 +75,7 @@ export class Finisher implements Disposable {
     const { num, den } = frame.sampleAspectRatio;
     const filters: string[] = [];
     if (this.#options.compare) filters.push(sideBySide(original, frame, this.pixels));
-    if (this.#options.picture && num !== den) {
+    if (this.#options.picture && !this.#options.still && num !== den) {
       filters.push(num > den ? `scale=round(iw*${num}/${den}):ih` : `scale=iw:round(ih*${den}/${num})`, 'setsar=1');
     }
     if (pixelFormat === 'pal8') {
@@ -91,9 +93,9 @@ export class Finisher implements Disposable {
   }
 }
 
-function convertTo(pixelFormat: string, colour: PixelFormat): string {
-  const { colorSpace, colorRange } = colourTags(colour);
-  const tags = isYuv(colour.layout) ? `:color_spaces=${colorSpace}:color_ranges=${colorRange}` : '';
+function convertTo(pixelFormat: string, { layout, matrix, range }: PixelFormat): string {
+  const space = { bt601: 'bt470bg', bt709: 'bt709', bt2020: 'bt2020nc' }[matrix];
+  const tags = isYuv(layout) ? `:color_spaces=${space}:color_ranges=${range === 'full' ? 'pc' : 'tv'}` : '';
   return `format=pix_fmts=${pixelFormat}${tags}`;
 }
 

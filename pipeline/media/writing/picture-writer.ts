@@ -4,6 +4,7 @@ import type { AvFrame, Packet } from '../ffmpeg.ts';
 import type { Input } from '../input.ts';
 import {
   attachStillMetadata,
+  describesScene,
   embedStillMetadata,
   holdsExif,
   profileFits,
@@ -37,19 +38,20 @@ export class PictureWriter implements Writer {
   async write(taken: AvFrame, encoding: Encoding, source: Picture | undefined): Promise<void> {
     using frame = taken;
     const { format, times } = this.#options;
-    const metadata = source ? this.#carried(readStillMetadata(source.av), encoding) : {};
+    const metadata = source ? this.#carried(source.av, encoding) : {};
     attachStillMetadata(frame, metadata);
     this.encoderName = encoding.name;
     const file = await timed(times, 'encode', encodePicture(frame, encoding));
     await timed(times, 'write', this.#store(embedStillMetadata(format, file, frame, metadata)));
   }
 
-  #carried({ profile, exif }: StillMetadata, encoding: Encoding): StillMetadata {
+  #carried(source: AvFrame, encoding: Encoding): StillMetadata {
+    const { profile, exif } = readStillMetadata(source);
     const { format, dropped } = this.#options;
     const keepsProfile = profile && profileFits(profile, encoding.pixels.layout === 'gray');
     const keepsExif = exif && holdsExif(format, exif);
     if (profile && !keepsProfile) dropped('the colour profile');
-    if (exif && !keepsExif) dropped('the EXIF metadata');
+    if (exif && !keepsExif && describesScene(source)) dropped('the EXIF metadata');
     return { profile: keepsProfile ? profile : undefined, exif: keepsExif ? exif : undefined };
   }
 

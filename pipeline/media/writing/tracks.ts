@@ -42,12 +42,15 @@ export function setTags(
   target.metadata = metadata;
 }
 
-/** Adds a stream to the output, copied or converted. Undefined if the container has no place for it. */
+/**
+ * Adds a stream to the output, copied or converted. Undefined if the container has no place for it. Cover art is
+ * added only if its packet is given (`Stream.attachedPic` crashes in node-av 6.1).
+ */
 export async function addTrack(
   source: Stream,
   output: Output,
   container: Container,
-  holdsCover: boolean,
+  cover: Packet | undefined,
 ): Promise<Track | undefined> {
   const { codecpar, timeBase } = source;
   const codec = codecName(source);
@@ -65,11 +68,10 @@ export async function addTrack(
 
   if (source.hasDisposition(AV_DISPOSITION_ATTACHED_PIC)) {
     const type = { mjpeg: 'jpeg', png: 'png' }[codec];
-    if (!type || !holdsCover) return undefined;
+    if (!type || !cover) return undefined;
     if (container.muxer !== 'matroska') return copy();
     const stream = labelled(output.context.newStream(), { filename: `cover.${type}`, mimetype: `image/${type}` });
-    using cover = source.attachedPic;
-    Object.assign(stream.codecpar, { codecType: AVMEDIA_TYPE_ATTACHMENT, extradata: cover?.data ?? null });
+    Object.assign(stream.codecpar, { codecType: AVMEDIA_TYPE_ATTACHMENT, extradata: cover.data });
     return copy(() => false, stream);
   }
   switch (avGetMediaTypeString(codecpar.codecType)) {

@@ -156,7 +156,8 @@ export class VideoWriter implements Writer {
   async #addTracks(holdsCover: boolean): Promise<void> {
     for (const source of this.#input?.streams ?? []) {
       if (source === this.#input?.video) continue;
-      const track = await addTrack(source, this.#output, this.#container, holdsCover);
+      const cover = holdsCover ? this.#early?.find(({ streamIndex }) => streamIndex === source.index) : undefined;
+      const track = await addTrack(source, this.#output, this.#container, cover);
       // QuickTime keeps chapters and the timecode in tracks. They are carried as chapters and as a tag.
       const isCarriedOtherwise = codecName(source) === 'bin_data' && source.codecpar.codecTagString === 'text';
       if (track) this.#tracks.set(source.index, track);

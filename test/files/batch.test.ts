@@ -1,0 +1,70 @@
+import fc from 'fast-check';
+import { copyFileSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { processFiles } from '../../index.ts';
+import { planBatch } from '../../pipeline/files/batch-plan.ts';
+import { BARS, pixels, workspace } from './media.ts';
+
+const { make, path, engine } = workspace();
+const options = { preset: 'none', engine };
+const statuses = ({ files }) => files.map(({ status }) => status);
+const ONE = `${BARS} -frames:v 1`;
+
+test('a folder is mirrored, a bad file stops nothing, and a second run skips what is done', async () => {
+  for (const name of ['a.avi', 'a.mp4', 'b.bmp', 'deep/c.JPG']) make(`in/${name}`, ONE);
+  writeFileSync(path('in/bad.mp4'), 'not a video');
+  writeFileSync(path('in/notes.txt'), 'words');
+  symlinkSync(path('in'), path('in/deep/loop'));
+  const first = await processFiles([path('in')], path('in/out'), options);
+  expect(statuses(first)).toEqual(['done', 'done', 'done', 'failed', 'done']);
+  expect(first.ignored).toEqual([path('in/notes.txt')]);
+  expect(readdirSync(path('in/out'), { recursive: true }).sort()).toEqual([
+    'a.avi.mp4',
+    'a.mp4',
+    'b.png',
+    'deep',
+    'deep/c.JPG',
+  ]);
+
+  const written = statSync(path('in/out/a.mp4')).ino;
+  const second = await processFiles([path('in')], path('in/out'), options);
+  expect(statuses(second)).toEqual(['skipped', 'skipped', 'skipped', 'failed', 'skipped']);
+  expect(statSync(path('in/out/a.mp4')).ino).toBe(written);
+});
+
+test('an output older than its input is neither done nor replaced', async () => {
+  writeFileSync(path('stale/a.png'), 'other');
+  utimesSync(path('stale/a.png'), 1000, 1000);
+  const { files } = await processFiles([make('fresh/a.png', ONE)], path('stale'), options);
+  expect(files).toMatchObject([{ status: 'failed', error: expect.stringContaining('already exists') }]);
+});
+
+test('no input is replaced by the output of another', async () => {
+  const before = readFileSync(make('same/a.png', ONE));
+  const inputs = [path('same/a.png'), make('other/a.bmp', ONE)];
+  await processFiles(inputs, path('same'), { ...options, overwrite: true, preset: 'classic' });
+  expect(readFileSync(path('same/a.png')).equals(before)).toBe(true);
+});
+
+test('one photo does not colour the next', async () => {
+  make('mixed/1.png', `${ONE} -vf eq=brightness=-0.3`);
+  copyFileSync(make('mixed/0.png', `${ONE} -vf eq=contrast=0.3`), path('mixed/2.png'));
+  await processFiles([path('mixed')], path('mixed-out'), { engine, jobs: 1 });
+  expect(pixels(path('mixed-out/2.png')).equals(pixels(path('mixed-out/0.png')))).toBe(true);
+});
+
+test('two inputs never share an output', async () => {
+  const part = (...values: string[]) => fc.constantFrom(...values);
+  const name = fc.tuple(part('x/', 'y/', 'z/x/'), part('a', 'A', 'a-2', 'a.avi'), part('.mp4', '.avi', '.ts', '.MP4'));
+  const inputs = fc.uniqueArray(
+    name.map((parts) => path(`absent/${parts.join('')}`)),
+    { minLength: 1, maxLength: 20 },
+  );
+  await fc.assert(
+    fc.asyncProperty(inputs, async (paths) => {
+      const { items } = await planBatch(paths, path('planned'), {});
+      expect(new Set(items.map(({ output }) => output.toLowerCase())).size).toBe(paths.length);
+    }),
+    { seed: 1 },
+  );
+});
