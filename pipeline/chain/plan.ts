@@ -1,13 +1,14 @@
 import type { FrameFormat, Size } from '../frame/format.ts';
+import { boundsOf } from '../graph/bounds.ts';
 import { simplify } from '../graph/simplify.ts';
 import { NO_BIN } from '../graph/statistics.ts';
 import { pixelNodes, postOrder, rewrite, withArgs } from '../graph/traverse.ts';
-import { type Image, type Memory, type Reduction, Value } from '../graph/value.ts';
+import { type Bounds, type Image, type Memory, type Reduction, Value } from '../graph/value.ts';
 import { limitReach, type Reach, reachOf } from './reach.ts';
 import { type Job, trace } from './trace.ts';
 
-/** Engines work on blocks of this many pixels: a vector of columns, and the two rows that share 4:2:0 chroma. */
-export const BLOCK: Size = { width: 4, height: 2 };
+/** Engines work on blocks of at most this many pixels. Its two rows are those that share 4:2:0 chroma. */
+export const BLOCK: Size = { width: 8, height: 2 };
 
 /** What a pass leaves behind. */
 export type Sink = Value<Image | Reduction>;
@@ -34,6 +35,7 @@ export interface Plan {
   readonly phases: readonly (Pass | Control)[];
   /** Every node, each after its arguments. */
   readonly nodes: readonly Value[];
+  readonly bounds: ReadonlyMap<Value, Bounds>;
   /** What each memory holds for the next frame. */
   readonly kept: ReadonlyMap<Memory, Value>;
   readonly scopes: readonly Value[];
@@ -134,6 +136,7 @@ export function makePlan(job: Job, fits: (reach: Reach) => boolean = () => true)
     output,
     phases,
     nodes,
+    bounds: boundsOf(nodes),
     kept: new Map(memories.map((memory, index) => [memory, roots[index]])),
     scopes: roots.slice(memories.length, memories.length + scopes.length),
   };

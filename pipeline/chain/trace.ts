@@ -47,7 +47,9 @@ export function trace({ chain, input, output, scopes }: Job): Trace {
 
   const result = steps.reduce((picture, step, index) => {
     const precision = index === steps.length - 1 ? output.depth : FULL_PRECISION;
-    return labelled(step.stage, STAGES.get(step.stage)!.apply({ ...picture, precision }, step));
+    const next = STAGES.get(step.stage)!.apply({ ...picture, precision }, step);
+    for (const channel of next.rgb) channel.within(0, 1);
+    return labelled(step.stage, next);
   }, source);
 
   const { layout, depth, matrix, range } = output;

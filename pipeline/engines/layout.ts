@@ -59,7 +59,7 @@ export class Layout {
     const take = (space: keyof typeof ends, count: number): number => (ends[space] += count) - count;
     const histories = new Map<Memory, Place>();
     const place = (image: Image, space: 'output' | 'scratch'): Place => {
-      const width = alignUp(image.grid.width, 2 * BLOCK.width) >> image.shiftX;
+      const width = alignUp(image.grid.width, BLOCK.width) >> image.shiftX;
       const stride = alignUp(rowBytes({ ...image, width }), ALIGNMENT);
       const bytes = stride * (alignUp(image.grid.height, BLOCK.height) >> image.shiftY);
       const taken = histories.get(image.memory!) ?? {

@@ -59,7 +59,7 @@ export function simplify(roots: readonly Value[]): Value[] {
       result.label ??= value.label;
       known.set(key, result);
     }
-    return result;
+    return value.bounds ? result.within(...value.bounds) : result;
   };
   return rewrite(roots, intern);
 }

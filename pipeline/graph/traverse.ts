@@ -34,7 +34,7 @@ export function pixelNodes(values: Iterable<Value>): Value[] {
 /** The same operation on other arguments. */
 export function withArgs(value: Value, args: readonly Value[]): Value {
   if (args.every((arg, index) => arg === value.args[index])) return value;
-  return Object.assign(new Value(value.operation, args), { label: value.label });
+  return Object.assign(new Value(value.operation, args), { label: value.label, bounds: value.bounds });
 }
 
 /** Rebuilds a graph from its leaves up. `change` gets each node, with its arguments changed, and the original. */

@@ -57,7 +57,7 @@ export interface Image {
   readonly table?: Float32Array;
 }
 
-/** One result from all of a grid. The argument is never negative; for a histogram it is a bin number. */
+/** One result from all of a grid. An extreme under 0 comes out as 0, and a histogram's argument is a bin number. */
 export interface Reduction {
   readonly op: 'reduce';
   readonly kind: 'lowest' | 'highest' | 'sum' | 'histogram';
@@ -81,6 +81,8 @@ export type Operation =
   | { readonly op: 'quantile' }
   | { readonly op: 'previous'; readonly memory: Memory };
 
+export type Bounds = readonly [low: number, high: number];
+
 export type Operand = Value | number;
 
 /** A number known to the host, one worked out once a frame on the engine, or one for each pixel. */
@@ -97,6 +99,8 @@ export class Value<Of extends Operation = Operation> {
   readonly rate: Rate;
   /** The stage that built it, which names its pass in a profile. */
   label?: string;
+  /** What its builder knows it to lie between, rounding aside. */
+  bounds?: Bounds;
 
   constructor(
     readonly operation: Of,
@@ -152,6 +156,11 @@ export class Value<Of extends Operation = Operation> {
   }
   clamp(low: Operand = 0, high: Operand = 1): Value {
     return this.max(low).min(high);
+  }
+  /** States what cannot be worked out from the arguments' bounds. Engines use it to choose cheaper instructions. */
+  within(low: number, high: number): Value {
+    this.bounds = [Math.max(low, this.bounds?.[0] ?? low), Math.min(high, this.bounds?.[1] ?? high)];
+    return this;
   }
   /** This at `share` 0, `other` at 1. */
   mix(other: Operand, share: Operand): Value {

@@ -1,8 +1,8 @@
-import { type FrameFormat, type PixelFormat, planeShapes, type Size } from '../frame/format.ts';
+import { type FrameFormat, type PixelFormat, planeShapes } from '../frame/format.ts';
 import { convolve, convolveAlong, type Kernel, splitKernel } from '../graph/convolution.ts';
 import { fetch } from '../graph/image.ts';
 import { type Axis, constant, coordinate, type Image, parameter, sum, Value } from '../graph/value.ts';
-import { each, join, LUMA_WEIGHTS, type Rgb, split } from './colour.ts';
+import { each, LUMA_WEIGHTS, type Rgb, split } from './colour.ts';
 
 /** What a frame's planes hold. */
 export interface Pixels {
@@ -45,24 +45,29 @@ export function unpack(format: FrameFormat): Pixels {
   if (!format.layout.startsWith('yuv')) return { rgb: each([samples[0], samples[1], samples[2]], level), alpha };
 
   const weights = LUMA_WEIGHTS[format.matrix];
-  const difference = (code: Value, weight: number): Value => code.sub(neutral).mul((2 * (1 - weight)) / swing);
-  const [blue, red] = [difference(samples[1], weights[2]), difference(samples[2], weights[0])];
-  return { rgb: join(level(samples[0]), blue, red, weights), alpha };
+  // Each channel is one multiply-add away from a term that a chroma sample's pixels share.
+  const [kr, kg, kb] = weights;
+  const [blue, red] = [kb, kr].map((weight) => (2 * (1 - weight)) / swing);
+  const y = samples[0].mul(1 / span);
+  const channel = (ofBlue: number, ofRed: number): Value =>
+    sum([constant(-black / span - (ofBlue + ofRed) * neutral), samples[1].mul(ofBlue), samples[2].mul(ofRed)]).add(y);
+  return { rgb: [channel(0, red), channel((-blue * kb) / kg, (-red * kr) / kg), channel(blue, 0)], alpha };
 }
 
 /** The sum of each pair of rows or columns. The last of an odd number has no partner and counts twice. */
 function pairSum(axis: Axis, value: Value, length: number): Value {
   const [first, second] = [value.pair(axis, 0), value.pair(axis, 1)];
-  if (length % 2 === 0) return first.add(second);
   return first.add(
-    coordinate(axis)
-      .pair(axis, 0)
-      .ifLess(parameter(length - 1), second, first),
+    length % 2 === 0
+      ? second
+      : coordinate(axis)
+          .pair(axis, 0)
+          .ifLess(parameter(length - 1), second, first),
   );
 }
 
-/** `pairSum` of a vertical convolution, as one kernel that is centred between the two rows. */
-function pairSumDown(value: Value, weights: readonly Value[], { height }: Size): Value {
+/** The `pairSum` of a vertical convolution: two kernels add up to one that is centred between the rows. */
+function convolveRowPairs(value: Value, weights: readonly Value[], height: number): Value {
   if (height % 2 === 1) return pairSum('y', convolveAlong('y', value, weights), height);
   const taps = (tap: number): Value => value.shift('y', -tap).pair('y', 0).add(value.shift('y', tap).pair('y', 1));
   return sum(weights.map((weight, tap) => taps(tap).mul(weight.add(weights.at(tap + 1) ?? 0))));
@@ -86,7 +91,7 @@ export function pack(pixels: Pixels, format: FrameFormat, inGamut: boolean): Val
   const { shiftX, shiftY } = planeShapes(format)[1];
   const { down, across } = splitKernel(kernel);
   const chromaCode = (difference: Value, weight: number): Value => {
-    const rows = shiftY ? pairSumDown(difference, down, format) : convolveAlong('y', difference, down);
+    const rows = shiftY ? convolveRowPairs(difference, down, format.height) : convolveAlong('y', difference, down);
     const blurred = convolveAlong('x', rows, across);
     const total = shiftX ? pairSum('x', blurred, format.width) : blurred;
     const code = total.mul(swing / (2 * (1 - weight)) / 2 ** (shiftX + shiftY)).add(neutral);

@@ -1,5 +1,5 @@
 import { distribution, extremes } from '../graph/statistics.ts';
-import { parameter, type Value } from '../graph/value.ts';
+import { constant, parameter, type Value } from '../graph/value.ts';
 import { brightest, scaled } from '../picture/colour.ts';
 import { smoothed } from '../picture/overview.ts';
 import { type Picture, recolour } from '../picture/picture.ts';
@@ -51,7 +51,8 @@ export const normalize = defineStage({
       picture,
       (rgb) => {
         const value = brightest(rgb);
-        return scaled(rgb, value.sub(from).mul(slope).clamp().div(value.max(1e-9)));
+        const inverse = constant(1).div(value.max(1e-9));
+        return scaled(rgb, inverse.mul(from.mul(slope).mul(-1)).add(slope).max(0).min(inverse));
       },
       picture.noise.mul(slope.abs()),
     );

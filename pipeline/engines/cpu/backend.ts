@@ -3,9 +3,10 @@ import { alignUp, type Copy, type Layout } from '../layout.ts';
 import { type Backend, type Code, copyInto, type Download, type Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
 import { CONTROL_HELPERS, emitControl } from './emit-control.ts';
-import { emitPass, PASS_HELPERS } from './emit-pass.ts';
+import { emitPass } from './emit-pass.ts';
 import { Pool } from './pool.ts';
 import { type PhaseTasks, progressBytes, progressViews } from './protocol.ts';
+import { RING_HELPERS } from './ring-access.ts';
 
 /** A band repeats the rows that its filters reach, so it should be several times that high. */
 const LOWEST_BAND = 48;
@@ -42,14 +43,14 @@ class CpuProgram implements Program {
     private readonly shared: Shared,
     private readonly layout: Layout,
     module: WebAssembly.Module,
-    lineBytes: number,
+    ringBytes: number,
   ) {
     this.id = shared.programs++;
     this.arena = shared.spareArenas.pop() ?? new Arena();
     const phases = splitPhases(layout.plan, shared.threads);
     this.workers = Math.min(shared.threads, Math.max(...phases.map(({ tasks }) => tasks)));
 
-    const stride = alignUp(layout.totalWords * 4 + lineBytes, 64);
+    const stride = alignUp(layout.totalWords * 4 + ringBytes, 64);
     const values = this.arena.allocate((layout.valueCount + layout.totalWords) * 4);
     const first = this.arena.allocate(stride * this.workers);
     const blocks = { first, end: first + stride * this.workers, stride };
@@ -117,12 +118,12 @@ export async function openCpu(threads: number): Promise<Backend> {
     const parts = layout.plan.phases.map((phase, index) =>
       phase.kind === 'pass'
         ? emitPass(`${index}`, phase, layout)
-        : { code: emitControl(`${index}`, phase, layout), lineBytes: 0 },
+        : { code: emitControl(`${index}`, phase, layout), ringBytes: 0 },
     );
-    const source = `(module (import "engine" "memory" (memory 0 ${MOST_PAGES} shared))${PASS_HELPERS}${CONTROL_HELPERS}
+    const source = `(module (import "engine" "memory" (memory 0 ${MOST_PAGES} shared))${RING_HELPERS}${CONTROL_HELPERS}
 ${parts.map(({ code }, index) => `${code}\n(export "${index}" (func $${index}))`).join('\n')})`;
-    const lineBytes = Math.max(...parts.map((part) => part.lineBytes));
-    return { source, load: async () => new CpuProgram(shared, layout, assemble(source), lineBytes) };
+    const ringBytes = Math.max(...parts.map((part) => part.ringBytes));
+    return { source, load: async () => new CpuProgram(shared, layout, assemble(source), ringBytes) };
   };
   return {
     kind: 'cpu',

@@ -45,10 +45,6 @@ class ControlRoutine extends Routine {
     return add(get('values'), int((this.layout.valueCount + this.layout.total(value)) * 4));
   }
 
-  protected neighbour(): never {
-    throw new Error('a once-a-frame value has no neighbours');
-  }
-
   protected given(value: Value): string | undefined {
     if (value.is('previous')) return this.uniform(this.layout.plan.kept.get(value.operation.memory)!);
     if (!this.control.values.includes(value)) return this.uniform(value);

@@ -1,7 +1,7 @@
-import type { Arithmetic, Coordinate, Value } from '../../graph/value.ts';
+import type { Arithmetic, Value } from '../../graph/value.ts';
 import type { Layout } from '../layout.ts';
-import { Lowering } from '../lowering.ts';
-import { arithmetic, floats, get, shuffle } from './wat.ts';
+import { Lowering, type Part } from '../lowering.ts';
+import { arithmetic, floats, get } from './wat.ts';
 
 /** Addresses that every routine takes. `own` is the calling thread's totals, followed by its line buffers. */
 export const ADDRESSES = ['input', 'output', 'scratch', 'values', 'own'] as const;
@@ -57,12 +57,6 @@ export abstract class Routine extends Lowering {
     return arithmetic(op, operands, (code) => this.bind(code));
   }
 
-  protected shuffle = shuffle;
-
-  protected pairsRows({ scale, offset, shift }: Coordinate): boolean {
-    return scale === 1 && offset % 2 === 0 && shift > 0;
-  }
-
   /** A constant, a parameter, or a once-a-frame value as it was on entry. */
   protected uniform(value: Value): string {
     if (value.is('constant')) return floats(value.operation.number);
@@ -70,6 +64,13 @@ export abstract class Routine extends Lowering {
       ? ['input', this.layout.word(value)]
       : ['values', this.layout.slot(value)];
     return this.once(`(v128.load32_splat offset=${index * 4} ${get(base)})`, 'v128');
+  }
+
+  protected override compute(value: Value, part: Part): string {
+    // Floats compare as their bits do unless both are negative, and integers have twice as many units to run on.
+    const isSafe = value.args.some((arg) => this.layout.plan.bounds.get(arg)![0] >= 0);
+    if (!((value.is('min') || value.is('max')) && isSafe)) return super.compute(value, part);
+    return this.bind(`(i32x4.${value.operation.op}_s ${value.args.map((arg) => this.value(arg, part)).join(' ')})`);
   }
 
   protected finish(name: string, parameters: readonly string[], body: string): string {

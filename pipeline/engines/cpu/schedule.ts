@@ -1,17 +1,18 @@
 import { BLOCK, type Pass } from '../../chain/plan.ts';
 import { isPerPixel, pixelNodes } from '../../graph/traverse.ts';
-import type { Value } from '../../graph/value.ts';
+import { ARITHMETIC, type Bounds, type Value } from '../../graph/value.ts';
 import { alignUp } from '../layout.ts';
+import { type Narrowing, narrowing } from './narrow.ts';
 
-/** Line buffers should fit the second-level cache several times over. */
-const LINE_BUDGET = Number(process.env.LB ?? 256 * 1024);
+/** Rings should fit the second-level cache. Strips narrow enough for the first level lose more by defeating prefetch. */
+const RING_BUDGET = Number(process.env.LB ?? 512 * 1024);
 const NARROWEST_STRIP = 256;
 const WIDEST_STRIP = 8192;
 
-/** The last few rows of the values that one step leaves for later ones. A row holds a line of each value. */
+/** The last few rows of values that one step leaves for later ones. A row holds a line of each value. */
 export interface Ring {
   readonly rows: number;
-  readonly values: Value[];
+  rowBytes: number;
   offset: number;
 }
 
@@ -23,18 +24,31 @@ export interface Step {
   margin: number;
   /** The values that it leaves in rings, each with the furthest that it is read to the side. */
   readonly leaves: Map<Value, number>;
+  /** Whether it reads other rows than its own. */
+  filtersDown: boolean;
 }
 
 export interface Schedule {
   readonly steps: readonly Step[];
   readonly stepOf: ReadonlyMap<Value, number>;
+  readonly narrowing: Narrowing;
   readonly ringOf: ReadonlyMap<Value, Ring>;
+  /** A value's offset in each row of its ring. */
+  readonly lineOf: ReadonlyMap<Value, number>;
+  /** Values that are the same in both rows, and kept for the first. */
+  readonly single: ReadonlySet<Value>;
   /** Pixels. */
   readonly strip: number;
   /** Pixels of a line before and after the strip. */
   readonly padding: number;
-  readonly lineBytes: number;
+  /** The bytes of a line of 16-bit values, or of half a line of floats. */
+  readonly halfLineBytes: number;
   readonly bytes: number;
+}
+
+function isSameInBothRows(value: Value): boolean {
+  if (value.rate !== 'pixel' || (value.is('pair') && value.operation.axis === 'y')) return true;
+  return value.operation.op in ARITHMETIC && value.args.every(isSameInBothRows);
 }
 
 /** Cheap enough to do again in each step that needs it. */
@@ -61,7 +75,7 @@ function stepsBack(pass: Pass): { back: Map<Value, number>; uses: { of: Value; b
 }
 
 /** Splits a pass into steps that hand rows on through rings, so that a strip's working set stays in cache. */
-export function schedule(pass: Pass): Schedule {
+export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedule {
   const { back, uses } = stepsBack(pass);
   const last = [...back.values()].reduce((a, b) => Math.max(a, b), 0);
   const stepOf = new Map([...back].map(([value, count]) => [value, last - count]));
@@ -72,11 +86,17 @@ export function schedule(pass: Pass): Schedule {
     })
     .filter(({ from, to }) => from < to);
 
-  const steps: Step[] = Array.from({ length: last + 1 }, () => ({ lead: 0, margin: 0, leaves: new Map() }));
+  const steps: Step[] = Array.from({ length: last + 1 }, () => ({
+    lead: 0,
+    margin: 0,
+    leaves: new Map(),
+    filtersDown: false,
+  }));
   for (const { value, from, to, x, y } of handed.toSorted((a, b) => b.from - a.from)) {
     const step = steps[from];
     step.lead = Math.max(step.lead, steps[to].lead + Math.ceil(y / BLOCK.height));
     step.margin = Math.max(step.margin, steps[to].margin + x);
+    steps[to].filtersDown ||= y > 0;
     step.leaves.set(value, Math.max(step.leaves.get(value) ?? 0, x));
   }
 
@@ -85,28 +105,34 @@ export function schedule(pass: Pass): Schedule {
     const rows = (steps[from].lead - steps[to].lead + 1) * BLOCK.height + y;
     depths.set(value, Math.max(depths.get(value) ?? 0, rows));
   }
-  const rings = new Map<number, Ring>();
-  const ringOf = new Map<Value, Ring>();
-  for (const [value, rows] of depths) {
-    if (!rings.has(rows)) rings.set(rows, { rows, values: [], offset: 0 });
-    rings.get(rows)!.values.push(value);
-    ringOf.set(value, rings.get(rows)!);
-  }
-
   for (const step of steps) step.margin = alignUp(step.margin, BLOCK.width);
   const padding = alignUp(
     handed.reduce((most, { from, x }) => Math.max(most, steps[from].margin + x), 0),
     8,
   );
-  const lines = [...depths.values()].reduce((a, b) => a + b, 0);
-  const fitting = Math.max(NARROWEST_STRIP, 4 * padding, LINE_BUDGET / 4 / lines - 2 * padding);
-  const strip = alignUp(Math.min(fitting, WIDEST_STRIP), 64);
-  // An odd number of cache lines, so that the rows of a ring fall into different sets.
-  const lineBytes = (Math.ceil(((strip + 2 * padding) * 4) / 64) | 1) * 64;
+  const narrow = narrowing(pass, bounds);
+  const halvesOf = (value: Value): number => (narrow.held.has(value) ? 1 : 2);
+  const bytesAPixel = [...depths].reduce((total, [value, rows]) => total + rows * halvesOf(value) * 2, 0);
+  const strip = alignUp(Math.min(Math.max(NARROWEST_STRIP, 4 * padding, RING_BUDGET / bytesAPixel), WIDEST_STRIP), 64);
+  // An odd number of cache lines, so that lines fall into different sets.
+  const halfLineBytes = (Math.ceil(((strip + 2 * padding) * 2) / 64) | 1) * 64;
+
+  const rings = new Map<number, Ring>();
+  const [ringOf, lineOf] = [new Map<Value, Ring>(), new Map<Value, number>()];
+  for (const [value, rows] of depths) {
+    const ring = rings.get(rows) ?? { rows, rowBytes: 0, offset: 0 };
+    rings.set(rows, ring);
+    ringOf.set(value, ring);
+    lineOf.set(value, ring.rowBytes);
+    ring.rowBytes += halvesOf(value) * halfLineBytes;
+  }
   let bytes = 0;
   for (const ring of rings.values()) {
     ring.offset = bytes;
-    bytes += ring.rows * ring.values.length * lineBytes;
+    bytes += ring.rows * ring.rowBytes;
   }
-  return { steps, stepOf, ringOf, strip, padding, lineBytes, bytes };
+  const single = new Set(
+    [...depths.keys()].filter((value) => depths.get(value) === BLOCK.height && isSameInBothRows(value)),
+  );
+  return { steps, stepOf, narrowing: narrow, ringOf, lineOf, single, strip, padding, halfLineBytes, bytes };
 }

@@ -20,18 +20,16 @@ ${body}
 (br_if $${name} (i32.lt_s (local.tee $${name} ${add(get(name), int(step))}) ${to})))`;
 }
 
-/** Picks bytes of a vector; an index that is left out gives 0. */
-export function swizzle(vector: string, bytes: readonly (number | undefined)[]): string {
-  const indices = Array.from({ length: 16 }, (_, index) => bytes[index] ?? 128);
+/** Picks bytes of a vector. An index that is missing or outside it gives 0. */
+export function swizzle(vector: string, bytes: readonly number[]): string {
+  const indices = Array.from({ length: 16 }, (_, index) =>
+    bytes[index] >= 0 && bytes[index] < 16 ? bytes[index] : 128,
+  );
   return `(i8x16.relaxed_swizzle ${vector} (v128.const i8x16 ${indices.join(' ')}))`;
 }
 
-export function shuffle(first: string, second: string, lanes: readonly number[]): string {
-  return `(i8x16.shuffle ${lanes.flatMap((lane) => [0, 1, 2, 3].map((byte) => lane * 4 + byte)).join(' ')} ${first} ${second})`;
-}
-
 /** Adding 1.5 * 2^23 rounds a float and leaves the whole number in its low bits, at a fraction of `trunc_sat`'s cost. */
-const ROUNDER = 0xc00000;
+export const ROUNDER = 0xc00000;
 export const rounded = (vector: string): string => `(f32x4.add ${vector} ${floats(ROUNDER)})`;
 /** For values within 2^22 of 0. */
 export const toInts = (vector: string): string => `(i32x4.sub ${rounded(vector)} ${floats(ROUNDER)})`;
@@ -39,6 +37,22 @@ export const toInts = (vector: string): string => `(i32x4.sub ${rounded(vector)}
 const fma = (a: string, b: string, c: string): string => `(f32x4.relaxed_madd ${a} ${b} ${c})`;
 const polynomial = (x: string, coefficients: number[]): string =>
   coefficients.map(floats).reduceRight((tail, coefficient) => fma(tail, x, coefficient));
+
+/** The low halves of even and odd pixels' lanes, as one vector of 16-bit lanes. */
+export function interleave(even: string, odd: string): string {
+  return `(i8x16.shuffle 0 1 18 19 4 5 22 23 8 9 26 27 12 13 30 31 ${even} (i32x4.shl ${odd} ${int(16)}))`;
+}
+
+/** The even or odd 16-bit lanes, times 2^16. An odd lane keeps the even one as a fraction under its last bit. */
+export function widen(vector: string, column: number): string {
+  return column === 0 ? `(i32x4.shl ${vector} ${int(16)})` : vector;
+}
+
+/** A uniform float, times `one`, in every 16-bit lane. It stays above -2^15, where multiplication may overflow. */
+export function narrowUniform(vector: string, one: number): string {
+  const whole = toInts(`(f32x4.pmax (f32x4.mul ${vector} ${floats(one)}) ${floats(-32767)})`);
+  return `(i16x8.narrow_i32x4_s ${whole} ${whole})`;
+}
 
 type Bind = (code: string) => string;
 

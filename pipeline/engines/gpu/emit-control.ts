@@ -20,10 +20,6 @@ class ControlShader extends Shader {
     return `values[${index}]`;
   }
 
-  protected neighbour(): never {
-    throw new Error('a once-a-frame value has no neighbours');
-  }
-
   protected given(value: Value): string | undefined {
     if (value.is('previous')) return this.uniform(this.layout.plan.kept.get(value.operation.memory)!);
     if (!this.control.values.includes(value)) return this.uniform(value);

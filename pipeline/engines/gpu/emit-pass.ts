@@ -1,14 +1,12 @@
 import { PASS_PRELUDE } from '../../../shaders/index.ts';
-import { BLOCK, type Pass } from '../../chain/plan.ts';
+import type { Pass } from '../../chain/plan.ts';
 import { HISTOGRAM_BINS, NO_BIN } from '../../graph/statistics.ts';
 import { pixelNodes } from '../../graph/traverse.ts';
 import type { Coordinate, Image, Reduction, Value } from '../../graph/value.ts';
 import { IMAGE_FIELDS, INFINITY_BITS, type Layout } from '../layout.ts';
-import { isSameAlongRow, keptRows, LANES, sampleBytes } from '../lowering.ts';
+import { isSameAlongRow, keptRows, LANES, type Part, ROWS, sampleBytes } from '../lowering.ts';
 import { COMPONENTS, Shader } from './shader.ts';
-import { THREADS, type Tile } from './tile.ts';
-
-const ROWS = [0, 1];
+import { BLOCK, THREADS, type Tile } from './tile.ts';
 
 /** The words of a block row, from each sample's code and the byte where it goes. */
 function packWords(samples: readonly { code: string; byte: number }[]): string[] {
@@ -51,22 +49,22 @@ class PassShader extends Shader {
     const buffer = (this.exchanges++ % 2) * BLOCK.height;
     rows.forEach((vector, row) => this.body.push(`exchange[${buffer + row}][thread] = ${vector};`));
     this.body.push('workgroupBarrier();');
+    const reads = new Map<string, string>();
     return (blocks, row) => {
       const step = blocks + (row >> 1) * this.tile.width;
-      return this.bindAnew(
-        `exchange[${buffer + ((row & 1) % rows.length)}][thread ${step < 0 ? '-' : '+'} ${Math.abs(step)}]`,
-      );
+      const code = `exchange[${buffer + ((row & 1) % rows.length)}][thread ${step < 0 ? '-' : '+'} ${Math.abs(step)}]`;
+      return reads.get(code) ?? reads.set(code, this.bindAnew(code)).get(code)!;
     };
   }
 
   private blocksAround(value: Value): Map<string, string> {
-    const own = (this.rowsShare(value) ? [0] : ROWS).map((row) => this.value(value, row));
+    const own = [...new Set(ROWS.map((row) => this.row(value, row)))];
     const read = this.exchange(own);
     const blocks = new Map(ROWS.map((row) => [`0,${row}`, own[row % own.length]]));
     for (const shift of this.nodes) {
       if (!shift.is('shift') || shift.args[0] !== value) continue;
       const { axis, by } = shift.operation;
-      for (const from of this.rowsShare(shift) ? [0] : ROWS) {
+      for (const from of ROWS) {
         const row = axis === 'y' ? from + by : from;
         for (const column of axis === 'y' ? [0] : [by >> 2, (by + 3) >> 2]) {
           if (!blocks.has(`${column},${row}`)) blocks.set(`${column},${row}`, read(column, row));
@@ -76,20 +74,14 @@ class PassShader extends Shader {
     return blocks;
   }
 
-  protected neighbour(value: Value, columns: number, row: number): string {
+  protected override neighbour(value: Value, { row, column }: Part): string {
     if (!this.exchanged.has(value)) this.exchanged.set(value, this.blocksAround(value));
-    const [first, second] = [columns >> 2, (columns + 3) >> 2].map((column) =>
-      this.exchanged.get(value)!.get(`${column},${row}`)!,
-    );
-    return first === second && columns % 4 === 0
-      ? first
-      : this.bind(
-          this.shuffle(
-            first,
-            second,
-            LANES.map((lane) => lane + (columns & 3)),
-          ),
-        );
+    const laneAt = (x: number): string => `${this.exchanged.get(value)!.get(`${x >> 2},${row}`)}.${COMPONENTS[x & 3]}`;
+    return this.bind(`vec4f(${LANES.map((lane) => laneAt(column + lane)).join(', ')})`);
+  }
+
+  private row(value: Value, row: number): string {
+    return this.value(value, { row, column: 0 });
   }
 
   private indices({ axis, scale, offset, shift }: Coordinate, row: number): string {
@@ -100,7 +92,7 @@ class PassShader extends Shader {
     const [image, x, y] = args as [Value<Image>, Value, Value];
     const { home, bytes, channels } = image.operation;
     const [columns, rows] = [x, y].map((index, axis) => {
-      const indices = index.is('coordinate') ? this.indices(index.operation, row) : `vec4i(${this.value(index, row)})`;
+      const indices = index.is('coordinate') ? this.indices(index.operation, row) : `vec4i(${this.row(index, row)})`;
       if (index.is('coordinate') && index.operation.shift < 2) return this.bind(`vec4u(${indices})`);
       return this.bind(`min(vec4u(max(${indices}, vec4i(0))), vec4u(${this.field(image, axis ? 'lastY' : 'lastX')}))`);
     });
@@ -128,7 +120,9 @@ class PassShader extends Shader {
     return name;
   }
 
-  protected given(value: Value, row: number): string | undefined {
+  protected given(value: Value, { row }: Part): string | undefined {
+    if (value.is('pair') && value.operation.axis === 'x')
+      return this.bind(`${this.row(value.args[0], row)}.${['xxzz', 'yyww'][value.operation.member]}`);
     if (value.rate !== 'pixel') return this.uniform(value);
     if (value.is('fetch')) return this.fetch(value.args, value.operation.channel, row);
     if (value.is('coordinate')) return this.bind(`vec4f(${this.indices(value.operation, row)})`);
@@ -140,14 +134,14 @@ class PassShader extends Shader {
   /** Returns the statements for the thread that owns the block. */
   private store(image: Value<Image>): string[] {
     const { home, bytes, channels, shiftX, shiftY } = image.operation;
-    const samples = sampleBytes(image.operation);
+    const samples = sampleBytes(image.operation, BLOCK.width);
     return keptRows(image.operation).map((row) => {
-      const vectors = image.args.map((arg) => this.value(arg, row));
+      const vectors = image.args.map((arg) => this.row(arg, row));
       const codes = vectors.map((vector) =>
         this.bind(bytes === 4 ? `bitcast<vec4u>(${vector})` : `vec4u(${vector} + 0.5)`),
       );
       const words = packWords(
-        samples.map(({ lane, channel, byte }) => ({ code: `${codes[channel]}.${COMPONENTS[lane]}`, byte })),
+        samples.map(({ x, channel, byte }) => ({ code: `${codes[channel]}.${COMPONENTS[x]}`, byte })),
       );
       const rowStart = `u32((top + ${row}) >> ${shiftY}) * ${this.field(image, 'stride')} + ${this.field(image, 'offset')}`;
       const address = this.bind(`${rowStart} + u32(left >> ${shiftX}) * ${bytes * channels}`);
@@ -169,7 +163,7 @@ class PassShader extends Shader {
     const { kind } = sink.operation;
     const total = this.layout.total(sink);
     const name = `partial${total}`;
-    const [first, second] = ROWS.map((row) => this.value(sink.args[0], row));
+    const [first, second] = ROWS.map((row) => this.row(sink.args[0], row));
     if (kind === 'histogram') {
       this.declarations.push(`var<workgroup> ${name}: array<atomic<u32>, ${NO_BIN + 1}>;`);
       const count = `atomicLoad(&${name}[thread])`;
@@ -184,7 +178,7 @@ class PassShader extends Shader {
     const across = (op: string): string => {
       const both = this.bind(`${op}(${first}, ${second})`);
       // Floats that are not negative sort as their bits do.
-      return `bitcast<u32>(abs(${op}(${op}(${both}.x, ${both}.y), ${op}(${both}.z, ${both}.w))))`;
+      return `u32(max(0, bitcast<i32>(${op}(${op}(${both}.x, ${both}.y), ${op}(${both}.z, ${both}.w)))))`;
     };
     const own =
       kind === 'sum'
@@ -217,7 +211,7 @@ ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n
       node.is('fetch') && node.args.slice(1).every((index) => index.is('coordinate'));
     for (const node of this.nodes)
       if (isDirect(node) && node.args[0].is('image') && node.args[0].operation.home === 'input')
-        for (const row of ROWS) this.value(node, row);
+        for (const row of ROWS) this.row(node, row);
 
     const reductions = this.pass.sinks.flatMap((sink) => (sink.is('reduce') ? [this.reduce(sink)] : []));
     const stores = this.pass.sinks.flatMap((sink) => (sink.is('image') ? this.store(sink) : []));

@@ -148,7 +148,7 @@ export class GpuProgram implements Program {
     const stamps = new BigInt64Array(data.buffer, this.stampsOffset, this.kernels.length * 2);
     const passes = (timed ? this.kernels : []).map(({ name }, index): Timing => ({
       step: name,
-      milliseconds: Number(stamps[2 * index + 1] - stamps[2 * index]) / 1e6,
+      milliseconds: Number(stamps[2 * index + 1] - stamps[Math.max(0, 2 * index - 1)]) / 1e6,
     }));
     const rest = passes.reduce((left, { milliseconds }) => left - milliseconds, performance.now() - submitted);
     const timings = [

@@ -32,15 +32,6 @@ export abstract class Shader extends Lowering {
     return OPERATORS[op] ? `${a} ${OPERATORS[op]} ${b}` : `${op}(${operands.join(', ')})`;
   }
 
-  protected shuffle(first: string, second: string, lanes: readonly number[]): string {
-    return `vec4f(${lanes.map((lane) => `${lane < 4 ? first : second}.${COMPONENTS[lane % 4]}`).join(', ')})`;
-  }
-
-  /** Beyond the frame, a block's rows are a reflection and may straddle two pairs. */
-  protected pairsRows(): boolean {
-    return false;
-  }
-
   protected headerWord(word: number): string {
     return `header[${word >> 2}].${COMPONENTS[word % 4]}`;
   }

@@ -1,6 +1,8 @@
-import { BLOCK } from '../../chain/plan.ts';
 import type { Reach } from '../../chain/reach.ts';
 import type { Size } from '../../frame/format.ts';
+
+/** A thread's pixels: a vector of adjacent columns in each of two rows. */
+export const BLOCK: Size = { width: 4, height: 2 };
 
 /** The most that WebGPU's default limits allow. Two exchange buffers of a block a thread fill their 16 KiB. */
 export const THREADS = Number(process.env.TH ?? 256);

@@ -1,0 +1,68 @@
+import type { Bounds, Value } from './value.ts';
+
+const ANY: Bounds = [-Infinity, Infinity];
+const FIRST_FRAME = { count: 0, step: Infinity };
+const LATER_FRAME = { count: 1, step: 1e-3 };
+
+function around(numbers: readonly number[]): Bounds {
+  return numbers.some(Number.isNaN) ? ANY : [Math.min(...numbers), Math.max(...numbers)];
+}
+
+/** Zero times anything finite is zero. */
+function product([a, b]: Bounds, [c, d]: Bounds): Bounds {
+  return around([a * c || 0, a * d || 0, b * c || 0, b * d || 0]);
+}
+
+export function magnitude([low, high]: Bounds): number {
+  return Math.max(-low, high);
+}
+
+function derive({ operation, args }: Value, [a, b, c, d]: readonly Bounds[]): Bounds {
+  switch (operation.op) {
+    case 'constant':
+      return [operation.number, operation.number];
+    case 'parameter': {
+      const number = operation.read(FIRST_FRAME);
+      return number === operation.read(LATER_FRAME) ? [number, number] : ANY;
+    }
+    case 'add':
+      return around([a[0] + b[0], a[1] + b[1]]);
+    case 'sub':
+      return around([a[0] - b[1], a[1] - b[0]]);
+    case 'mul':
+      return args[0] === args[1] ? [0, magnitude(a) ** 2] : product(a, b);
+    case 'div':
+      return b[0] > 0 ? product(a, [1 / b[1], 1 / b[0]]) : ANY;
+    case 'min':
+    case 'max':
+      return [Math[operation.op](a[0], b[0]), Math[operation.op](a[1], b[1])];
+    case 'abs':
+      return [0, magnitude(a)];
+    case 'exp2':
+      return [2 ** a[0], 2 ** a[1]];
+    case 'ifLess':
+      return around([...c, ...d]);
+    case 'shift':
+    case 'pair':
+    case 'fetch':
+      return a;
+    case 'image':
+      return operation.bytes === 4 ? (a ?? ANY) : [0, 256 ** operation.bytes - 1];
+    default:
+      return ANY;
+  }
+}
+
+/** What each node can be under today's parameters, by interval arithmetic. The nodes come after their arguments. */
+export function boundsOf(nodes: readonly Value[]): Map<Value, Bounds> {
+  const known = new Map<Value, Bounds>();
+  for (const value of nodes) {
+    const [low, high] = derive(
+      value,
+      value.args.map((arg) => known.get(arg)!),
+    );
+    const [least, most] = value.bounds ?? ANY;
+    known.set(value, [Math.max(low, least), Math.min(high, most)]);
+  }
+  return known;
+}
