@@ -1,0 +1,7 @@
+#!/usr/bin/env node
+/*
+ * FFmpeg's calls run on libuv's pool, whose four threads would hold a batch to four cores. The size is read when the
+ * pool is first used, and loading an ES module uses it, so this entry is CommonJS.
+ */
+process.env.UV_THREADPOOL_SIZE ??= '24';
+void import('./main.ts');
