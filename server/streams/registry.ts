@@ -91,8 +91,6 @@ export class StreamRegistry extends EventEmitter<Events> {
 }
 
 function sameButForChain(a: StreamSettings, b: StreamSettings): boolean {
-  const [first, second] = [a, b].map(({ chain: _, preset: __, ...rest }) =>
-    Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== undefined)),
-  );
-  return isDeepStrictEqual(first, second);
+  const keys = Object.keys({ ...a, ...b }) as (keyof StreamSettings)[];
+  return keys.every((key) => key === 'chain' || key === 'preset' || isDeepStrictEqual(a[key], b[key]));
 }

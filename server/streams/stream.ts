@@ -161,7 +161,7 @@ export class Stream extends EventEmitter<Events> {
     await this.#process?.close();
   }
 
-  #spawn({ chain, preset: _, ...settings }: StreamSettings): PipelineProcess {
+  #spawn({ chain, ...settings }: StreamSettings): PipelineProcess {
     return new PipelineProcess({ ...settings, engine: this.options.engine, enhancer: { chain } }, this.#log);
   }
 
