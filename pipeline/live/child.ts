@@ -35,7 +35,7 @@ async function answer(request: number, work: () => Promise<void> | void): Promis
 async function start(settings: PipelineSettings): Promise<void> {
   if (settings.source.kind === 'file') await (await openLoopable(settings.source.path)).close();
   const engine = await createEngine({ threads: Math.min(availableParallelism(), MAX_THREADS), ...settings.engine });
-  pipeline = new LivePipeline(settings, engine.createEnhancer(settings.enhancer), engine.description, report);
+  pipeline = new LivePipeline(settings, engine.createEnhancer(settings.enhancer), engine, report);
   pipeline.run().catch(crash);
 }
 

@@ -37,7 +37,7 @@ export async function webRtcRoutes(app: FastifyInstance, { streams, network }: W
     network.options.iceServers?.length ? reply.header('link', network.options.iceServers.map(iceServerLink)) : reply;
 
   for (const [protocol, accept] of Object.entries(PROTOCOLS)) {
-    type Endpoint = { Params: { name: string }; Body?: string };
+    type Endpoint = { Params: { name: string }; Querystring: { view?: string }; Body?: string };
     type Session = { Params: { session: string }; Body?: string };
     const endpoint = `/${protocol}/:name`;
 
@@ -53,7 +53,7 @@ export async function webRtcRoutes(app: FastifyInstance, { streams, network }: W
     app.post<Endpoint>(endpoint, async (request, reply) => {
       const stream = streamNamed(request.params.name);
       if (request.mediaType !== SDP) refuse(415, `an offer's Content-Type is ${SDP}`);
-      const peer = await accept(network, stream, request.body ?? '');
+      const peer = await accept(network, stream, request.body ?? '', request.query.view);
       const id = randomUUID();
       sessions.set(id, peer);
       peer.once('close', () => sessions.delete(id));

@@ -16,6 +16,8 @@ const REQUEST_INTERVAL = 1;
 
 export interface VideoFeedOptions {
   readonly codec: VideoCodec;
+  /** `compare` has the original above the enhanced picture. */
+  readonly kind: 'video' | 'compare';
   /** Whether the viewer is getting sound, which the picture must then wait for. */
   hasSound(): boolean;
   onEnd(): void;
@@ -76,7 +78,8 @@ export class VideoFeed {
   }
 
   #bitrates(): number[] {
-    const size = this.stream.status.output ?? { width: 1280, height: 720 };
+    const { width, height } = this.stream.status.output ?? { width: 1280, height: 720 };
+    const size = { width, height: this.options.kind === 'compare' ? 2 * height : height };
     return Array.from({ length: RUNGS }, (_, rung) => rendition(size, rung).bitrate);
   }
 
@@ -93,9 +96,9 @@ export class VideoFeed {
 
   #prepare(rung: number): Subscription {
     this.#next?.subscription.close();
-    const { codec, onEnd } = this.options;
+    const { kind, codec, onEnd } = this.options;
     const onData = (chunk: VideoChunk): void => this.#receive(subscription, chunk);
-    const subscription = this.stream.subscribe({ kind: 'video', codec, rung }, { onData, onEnd });
+    const subscription = this.stream.subscribe({ kind, codec, rung }, { onData, onEnd });
     this.#next = { rung, subscription };
     return subscription;
   }

@@ -18,8 +18,8 @@ const RETRANSMISSION_HISTORY = { durationMs: 1000, maxPackets: 4096 };
 /** Seconds after its last packet that a stream still counts as having sound. */
 const SOUND_HOLD = 2;
 
-/** Plays a stream to the peer that sent this WHEP offer. */
-export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: string): Promise<Peer> {
+/** Plays a stream to the peer that sent this WHEP offer. The view `compare` shows before and after. */
+export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: string, view?: string): Promise<Peer> {
   const offer = parseOffer(sdp, 'recvonly');
   const playoutDelay = new RTCRtpHeaderExtensionParameters({ uri: PLAYOUT_DELAY_URI });
   const peer = new Peer(network, offer, {
@@ -40,6 +40,7 @@ export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: s
   let soundAt = -Infinity;
   const feed = new VideoFeed(stream, video!, {
     codec: offer.videoCodec,
+    kind: view === 'compare' ? 'compare' : 'video',
     hasSound: () => now() - soundAt < SOUND_HOLD,
     onEnd: () => void peer.close(),
   });

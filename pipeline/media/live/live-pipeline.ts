@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { EnhancedFrame, Enhancer, EnhancerSettings } from '../../engines/engine.ts';
+import type { Chain } from '../../chain/chain.ts';
+import type { Engine, EnhancedFrame, Enhancer, EnhancerSettings } from '../../engines/engine.ts';
 import { InputError } from '../../input-error.ts';
 import { BackOff } from '../../live/back-off.ts';
 import { now } from '../../live/clock.ts';
@@ -29,6 +30,8 @@ export class LivePipeline {
   readonly published: PublishedPackets;
   readonly #status: StatusKeeper;
   readonly #pool = new FramePool();
+  /** The chain that each picture in flight was given, which may have changed since. */
+  readonly #chains = new WeakMap<object, Chain>();
   #enhancerSettings: EnhancerSettings;
   #connection = new AbortController();
   #playback?: Playback;
@@ -38,12 +41,12 @@ export class LivePipeline {
   constructor(
     private readonly settings: PipelineSettings,
     private readonly enhancer: Enhancer,
-    engine: string,
+    engine: Engine,
     private readonly report: (report: Report) => void,
   ) {
     this.#enhancerSettings = settings.enhancer;
-    this.#status = new StatusKeeper(engine, (status) => report({ type: 'status', status }));
-    this.outputs = new OpenOutputs(report, this.#status.times, () => this.#demandChanged());
+    this.#status = new StatusKeeper(engine.description, (status) => report({ type: 'status', status }));
+    this.outputs = new OpenOutputs(report, { times: this.#status.times, engine }, () => this.#demandChanged());
     this.published = new PublishedPackets(() => report({ type: 'keyframe-needed' }));
   }
 
@@ -108,7 +111,12 @@ export class LivePipeline {
       throw error;
     };
     return {
-      enhancer: { enhance: (frame, format) => this.enhancer.enhance(frame, format).catch(fatal) },
+      enhancer: {
+        enhance: (frame, format) => {
+          this.#chains.set(frame, this.#enhancerSettings.chain);
+          return this.enhancer.enhance(frame, format).catch(fatal);
+        },
+      },
       times: this.#status.times,
       stallSeconds: this.settings.stallSeconds,
       demand: () => this.#demand(),
@@ -125,13 +133,14 @@ export class LivePipeline {
   }
 
   async #deliver(enhanced: EnhancedFrame, original: Picture, codec: string): Promise<void> {
-    using frame = await this.#pool.copy(enhanced, original, { even: true, chain: this.#enhancerSettings.chain });
+    const chain = this.#chains.get(original)!;
+    using frame = await this.#pool.copy(enhanced, original, { even: true, chain });
     this.#pictureAt = now();
     this.#status.countFrame();
     const { width, height } = original.format;
     const state = this.#demand() === 'pictures' ? 'live' : 'idle';
     this.#status.update({ state, cause: undefined, input: { width, height, codec }, output: displaySize(frame) });
-    await this.outputs.picture({ frame, time: original.time, pair: { original, enhanced } });
+    await this.outputs.picture({ frame, time: original.time, pair: { original, enhanced, chain } });
   }
 
   #demand(): ReturnType<PlaybackHost['demand']> {

@@ -1,8 +1,7 @@
 import type { Report } from '../../live/protocol.ts';
-import type { StepTimes } from '../../loop/step-times.ts';
 import type { Packet } from '../ffmpeg.ts';
 import type { Tracks } from './feed.ts';
-import type { LivePicture, Output } from './output.ts';
+import type { LivePicture, Output, OutputContext } from './output.ts';
 import { createOutput, type OutputSpec } from './outputs.ts';
 
 /** Calls that may wait for one output: some 20 s of packets. An output further behind has failed. */
@@ -23,7 +22,7 @@ export class OpenOutputs {
 
   constructor(
     private readonly report: (report: Report) => void,
-    private readonly times: StepTimes,
+    private readonly shared: Omit<OutputContext<never>, 'emit'>,
     private readonly onChange: () => void,
   ) {}
 
@@ -35,7 +34,7 @@ export class OpenOutputs {
     try {
       const output = createOutput(spec, {
         emit: (data) => this.report({ type: 'output', id, data }),
-        times: this.times,
+        ...this.shared,
       });
       this.#entries.set(id, { output, turn: Promise.resolve(), waiting: 0 });
       this.onChange();

@@ -1,4 +1,5 @@
-import type { EnhancedFrame } from '../../engines/engine.ts';
+import type { Chain } from '../../chain/chain.ts';
+import type { Engine, EnhancedFrame } from '../../engines/engine.ts';
 import type { StepTimes } from '../../loop/step-times.ts';
 import type { AvFrame, Packet } from '../ffmpeg.ts';
 import type { Picture } from '../picture.ts';
@@ -10,7 +11,7 @@ export interface LivePicture {
   readonly frame: AvFrame;
   readonly time: number;
   /** The same picture before and after the chain. Absent when `frame` is the card that says the source is offline. */
-  readonly pair?: { readonly original: Picture; readonly enhanced: EnhancedFrame };
+  readonly pair?: { readonly original: Picture; readonly enhanced: EnhancedFrame; readonly chain: Chain };
 }
 
 /**
@@ -34,4 +35,6 @@ export interface OutputContext<Data> {
   emit(data: Data): void;
   /** The steps that the stream's status reports. */
   readonly times: StepTimes;
+  /** The stream's engine, for an output that needs an enhancer of its own. */
+  readonly engine: Pick<Engine, 'createEnhancer'>;
 }

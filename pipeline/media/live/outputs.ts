@@ -1,11 +1,15 @@
+import { CompareOutput } from './compare-output.ts';
 import { OpusOutput } from './opus-output.ts';
 import type { Output, OutputContext } from './output.ts';
+import { ScopesOutput } from './scopes-output.ts';
 import { VideoOutput } from './video-output.ts';
 
 /** Every kind of output. A new kind is a class like these and a line here; subscribers' types follow from it. */
 const OUTPUTS = {
   video: VideoOutput,
   opus: OpusOutput,
+  compare: CompareOutput,
+  scopes: ScopesOutput,
 };
 
 type Kinds = typeof OUTPUTS;
