@@ -68,7 +68,7 @@ async function processAndReport(
     if (outcome.status !== 'done' || (json && output !== '-')) return;
     for (const warning of outcome.warnings) bar.print(`warning: ${oneLine(`${outcome.input}: ${warning}`)}`);
   };
-  const settings = { ...options, engine, signal, profile, onProgress, onFile };
+  const settings = { ...options, engine, signal, profile, blocking: true, onProgress, onFile };
   const { processFile, processFiles } = await import('../pipeline/files/process-files.ts');
   const result = isBatch ? await processFiles(inputs, output, settings) : await processOne(inputs[0], output, settings);
   bar.clear();

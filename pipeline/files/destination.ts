@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import type { Writable } from 'node:stream';
 import { InputError } from '../input-error.ts';
 import { CONTAINERS, FORMAT_NAMES, type FormatName, formatOf, isPictureFormat } from '../media/writing/formats.ts';
@@ -41,25 +40,25 @@ export async function openDestination(
   if (sequence) {
     for (const path of await sequence.list()) await check(path);
     let count = 0;
-    const store = async (file: Buffer): Promise<void> => writeFile(await staging.add(sequence.path(++count)), file);
+    const store = (file: Buffer): Promise<void> => staging.write(sequence.path(++count), file);
     return { kind: 'pictures', writer: pictures(store) };
   }
 
   if (typeof to === 'string') await check(to);
-  const target = typeof to === 'string' ? await staging.add(to) : to;
   const takesFrame = options.start !== undefined && options.duration === undefined && !input?.still;
   const animates = format === 'webp' || (format === 'png' && /^(apng|gif)$/.test(input?.format ?? ''));
   if (CONTAINERS[format] && (!isPictureFormat(format) || (animates && !input?.still && !takesFrame))) {
     const tuned = options.crf !== undefined || options.encoderPreset !== undefined;
     const settings = { frameRate: source.frameRate, hardwareSeconds: tuned ? undefined : source.duration };
+    const target = typeof to === 'string' ? await staging.add(to) : to;
     const chapters = await source.chapters();
     return { kind: 'clip', writer: new VideoWriter(target, input, { ...writing, ...settings, chapters }) };
   }
 
   let stored = false;
   const writer = pictures(async (file) => {
-    if (typeof target !== 'string') {
-      return new Promise((resolve, reject) => target.write(file, (error) => (error ? reject(error) : resolve())));
+    if (typeof to !== 'string') {
+      return new Promise((resolve, reject) => to.write(file, (error) => (error ? reject(error) : resolve())));
     }
     if (stored) {
       throw new InputError(
@@ -67,7 +66,7 @@ export async function openDestination(
       );
     }
     stored = true;
-    await writeFile(target, file);
+    await staging.write(to, file);
   });
   return { kind: takesFrame ? 'frame' : 'pictures', writer };
 }

@@ -37,6 +37,8 @@ export interface JobContext {
   /** Fires for every frame. */
   readonly onProgress?: (progress: JobProgress) => void;
   readonly times?: StepTimes;
+  /** Read and write packets on this thread. Faster, but a slow disk stalls the event loop: not for servers. */
+  readonly blocking?: boolean;
 }
 
 export interface JobResult {
@@ -75,14 +77,14 @@ function describeCall({ input, output }: Job, { syscall, path }: NodeJS.ErrnoExc
 }
 
 async function run(job: Job, context: JobContext): Promise<JobResult> {
-  const { times, onProgress } = context;
+  const { times, onProgress, blocking } = context;
   const warnings = new Set<string>();
   const warn = (message: string): void => void warnings.add(message);
   const stop = new AbortController();
   const signal = context.signal ? AbortSignal.any([context.signal, stop.signal]) : stop.signal;
 
   const requested = requestedFormat(job.output, job);
-  await using source = await openSource(job.input, job, { signal, times, warn });
+  await using source = await openSource(job.input, job, { signal, times, blocking, warn });
   const format = requested ?? (source.input?.pictures ? 'png' : 'mkv');
   const options = optionsFor(format, job);
   const lost = new Set<string>();
@@ -90,6 +92,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   const destination = await openDestination(job.output, source, staging, options, {
     format,
     times,
+    blocking,
     dropped: (what) => lost.add(what),
   });
   await using writer = destination.writer;

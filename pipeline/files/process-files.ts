@@ -7,10 +7,10 @@ import type { StepTimes } from '../loop/step-times.ts';
 import { isPictureFormat } from '../media/writing/formats.ts';
 import { type EnhanceOptions, Session } from '../session.ts';
 import { type BatchItem, planBatch } from './batch-plan.ts';
-import { type JobProgress, type JobResult, runJob } from './job.ts';
+import { type JobContext, type JobProgress, type JobResult, runJob } from './job.ts';
 import { type JobOptions, parseJobOptions } from './job-options.ts';
 
-interface RunOptions extends EnhanceOptions, JobOptions {
+interface RunOptions extends EnhanceOptions, JobOptions, Pick<JobContext, 'blocking'> {
   /** Stops the work and removes unfinished outputs. The call rejects with the signal's reason. */
   readonly signal?: AbortSignal;
   /** Collects the time of each step, and the engine's memory. */
@@ -57,11 +57,11 @@ export async function processFile(
   output: string | Writable,
   options: ProcessFileOptions = {},
 ): Promise<JobResult> {
-  const { signal, onProgress, profile } = options;
+  const { signal, onProgress, profile, blocking } = options;
   const settings = parseJobOptions(options);
   await using session = new Session(options);
   const enhancer = session.createEnhancer(profile !== undefined);
-  const context = { enhancer, signal, onProgress, times: profile?.times };
+  const context = { enhancer, signal, onProgress, blocking, times: profile?.times };
   const result = await runJob({ ...settings, input, output, chain: session.chain }, context);
   if (profile) profile.engineBytes = session.bytes;
   return result;
@@ -73,7 +73,7 @@ export async function processFiles(
   folder: string,
   options: ProcessFilesOptions = {},
 ): Promise<BatchResult> {
-  const { profile } = options;
+  const { profile, blocking } = options;
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
   const settings = parseJobOptions(options);
@@ -114,8 +114,8 @@ export async function processFiles(
       const { input, output, format } = item;
       const onProgress = (progress: JobProgress): void => (running.set(item, progress), report());
       const job = { ...settings, input, output, format, chain: session.chain };
-      const result = await runJob(job, { enhancer, signal, onProgress, times: profile?.times }).catch((error: Error) =>
-        error instanceof InputError ? error : new Error(`${input}: ${error?.message}`),
+      const result = await runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }).catch(
+        (error: Error) => (error instanceof InputError ? error : new Error(`${input}: ${error?.message}`)),
       );
       signal.throwIfAborted();
       // An engine that cannot start is no fault of the file's.

@@ -31,6 +31,7 @@ export interface Source extends AsyncDisposable {
 export interface SourceContext {
   readonly signal: AbortSignal;
   readonly times?: StepTimes;
+  readonly blocking?: boolean;
   readonly warn: (message: string) => void;
 }
 
@@ -46,7 +47,7 @@ export async function openSource(
   if (stats?.isFile() && stats.size === 0) throw new InputError('the file is empty');
   if (stats) {
     const input = await (stats.isFile()
-      ? openFile(from, context.signal)
+      ? openFile(from, context.signal, context.blocking)
       : openStream(createReadStream(from), context.signal));
     return fileSource(input, [identity(stats)], options, context);
   }
@@ -100,7 +101,7 @@ async function sequenceSource(all: string[], options: JobOptions, context: Sourc
   async function* frames(): AsyncGenerator<AvFrame> {
     for (const [i, path] of paths.entries()) {
       const onDamage = (): void => context.warn(`${path} is damaged`);
-      await using input = await openFile(path, context.signal).catch((error: unknown) => {
+      await using input = await openFile(path, context.signal, context.blocking).catch((error: unknown) => {
         if (!(error instanceof InputError)) throw error;
         return undefined;
       });

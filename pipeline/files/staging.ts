@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readlinkSync, type Stats } from 'node:fs';
-import { link, lstat, mkdir, open, readdir, rename, rm, stat, unlink } from 'node:fs/promises';
+import { link, lstat, mkdir, open, readdir, rename, rm, stat, unlink, writeFile } from 'node:fs/promises';
 import { hostname, platform } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../input-error.ts';
@@ -40,7 +40,7 @@ export async function checkTarget(path: string, inputs: ReadonlySet<string>, ove
 
 /** Files written under hidden names beside their targets. They appear whole on `commit`, or not at all. */
 export class Staging implements AsyncDisposable {
-  readonly #files: { part: string; target: string }[] = [];
+  readonly #files: { part: string; target: string; flushed?: boolean }[] = [];
   readonly #overwrite: boolean;
 
   constructor(overwrite: boolean) {
@@ -57,9 +57,15 @@ export class Staging implements AsyncDisposable {
     return part;
   }
 
+  async write(target: string, bytes: Buffer): Promise<void> {
+    const part = await this.add(target);
+    await writeFile(part, bytes, { flush: true });
+    this.#files.findLast((file) => file.part === part)!.flushed = true;
+  }
+
   async commit(): Promise<void> {
     // Without this a power cut could leave an empty file under the final name.
-    for (const { part } of this.#files) {
+    for (const { part } of this.#files.filter(({ flushed }) => !flushed)) {
       const file = await open(part, 'r+');
       await file.datasync().finally(() => file.close());
     }

@@ -34,6 +34,8 @@ export interface InputOptions {
   readonly onInterrupt?: () => void;
   /** An image demuxer's data is one picture, whatever follows it (a phone's depth map or motion clip). */
   readonly singleImage?: boolean;
+  /** Read on the calling thread. For a local file that is several times cheaper, but a slow disk stalls the caller. */
+  readonly blocking?: boolean;
   /** Interrupts opening and every later read. */
   readonly signal?: AbortSignal;
 }
@@ -53,6 +55,7 @@ export class Input implements AsyncDisposable {
   still = false;
   readonly #options: InputOptions;
   #interrupted = false;
+  #reads = 0;
   #reading: Promise<unknown> = Promise.resolve();
   #closing?: Promise<void>;
 
@@ -129,7 +132,9 @@ export class Input implements AsyncDisposable {
     const packet = allocatePacket();
     let code = AVERROR_EAGAIN as number;
     while (!this.#interrupted) {
-      code = await (this.#reading = this.context.readFrame(packet));
+      // An occasional turn of the event loop lets signals and aborts through.
+      if (this.#options.blocking && ++this.#reads % 256 !== 0) code = this.context.readFrameSync(packet);
+      else code = await (this.#reading = this.context.readFrame(packet));
       if (code >= 0) return packet;
       if (code !== AVERROR_EAGAIN) break;
       await setTimeout(5);
@@ -161,7 +166,8 @@ export class Input implements AsyncDisposable {
     this.#options.signal?.removeEventListener('abort', this.interrupt);
     this.interrupt();
     await this.#reading;
-    await this.context.closeInput();
+    if (this.#options.blocking) this.context.closeInputSync();
+    else await this.context.closeInput();
     await this.#options.closeIo?.();
   }
 

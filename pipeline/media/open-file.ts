@@ -13,11 +13,11 @@ import { Input, type InputOptions } from './input.ts';
 const PIPE_BUFFER_BYTES = 256 * 1024;
 
 /** Opens a local file by its literal name. Its content cannot open anything else. Errors do not repeat the name. */
-export function openFile(path: string, signal?: AbortSignal): Promise<Input> {
-  return openPath(path, signal);
+export function openFile(path: string, signal?: AbortSignal, blocking = false): Promise<Input> {
+  return openPath(path, { signal, blocking });
 }
 
-async function openPath(path: string, signal?: AbortSignal, cleanUp?: () => Promise<void>): Promise<Input> {
+async function openPath(path: string, options: InputOptions, cleanUp?: () => Promise<void>): Promise<Input> {
   const io = new IOContext();
   check(await io.open2(`file:${resolve(path)}`, AVIO_FLAG_READ), 'cannot open it');
   const extension = /^\.\w+$/.exec(extname(path))?.[0].toLowerCase() ?? '';
@@ -25,7 +25,7 @@ async function openPath(path: string, signal?: AbortSignal, cleanUp?: () => Prom
     io.closepSync();
     await cleanUp?.();
   };
-  return openConfined(extension, { io, closeIo, signal, singleImage: !/^\.mjpe?g$/.test(extension) });
+  return openConfined(extension, { ...options, io, closeIo, singleImage: !/^\.mjpe?g$/.test(extension) });
 }
 
 /** Opens piped media, and destroys the stream when done. */
@@ -60,7 +60,7 @@ async function spool(head: Buffer, next: () => Promise<Buffer | undefined>, sign
     await pipeline(async function* () {
       for (let chunk: Buffer | undefined = head; chunk; chunk = await next()) yield chunk;
     }, createWriteStream(path));
-    return await openPath(path, signal, cleanUp);
+    return await openPath(path, { signal }, cleanUp);
   } catch (error) {
     await cleanUp();
     throw error;

@@ -10,11 +10,19 @@ const PIPE_BUFFER_BYTES = 256 * 1024;
 /** Packets that may wait for the disk before `write` does. */
 const BACKLOG = 16;
 
+export interface OutputOptions {
+  /** Gets `write`. */
+  readonly times?: StepTimes;
+  /** Write a file on the calling thread, which is cheaper, but a slow disk stalls the caller. */
+  readonly blocking?: boolean;
+}
+
 /** A muxer. Add streams, `start`, `write`, `finish`, and always `close`. */
 export class Output implements AsyncDisposable {
   readonly context = new FormatContext();
   readonly #io?: IOContext;
   readonly #times?: StepTimes;
+  readonly #blocking: boolean;
   /** For each stream, the last `dts` written and where that packet ended. */
   readonly #clocks = new Map<number, { dts: bigint; end: bigint }>();
   #writing: Promise<void> = Promise.resolve();
@@ -23,8 +31,9 @@ export class Output implements AsyncDisposable {
   #closing?: Promise<void>;
 
   /** `target` is a URL for FFmpeg (`file:` and an absolute path for a file), or a stream that is left open. */
-  constructor(target: string | Writable, format: string, times?: StepTimes) {
-    this.#times = times;
+  constructor(target: string | Writable, format: string, options: OutputOptions = {}) {
+    this.#times = options.times;
+    this.#blocking = options.blocking === true && typeof target === 'string';
     const url = typeof target === 'string' ? target : null;
     check(this.context.allocOutputContext2(null, format, url), `cannot write ${format}`);
     if (typeof target === 'string') return;
@@ -71,7 +80,9 @@ export class Output implements AsyncDisposable {
   async #write(packet: Packet): Promise<void> {
     try {
       if (this.#failure) return;
-      check(await timed(this.#times, 'write', this.context.interleavedWriteFrame(packet)), 'cannot write the output');
+      const write = async (): Promise<number> =>
+        this.#blocking ? this.context.interleavedWriteFrameSync(packet) : this.context.interleavedWriteFrame(packet);
+      check(await timed(this.#times, 'write', write), 'cannot write the output');
     } catch (error) {
       this.#failure = { error };
     } finally {

@@ -7,6 +7,9 @@ import { FrameClock } from './frame-clock.ts';
 import type { Input } from './input.ts';
 import { type Picture, toPictures } from './picture.ts';
 
+/** An `Input`, or a stand-in for a source without a demuxer. */
+export type VideoInput = Pick<Input, 'video' | 'still' | 'frameRate' | 'read'>;
+
 export interface ReadOptions {
   /** Where packets come from, in place of `input.read()`: to pace, loop, retime or cut them. */
   readonly read?: () => Promise<Packet | undefined>;
@@ -26,7 +29,7 @@ export interface ReadOptions {
 }
 
 /** The input's video as a player shows it, in order and with rising times. The caller disposes each picture. */
-export function readPictures(input: Input, options: ReadOptions = {}): AsyncGenerator<Picture> {
+export function readPictures(input: VideoInput, options: ReadOptions = {}): AsyncGenerator<Picture> {
   const { codecpar } = input.video;
   const margins = codecpar.getCodedSideData(AV_PKT_DATA_FRAME_CROPPING);
   const crop = margins ? [0, 4, 8, 12].map((offset) => margins.readUInt32LE(offset)) : undefined;
@@ -34,7 +37,7 @@ export function readPictures(input: Input, options: ReadOptions = {}): AsyncGene
 }
 
 /** The input's video frames as they are stored, with repaired times. The caller frees each. */
-export async function* decodeFrames(input: Input, options: ReadOptions = {}): AsyncGenerator<AvFrame> {
+export async function* decodeFrames(input: VideoInput, options: ReadOptions = {}): AsyncGenerator<AvFrame> {
   const { read = () => input.read(), onPacket, onDamage, times } = options;
   const { index, timeBase, codecpar, sampleAspectRatio } = input.video;
   if (Math.max(codecpar.width, codecpar.height) > MAX_SIDE) checkSize(codecpar);
@@ -43,7 +46,7 @@ export async function* decodeFrames(input: Input, options: ReadOptions = {}): As
   const clock = new FrameClock(timeBase, input.frameRate, options.origin);
   let time = 0;
   for (let ended = false; !ended;) {
-    using packet = await timed(times, 'demux', read());
+    using packet = await timed(times, 'demux', read);
     ended = !packet;
     if (packet) {
       await onPacket?.(packet);
@@ -51,6 +54,7 @@ export async function* decodeFrames(input: Input, options: ReadOptions = {}): As
       if (isKnown(packet.dts)) time = toSeconds(packet.dts, timeBase);
     }
     const { frames, error } = await timed(times, 'decode', decoder.decode(packet ?? null));
+    ended ||= input.still && frames.length > 0;
     if (error < 0 || packet?.hasFlags(AV_PKT_FLAG_CORRUPT)) onDamage?.(time);
     try {
       for (let frame = frames.shift(); frame; frame = frames.shift()) {

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { Chain } from '../../chain/chain.ts';
 import type { Frame, PixelFormat } from '../../frame/format.ts';
 import type { AvFrame } from '../ffmpeg.ts';
@@ -17,6 +18,9 @@ export interface FinishOptions {
   readonly still?: boolean;
   readonly warn: (message: string) => void;
 }
+
+/** With few cores, all are busy already and another thread only adds switches. */
+const SPARE_CORES = availableParallelism() >= 4;
 
 type Carried = Pick<AvFrame, 'pts' | 'duration' | 'colorPrimaries' | 'colorTrc'>;
 
@@ -43,7 +47,12 @@ export class Finisher implements Disposable {
   /** The caller frees the results. */
   async finish(enhanced: Frame, source: Picture): Promise<AvFrame[]> {
     const { chain, picture, compare, warn } = this.#options;
-    using frame = await this.#pool.copy(enhanced, source, { chain, even: this.#encoding.even, keepUntagged: picture });
+    using frame = await this.#pool.copy(enhanced, source, {
+      chain,
+      even: this.#encoding.even,
+      keepUntagged: picture,
+      offThread: SPARE_CORES,
+    });
     if (this.#flattens && flatten(frame, picture ? 255 : 0)) {
       warn(`transparency cannot be carried, and was filled with ${picture ? 'white' : 'black'}`);
     }

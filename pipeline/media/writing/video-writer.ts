@@ -57,7 +57,7 @@ export class VideoWriter implements Writer {
     this.#options = options;
     this.#container = CONTAINERS[options.format]!;
     const url = typeof target === 'string' ? `file:${target}` : target;
-    this.#output = new Output(url, this.#container.muxer, options.times);
+    this.#output = new Output(url, this.#container.muxer, options);
   }
 
   get encoderName(): string | undefined {

@@ -1,5 +1,5 @@
-import type { StepTimes } from '../../loop/step-times.ts';
 import type { AvFrame, Packet } from '../ffmpeg.ts';
+import type { OutputOptions } from '../output.ts';
 import type { Picture } from '../picture.ts';
 import type { Encoding } from './encoding.ts';
 import type { FormatName } from './formats.ts';
@@ -15,9 +15,8 @@ export interface Writer extends AsyncDisposable {
   readonly encoderName: string | undefined;
 }
 
-export interface WriterOptions {
+export interface WriterOptions extends OutputOptions {
   readonly format: FormatName;
   /** Names something that the output does not get: `audio track 2 (dts)`. */
   readonly dropped: (what: string) => void;
-  readonly times?: StepTimes;
 }
