@@ -9,7 +9,12 @@ export interface Preset {
 
 export const DEFAULT_PRESET = 'auto';
 
-const AUTO = [{ stage: 'normalize', adaptive: true }, { stage: 'unsharp' }, { stage: 'gain' }, { stage: 'blur' }];
+const ADAPTIVE = {
+  normalize: { stage: 'normalize', adaptive: true },
+  unsharp: { stage: 'unsharp', adaptive: true, amount: 0.6 },
+  gain: { stage: 'gain', adaptive: true },
+  blur: { stage: 'blur', adaptive: true, radius: 1, sigma: 0.9 },
+} as const;
 
 export const PRESETS: Readonly<Record<string, Preset>> = {
   none: { summary: 'Changes nothing.', chain: [] },
@@ -17,8 +22,25 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     summary: 'The ImEnhance chain with its fixed constants.',
     chain: [{ stage: 'normalize' }, { stage: 'unsharp' }, { stage: 'gain' }, { stage: 'blur' }],
   },
-  auto: { summary: 'The same four stages, adapting to the scene. Good footage is left alone.', chain: AUTO },
-  night: { summary: 'For dark and noisy footage: adds denoising, local tone mapping and white balance.', chain: AUTO },
+  auto: {
+    summary: 'The same four stages, adapting to the scene. Good footage is left alone.',
+    chain: Object.values(ADAPTIVE),
+  },
+  night: {
+    summary: 'For dark and noisy footage: adds denoising, local tone mapping and white balance.',
+    chain: [
+      { stage: 'temporal-denoise' },
+      { stage: 'denoise' },
+      { stage: 'white-balance', auto: 40 },
+      ADAPTIVE.normalize,
+      ADAPTIVE.unsharp,
+      ADAPTIVE.gain,
+      { stage: 'local-tone' },
+      { stage: 'saturation' },
+      { stage: 'gamma' },
+      ADAPTIVE.blur,
+    ],
+  },
 };
 
 /** A preset's chain with each `stage.parameter=value` of `set` applied, and every default filled in. */

@@ -1,7 +1,7 @@
 import { checkSize, type FrameFormat, type PixelFormat } from '../frame/format.ts';
 import { histogram } from '../graph/statistics.ts';
 import { postOrder } from '../graph/traverse.ts';
-import type { Value } from '../graph/value.ts';
+import { constant, type Value } from '../graph/value.ts';
 import { clamped, luma } from '../picture/colour.ts';
 import { createPicture, type Picture } from '../picture/picture.ts';
 import { pack, unpack } from '../picture/planes.ts';
@@ -31,7 +31,7 @@ function label(name: string, roots: readonly Value[]): void {
 }
 
 function labelled(name: string, picture: Picture): Picture {
-  label(name, [...picture.rgb, ...picture.overview.rgb, picture.noise]);
+  label(name, [...picture.rgb, ...picture.overview.rgb, picture.noise.luma, picture.noise.chroma]);
   return picture;
 }
 
@@ -43,7 +43,8 @@ export function trace({ chain, input, output, scopes }: Job): Trace {
   // With no stage to run, colours outside the RGB cube pass through.
   const inGamut = steps.length > 0;
   const size = { width: input.width, height: input.height };
-  const source = labelled('unpack', createPicture(size, { rgb: inGamut ? clamped(rgb) : rgb, alpha }, FULL_PRECISION));
+  const known = { precision: FULL_PRECISION, gain: constant(1), sourceStep: constant(1 / (2 ** input.depth - 1)) };
+  const source = labelled('unpack', createPicture(size, { rgb: inGamut ? clamped(rgb) : rgb, alpha }, known));
 
   const result = steps.reduce((picture, step, index) => {
     const precision = index === steps.length - 1 ? output.depth : FULL_PRECISION;

@@ -45,6 +45,12 @@ export function splitKernel(kernel: Kernel): { down: Value[]; across: Value[] } 
   };
 }
 
+/** The sum over a square of this radius. */
+export function boxSum(value: Value, radius: number): Value {
+  const ones = Array.from({ length: radius + 1 }, () => constant(1));
+  return convolveAlong('x', convolveAlong('y', value, ones), ones);
+}
+
 /** Convolves along both axes. */
 export function convolve(value: Value, kernel: Kernel, spacing = 1): Value {
   const { down, across } = splitKernel(kernel);

@@ -1,6 +1,15 @@
 import type { Size } from '../frame/format.ts';
 import { isPerPixel, pixelNodes, rewrite } from './traverse.ts';
-import { type Coordinate, coordinate, type Image, type Memory, type Operand, toValue, Value } from './value.ts';
+import {
+  type Axis,
+  type Coordinate,
+  coordinate,
+  type Image,
+  type Memory,
+  type Operand,
+  toValue,
+  Value,
+} from './value.ts';
 
 function scratch(grid: Size, content: Value[], rest: Partial<Image> = {}): Value<Image> {
   return new Value(
@@ -43,6 +52,11 @@ export function history(grid: Size): { readonly previous: Value; keep(value: Val
       memory.next = scratch(grid, [value.mul(top)], { bytes, memory });
     },
   };
+}
+
+/** The index that runs from the end of a side of this length to its start. */
+export function backwards(axis: Axis, length: number): Value {
+  return coordinate(axis, { scale: -1, offset: length - 1 });
 }
 
 function compose({ scale, offset, shift }: Coordinate, position: Value): Value {

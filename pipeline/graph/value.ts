@@ -166,10 +166,10 @@ export class Value<Of extends Operation = Operation> {
   mix(other: Operand, share: Operand): Value {
     return toValue(other).sub(this).mul(share).add(this);
   }
-  /** 0 up to `from`, rising in a line to 1 at `to`. */
-  ramp(from: Operand, to: Operand): Value {
+  /** 0 up to `from`, rising in a line to 1 at `to`, but never under `least`. */
+  ramp(from: Operand, to: Operand, least: Operand = 0): Value {
     const slope = constant(1).div(toValue(to).sub(from));
-    return this.mul(slope).add(slope.mul(from).mul(-1)).clamp();
+    return this.mul(slope).add(slope.mul(from).mul(-1)).clamp(least, 1);
   }
   pow(exponent: Operand): Value {
     return this.max(1e-30).log2().mul(exponent).exp2();

@@ -1,7 +1,7 @@
 import { checkSize, type Size } from '../frame/format.ts';
-import type { Value } from '../graph/value.ts';
+import { constant, type Value } from '../graph/value.ts';
 import { each, type Rgb } from './colour.ts';
-import { type Overview, survey } from './overview.ts';
+import { type Noise, type Overview, survey } from './overview.ts';
 import type { Pixels } from './planes.ts';
 
 /** What a stage takes and returns: expressions for the frame's pixels, and for what is known about them. */
@@ -10,31 +10,47 @@ export interface Picture extends Pixels {
   /** Bits to which this stage's result must be right: the output's, and more where later stages amplify. */
   readonly precision: number;
   readonly overview: Overview;
-  /** Once a frame: the standard deviation of the luma noise. Stages that amplify or remove noise update it. */
-  readonly noise: Value;
+  /** As it would be with no denoising. */
+  readonly noise: Noise;
+  /** The share of the noise's variance that denoising has left, for each pixel or for the whole frame. */
+  readonly noiseLeft: Value;
+  /** Once a frame: how much the stages so far have amplified the shadows. */
+  readonly gain: Value;
+  /** The size of one of the source's codes, before that gain. */
+  readonly sourceStep: Value;
 }
 
-export function createPicture(size: Size, { rgb, alpha }: Pixels, precision: number): Picture {
+export function createPicture(
+  size: Size,
+  { rgb, alpha }: Pixels,
+  { precision, gain, sourceStep }: Pick<Picture, 'precision' | 'gain' | 'sourceStep'>,
+): Picture {
   checkSize(size);
-  return { size, rgb, alpha, precision, ...survey(size, rgb) };
+  const measured = survey(size, rgb, sourceStep.mul(gain));
+  return { size, rgb, alpha, precision, gain, sourceStep, noiseLeft: constant(1), ...measured };
 }
 
-/** Changes each pixel's colour, in the picture and its overview alike. */
-export function recolour(picture: Picture, change: (rgb: Rgb) => Rgb, noise = picture.noise): Picture {
-  const overview = { ...picture.overview, rgb: change(picture.overview.rgb) };
-  return { ...refine(picture, change(picture.rgb), noise), overview };
+/** The finest luma detail that is signal: the noise, or `codes` source codes where compression has hidden the noise. */
+export function noiseFloor({ noise, sourceStep, gain }: Picture, codes: number, of: keyof Noise = 'luma'): Value {
+  return noise[of].max(sourceStep.mul(gain).mul(codes)).max(1e-6);
+}
+
+/** Changes each pixel's colour, in the picture and its overview alike. `gain` is its slope in the shadows. */
+export function recolour(picture: Picture, change: (rgb: Rgb) => Rgb, gain: Value = constant(1)): Picture {
+  return {
+    ...refine(picture, change(picture.rgb)),
+    overview: { ...picture.overview, rgb: change(picture.overview.rgb) },
+    noise: { luma: picture.noise.luma.mul(gain), chroma: picture.noise.chroma.mul(gain) },
+    gain: picture.gain.mul(gain),
+  };
 }
 
 /** Changes detail that is too fine for the overview to show. */
-export function refine(picture: Picture, rgb: Rgb, noise = picture.noise): Picture {
-  return { ...picture, rgb, noise, blurOf: undefined };
+export function refine(picture: Picture, rgb: Rgb, noiseLeft = picture.noiseLeft): Picture {
+  return { ...picture, rgb, noiseLeft, blurOf: undefined };
 }
 
-/** Moves every channel, alpha too, onto a grid of another size. */
+/** Moves every channel, alpha too, onto a grid of another size, and measures the result afresh. */
 export function reshape(picture: Picture, size: Size, move: (channel: Value) => Value): Picture {
-  return createPicture(
-    size,
-    { rgb: each(picture.rgb, move), alpha: picture.alpha && move(picture.alpha) },
-    picture.precision,
-  );
+  return createPicture(size, { rgb: each(picture.rgb, move), alpha: picture.alpha && move(picture.alpha) }, picture);
 }

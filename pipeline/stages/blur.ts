@@ -1,18 +1,36 @@
-import { convolve, gaussian } from '../graph/convolution.ts';
+import { convolve, gaussian, measuredGaussian } from '../graph/convolution.ts';
+import { parameter } from '../graph/value.ts';
 import { each } from '../picture/colour.ts';
 import { refine } from '../picture/picture.ts';
-import { defineStage, number } from './stage.ts';
+import { ADAPTIVE, defineStage, number, radius, sigma, toggle } from './stage.ts';
 
 export const blur = defineStage({
   name: 'blur',
   summary: 'Gaussian blur.',
   parameters: {
-    radius: number({ unit: 'px', min: 0, max: 48, step: 1, default: 4, meaning: 'The kernel is 2 * radius + 1 wide.' }),
-    sigma: number({ unit: 'px', min: 0.1, max: 48, step: 0.1, default: 1, meaning: 'Of the Gaussian.' }),
+    adaptive: toggle({ default: false, meaning: 'Blur only as much as the measured noise calls for.' }),
+    radius: radius(4),
+    sigma: sigma(1, 'Of the Gaussian. When adaptive, the most that it may be.'),
+    tolerance: number({
+      unit: 'levels',
+      min: 0.5,
+      max: 32,
+      step: 0.5,
+      default: 2.5,
+      when: ADAPTIVE,
+      meaning: 'The noise that may stay.',
+    }),
   },
-  apply(picture, { radius, sigma }) {
-    const kernel = gaussian(radius, sigma, picture.precision);
-    const { rgb } = picture;
+  apply(picture, values) {
+    const { rgb, noise, noiseLeft } = picture;
+    // A Gaussian divides white noise by 2 sqrt(pi) sigma, once sigma is about half a pixel.
+    const excess = noise.luma
+      .mul(noiseLeft.rate === 'pixel' ? 1 : noiseLeft.sqrt())
+      .div(parameter(values.tolerance / 255));
+    const needed = excess.div(2 * Math.sqrt(Math.PI)).min(parameter(values.sigma));
+    const kernel = values.adaptive
+      ? measuredGaussian(values.radius, needed)
+      : gaussian(values.radius, values.sigma, picture.precision);
     return {
       ...refine(
         picture,

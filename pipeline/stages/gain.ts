@@ -1,16 +1,87 @@
-import { parameter } from '../graph/value.ts';
-import { each } from '../picture/colour.ts';
-import { recolour } from '../picture/picture.ts';
-import { defineStage, number } from './stage.ts';
+import { constant, parameter, sum, type Value } from '../graph/value.ts';
+import { brightest, each, luma, type Rgb } from '../picture/colour.ts';
+import { liftFactor, spareGain } from '../picture/exposure.ts';
+import { quantilesOf, smoothed } from '../picture/overview.ts';
+import { noiseFloor, type Picture, recolour } from '../picture/picture.ts';
+import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
+const P = (n: string, d: number): number => Number(process.env[n] ?? d);
+
+/** A scene that needed no stretch is well exposed down to this share of the target. */
+const GOOD_ENOUGH = P('GE', 0.7);
+/** Between these multiples of the noise floor, colour goes from untrustworthy to real. */
+const COLOUR_FROM = P('C0', 2);
+const COLOUR_TO = P('C1', 12);
+
+/** The gain whose curve takes the middle of the scene to the target. Quantiles ignore a lamp, as a mean would not. */
+function findExposure(picture: Picture, target: Value, limit: Value): Value {
+  const quantile = quantilesOf(picture.overview, (rgb) => luma(rgb));
+  const middle = sum([0.15, 0.38, 0.62, 0.85].map(quantile)).mul(1 / 4);
+  const goal = target.mul(constant(GOOD_ENOUGH).mix(1, picture.gain.ramp(1.5, P('GR', 4))));
+  const odds = (x: Value): Value => x.div(constant(1).sub(x).max(1e-3));
+  return odds(goal)
+    .div(odds(middle).max(1e-4))
+    .pow(P('GP', 1))
+    .clamp(1, limit.min(spareGain(picture)));
+}
+
+/** Near black, colour is mostly noise and rounding, so there it keeps the strength that it had in the source. */
+function expose(picture: Picture, rgb: Rgb, gain: Value): Rgb {
+  const floor = noiseFloor(picture, 1);
+  const trust = brightest(rgb).ramp(
+    floor.mul(COLOUR_FROM),
+    floor.mul(COLOUR_TO),
+    constant(1).div(picture.gain.mul(gain).max(1)),
+  );
+  const factor = liftFactor(rgb, gain);
+  const own = factor.mul(trust);
+  const grey = luma(rgb).mul(factor.sub(own));
+  return each(rgb, (channel) => channel.mul(own).add(grey));
+}
 
 export const gain = defineStage({
   name: 'gain',
   summary: 'Brightens.',
   parameters: {
-    factor: number({ unit: 'x', min: 0, max: 16, step: 0.05, default: 2, meaning: 'Multiplies each channel.' }),
+    adaptive: toggle({
+      default: false,
+      meaning: 'Find the exposure, lift the shadows and roll the highlights off, keeping hue.',
+    }),
+    factor: number({
+      unit: 'x',
+      min: 0,
+      max: 16,
+      step: 0.05,
+      default: 2,
+      when: FIXED,
+      meaning: 'Multiplies each channel.',
+    }),
+    target: number({
+      unit: 'levels',
+      min: 0,
+      max: 220,
+      step: 0.5,
+      default: 115,
+      when: ADAPTIVE,
+      meaning: 'The brightness that a dark scene is brought to.',
+    }),
+    limit: number({
+      unit: 'x',
+      min: 1,
+      max: 32,
+      step: 0.1,
+      default: 3,
+      when: ADAPTIVE,
+      meaning: 'The most gain. Little signal lowers it further.',
+    }),
+    smoothing: smoothing(ADAPTIVE),
   },
   apply(picture, values) {
-    const factor = parameter(values.factor);
-    return recolour(picture, (rgb) => each(rgb, (x) => x.mul(factor).min(1)), picture.noise.mul(factor));
+    if (!values.adaptive) {
+      const factor = parameter(values.factor);
+      return recolour(picture, (rgb) => each(rgb, (x) => x.mul(factor).min(1)), factor);
+    }
+    const wanted = findExposure(picture, parameter(values.target / 255), parameter(values.limit));
+    const found = smoothed(picture.overview, wanted.log2(), values.smoothing).exp2();
+    return recolour(picture, (rgb) => expose(picture, rgb, found), found);
   },
 });

@@ -1,60 +1,105 @@
-import { distribution, extremes } from '../graph/statistics.ts';
+import { extremes } from '../graph/statistics.ts';
 import { constant, parameter, type Value } from '../graph/value.ts';
-import { brightest, scaled } from '../picture/colour.ts';
-import { smoothed } from '../picture/overview.ts';
-import { type Picture, recolour } from '../picture/picture.ts';
-import { defineStage, number, smoothing, toggle } from './stage.ts';
+import { brightest, each, scaled } from '../picture/colour.ts';
+import { spareGain } from '../picture/exposure.ts';
+import { quantilesOf, smoothed } from '../picture/overview.ts';
+import { noiseFloor, type Picture, recolour } from '../picture/picture.ts';
+import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
+const P = (n: string, d: number): number => Number(process.env[n] ?? d);
 
-/** Half a 16-bit level: a frame that spans less is flat. */
-const FLAT = 0.5 / 65535;
+/** Half a 16-bit level: a frame that spans less is flat, and a pixel that is darker has no hue. */
+const NOTHING = 0.5 / 65535;
+/** What is this much brighter than nine tenths of the scene is a lamp or an overlay. */
+const LAMP = P('LAMP', 1.6);
+/** A stretch stops when it has brought the median this high, so that a plain wall does not turn white. */
+const HIGHEST_MEDIAN = P('HM', 0.58);
 
-function percentiles({ overview }: Picture, clip: number, seconds: number): { lowest: Value; highest: Value } {
-  const quantile = distribution(overview.grid, brightest(overview.rgb), overview.lit);
-  return {
-    lowest: smoothed(overview, quantile(clip / 100), seconds),
-    highest: smoothed(overview, quantile(1 - clip / 100), seconds),
-  };
+function stretchExtremes(picture: Picture, black: number, white: number): Picture {
+  const { lowest, highest } = extremes(picture.size, brightest(picture.rgb));
+  const span = highest.sub(lowest);
+  const slope = span.ifLess(NOTHING, 1, parameter(white - black).div(span.max(NOTHING)));
+  const offset = span.ifLess(NOTHING, 0, parameter(black).sub(lowest.mul(slope)));
+  return recolour(
+    picture,
+    (rgb) => {
+      const value = brightest(rgb);
+      const inverse = constant(1).div(value.max(1e-9));
+      const stretched = scaled(rgb, inverse.mul(offset).add(slope).max(0).min(inverse));
+      return black === 0 && white >= black
+        ? stretched
+        : each(stretched, (channel) => value.ifLess(NOTHING, offset.clamp(), channel));
+    },
+    slope.abs(),
+  );
 }
+
+/** The slope of the curve s x / sqrt(1 + (s^2 - 1) x^2), a line that bends to end at white, that takes `from` to `to`. */
+function slopeThrough(from: Value, to: Value): Value {
+  const odds = (x: Value): Value => x.mul(x).div(constant(1).sub(x.mul(x)).max(1e-6));
+  return odds(to).div(odds(from).max(1e-9)).sqrt();
+}
+
+function stretchPercentiles(picture: Picture, clip: number, highlights: number, seconds: number): Picture {
+  const quantile = quantilesOf(picture.overview, brightest);
+  const [low, high] = [quantile(clip), quantile(1 - clip).min(quantile(0.9).mul(LAMP))];
+  // Only a veil is taken away: a darkest part that is bright for the scene, under contrast that is more than noise.
+  const contrast = high.sub(low).sub(noiseFloor(picture, 1).mul(4)).max(0);
+  const veil = low
+    .mul(low.div(high.max(NOTHING)).ramp(0.22, 0.45))
+    .mul(0.85)
+    .min(contrast.mul(1.5));
+  const aboveVeil = (level: Value): Value => level.sub(veil).div(constant(1).sub(veil));
+  const wanted = slopeThrough(aboveVeil(high), parameter(highlights)).min(
+    slopeThrough(aboveVeil(quantile(0.5)), constant(HIGHEST_MEDIAN)),
+  );
+
+  const black = smoothed(picture.overview, veil, seconds);
+  const slope = smoothed(picture.overview, wanted.clamp(1, spareGain(picture)).log2(), seconds).exp2();
+  const range = constant(1).sub(black);
+  const [foot, bend] = [range.div(slope), constant(1).sub(constant(1).div(slope.mul(slope)))];
+  return recolour(
+    picture,
+    (rgb) => {
+      const value = brightest(rgb).max(1e-9);
+      const x = value.sub(black).max(0);
+      return scaled(rgb, x.div(x.mul(x).mul(bend).add(foot.mul(foot)).sqrt().mul(value)));
+    },
+    slope.div(range),
+  );
+}
+
+const level = { unit: 'levels', min: 0, max: 255, step: 0.5 };
 
 export const normalize = defineStage({
   name: 'normalize',
-  summary: 'Stretches brightness (the V of HSV) over the whole range, keeping hue and saturation.',
+  summary:
+    'Stretches brightness (the V of HSV) over the range, keeping hue and saturation. A flat frame is left alone.',
   parameters: {
-    adaptive: toggle({ default: false, meaning: 'Go by percentiles, and not by the darkest and brightest pixel.' }),
-    black: number({ unit: 'levels', min: 0, max: 255, step: 0.5, default: 0, meaning: 'Where the darkest part goes.' }),
-    white: number({
-      unit: 'levels',
-      min: 0,
-      max: 255,
-      step: 0.5,
-      default: 255,
-      meaning: 'Where the brightest part goes.',
+    adaptive: toggle({
+      default: false,
+      meaning: 'Go by percentiles, ignoring lamps and black bars, and never clip highlights.',
     }),
+    black: number({ ...level, default: 0, when: FIXED, meaning: 'Where the darkest pixel goes.' }),
+    white: number({ ...level, default: 255, when: FIXED, meaning: 'Where the brightest pixel goes.' }),
     clip: number({
       unit: '%',
       min: 0,
-      max: 20,
+      max: 10,
       step: 0.1,
       default: 0.5,
-      meaning: 'Adaptive: the share ignored at each end.',
+      when: ADAPTIVE,
+      meaning: 'The share of the picture that is ignored at each end.',
     }),
-    smoothing: smoothing(1),
+    highlights: number({
+      ...level,
+      default: 200,
+      when: ADAPTIVE,
+      meaning: 'Where the highlights go, if they are darker than this.',
+    }),
+    smoothing: smoothing(ADAPTIVE),
   },
-  apply(picture, { adaptive, black, white, clip, smoothing }) {
-    const { lowest, highest } = adaptive
-      ? percentiles(picture, clip, smoothing)
-      : extremes(picture.size, brightest(picture.rgb));
-    const span = highest.sub(lowest);
-    const slope = span.ifLess(FLAT, 1, parameter((white - black) / 255).div(span.max(FLAT)));
-    const from = span.ifLess(FLAT, 0, lowest);
-    return recolour(
-      picture,
-      (rgb) => {
-        const value = brightest(rgb);
-        const inverse = constant(1).div(value.max(1e-9));
-        return scaled(rgb, inverse.mul(from.mul(slope).mul(-1)).add(slope).max(0).min(inverse));
-      },
-      picture.noise.mul(slope.abs()),
-    );
-  },
+  apply: (picture, { adaptive, black, white, clip, highlights, smoothing }) =>
+    adaptive
+      ? stretchPercentiles(picture, clip / 100, highlights / 255, smoothing)
+      : stretchExtremes(picture, black / 255, white / 255),
 });

@@ -1,8 +1,17 @@
 import { z } from 'zod';
+import { MAX_SIDE } from '../frame/format.ts';
 import type { Picture } from '../picture/picture.ts';
 
+type Condition = Readonly<Record<string, boolean>>;
+export const ADAPTIVE: Condition = { adaptive: true };
+export const FIXED: Condition = { adaptive: false };
+
 /** What a control or a reference entry needs to know of a parameter. */
-export type ParameterInfo = { readonly meaning: string } & (
+export type ParameterInfo = {
+  readonly meaning: string;
+  /** It has an effect only while these other parameters have these values. */
+  readonly when?: Condition;
+} & (
   | {
       readonly kind: 'number';
       readonly unit: string;
@@ -63,7 +72,23 @@ export function file(meaning: string): Parameter<string> {
 }
 
 /** The time constant of a stage that measures the picture. */
-export function smoothing(seconds: number): Parameter<number> {
+export function smoothing(when?: Condition): Parameter<number> {
   const meaning = 'How long it takes to follow a change in the scene. A cut is followed at once.';
-  return number({ unit: 's', min: 0, max: 10, step: 0.05, default: seconds, meaning });
+  return number({ unit: 's', min: 0, max: 10, step: 0.05, default: 1, when, meaning });
+}
+
+const WIDEST_RADIUS = 48;
+
+export function radius(pixels: number): Parameter<number> {
+  const meaning = 'The kernel is 2 * radius + 1 wide.';
+  return number({ unit: 'px', min: 0, max: WIDEST_RADIUS, step: 1, default: pixels, meaning });
+}
+
+export function sigma(pixels: number, meaning: string): Parameter<number> {
+  return number({ unit: 'px', min: 0.1, max: WIDEST_RADIUS, step: 0.1, default: pixels, meaning });
+}
+
+/** A position or length in the picture. */
+export function pixels(meaning: string): Parameter<number> {
+  return number({ unit: 'px', min: 0, max: MAX_SIDE, step: 1, default: 0, meaning });
 }

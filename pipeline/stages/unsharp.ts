@@ -1,24 +1,59 @@
 import { convolve, gaussian } from '../graph/convolution.ts';
 import { parameter } from '../graph/value.ts';
-import { each } from '../picture/colour.ts';
-import { refine } from '../picture/picture.ts';
-import { defineStage, number } from './stage.ts';
+import { brightest, each, luma } from '../picture/colour.ts';
+import { noiseFloor, refine } from '../picture/picture.ts';
+import { ADAPTIVE, defineStage, FIXED, number, radius, sigma, toggle } from './stage.ts';
 
 export const unsharp = defineStage({
   name: 'unsharp',
   summary: 'Sharpens: weight * picture - amount * blurred picture.',
   parameters: {
-    weight: number({ unit: 'x', min: 0, max: 8, step: 0.05, default: 1.5, meaning: 'Of the picture.' }),
-    amount: number({ unit: 'x', min: 0, max: 8, step: 0.05, default: 1, meaning: 'Of the blurred picture.' }),
-    radius: number({ unit: 'px', min: 0, max: 48, step: 1, default: 1, meaning: 'The blur is 2 * radius + 1 wide.' }),
-    sigma: number({ unit: 'px', min: 0.1, max: 48, step: 0.1, default: 9, meaning: 'Of the Gaussian.' }),
+    adaptive: toggle({
+      default: false,
+      meaning: 'Add only brightness detail that stands out of the noise, and never clip.',
+    }),
+    weight: number({ unit: 'x', min: 0, max: 8, step: 0.05, default: 1.5, when: FIXED, meaning: 'Of the picture.' }),
+    amount: number({
+      unit: 'x',
+      min: 0,
+      max: 8,
+      step: 0.05,
+      default: 1,
+      meaning: 'Of the blurred picture, or of the detail that is added.',
+    }),
+    radius: radius(1),
+    sigma: sigma(9, 'Of the Gaussian.'),
+    threshold: number({
+      unit: 'x noise',
+      min: 0,
+      max: 10,
+      step: 0.1,
+      default: 2,
+      when: ADAPTIVE,
+      meaning: 'Smaller detail is left alone.',
+    }),
   },
-  apply(picture, { weight, amount, radius, sigma }) {
-    const kernel = gaussian(radius, sigma, picture.precision + 3);
-    const [own, other] = [parameter(weight), parameter(-amount)];
+  apply(picture, values) {
+    const { rgb } = picture;
+    const kernel = gaussian(values.radius, values.sigma, picture.precision + Math.log2(Math.max(1, values.amount)));
+    const amount = parameter(values.amount);
+    if (!values.adaptive) {
+      const weight = parameter(values.weight);
+      return refine(
+        picture,
+        each(rgb, (x) => convolve(x, kernel).mul(amount.mul(-1)).add(x.mul(weight)).clamp()),
+      );
+    }
+    const y = luma(rgb);
+    const detail = y.sub(convolve(y, kernel));
+    const noise = noiseFloor(picture, 0.5).mul(parameter(values.threshold));
+    const push = detail.sub(detail.clamp(noise.mul(-1), noise)).mul(amount);
+    // An edge may go half of the way to black or white.
+    const [down, up] = [rgb[0].min(rgb[1]).min(rgb[2]).mul(-0.5), brightest(rgb).mul(-0.5).add(0.5)];
+    const bounded = push.clamp(down, up);
     return refine(
       picture,
-      each(picture.rgb, (x) => convolve(x, kernel).mul(other).add(x.mul(own)).clamp()),
+      each(rgb, (x) => x.add(bounded)),
     );
   },
 });

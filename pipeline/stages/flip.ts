@@ -1,0 +1,24 @@
+import { backwards, sample } from '../graph/image.ts';
+import { coordinate } from '../graph/value.ts';
+import { reshape } from '../picture/picture.ts';
+import { choice, defineStage } from './stage.ts';
+
+export const flip = defineStage({
+  name: 'flip',
+  summary: 'Mirrors the picture.',
+  parameters: {
+    direction: choice({
+      choices: ['horizontal', 'vertical'],
+      default: 'horizontal',
+      meaning: 'Horizontal swaps left and right.',
+    }),
+  },
+  apply(picture, { direction }) {
+    const { size } = picture;
+    const [x, y] =
+      direction === 'horizontal'
+        ? [backwards('x', size.width), coordinate('y')]
+        : [coordinate('x'), backwards('y', size.height)];
+    return reshape(picture, size, (channel) => sample(size, channel, x, y));
+  },
+});
