@@ -51,23 +51,24 @@ function photos(): void {
     const name = names[i % names.length];
     copyFileSync(join(originals, name), join(from, `${1000 + i}${extname(name)}`));
   }
-  const opencv = [process.env.PYTHON ?? '/usr/bin/python3', 'bench/files/opencv-photos.py', from, theirs];
+  const opencv = [process.env.PYTHON ?? '/usr/bin/python3', 'bench/files/opencv-photos.py'];
   const loop = readdirSync(from).map((name) =>
     ffmpeg('-i', join(from, name), ...PEER_FILTERS, '-q', '2', join(folder('photos-ffmpeg'), name)),
   );
   const seconds = race({
-    'OpenCV, every core': [opencv],
+    'OpenCV, plain loop': [[...opencv, 'loop', from, theirs]],
+    'OpenCV, process pool': [[...opencv, 'pool', from, theirs]],
     'imenhance auto': [imenhance(from, '-o', ours)],
     'imenhance classic': [imenhance(from, '-o', ours, '--preset', 'classic')],
   });
   printRace(
     `${PHOTOS} photos`,
     { ...seconds, ...(!values['no-loop'] && race({ 'ffmpeg loop': loop }, 1)) },
-    'OpenCV, every core',
+    'OpenCV, process pool',
   );
   const megabytes = (path: string): string =>
     (readdirSync(path).reduce((sum, name) => sum + statSync(join(path, name)).size, 0) / 1e6).toFixed(1);
-  const psnr = Number(run([...opencv, ours])).toFixed(1);
+  const psnr = Number(run([...opencv, 'psnr', ours, theirs])).toFixed(1);
   console.log(`  classic against OpenCV: ${psnr} dB, ${megabytes(ours)} MB against ${megabytes(theirs)} MB`);
 }
 

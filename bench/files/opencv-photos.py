@@ -1,4 +1,9 @@
-"""The classic chain over a folder of photos, a process for each core: opencv-photos.py FROM TO [COMPARE_WITH]"""
+"""The classic chain over a folder of photos.
+
+opencv-photos.py loop FROM TO    one photo after another, on OpenCV's own threads
+opencv-photos.py pool FROM TO    a process for each core
+opencv-photos.py psnr ONE OTHER  how close two folders of results are
+"""
 import os
 import sys
 from multiprocessing import Pool
@@ -6,11 +11,10 @@ from multiprocessing import Pool
 import cv2
 import numpy as np
 
-source, target = sys.argv[1:3]
+mode, source, target = sys.argv[1:]
 
 
 def enhance(name):
-    cv2.setNumThreads(1)
     image = cv2.imread(os.path.join(source, name))
     blue, green, red = cv2.split(image)
     value = cv2.max(cv2.max(blue, green), red)
@@ -27,10 +31,12 @@ def enhance(name):
 
 if __name__ == "__main__":
     names = sorted(os.listdir(source))
-    if len(sys.argv) > 3:
+    if mode == "psnr":
         read = lambda folder, name: cv2.imread(os.path.join(folder, name))
-        print(np.median([cv2.PSNR(read(target, name), read(sys.argv[3], name)) for name in names[::10]]))
+        print(np.median([cv2.PSNR(read(target, name), read(source, name)) for name in names[::10]]))
+    elif mode == "loop":
+        for name in names:
+            enhance(name)
     else:
-        os.makedirs(target, exist_ok=True)
-        with Pool(len(os.sched_getaffinity(0))) as pool:
+        with Pool(len(os.sched_getaffinity(0)), cv2.setNumThreads, [1]) as pool:
             pool.map(enhance, names, chunksize=4)

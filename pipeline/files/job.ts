@@ -93,6 +93,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
     format,
     times,
     blocking,
+    warn,
     dropped: (what) => lost.add(what),
   });
   await using writer = destination.writer;
@@ -146,7 +147,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
     times,
   });
   if (!plan) {
-    throw new InputError(options.start ? `it has no frame after ${options.start} s` : 'no frame of it can be decoded');
+    throw new InputError(whyEmpty(options));
   }
   await write(await plan.finisher.drain());
   await writer.finish();
@@ -154,6 +155,11 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   await timed(times, 'write', () => staging.commit());
   if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
   return { ...result, encoder: writer.encoderName!, warnings: [...warnings] };
+}
+
+function whyEmpty({ start = 0, duration }: JobOptions): string {
+  if (duration !== undefined) return `it has no frame from ${start} s to ${start + duration} s`;
+  return start > 0 ? `it has no frame after ${start} s` : 'no frame of it can be decoded';
 }
 
 async function* firstOf<T>(items: AsyncIterable<T>): AsyncGenerator<T> {

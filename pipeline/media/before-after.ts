@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Chain } from '../chain/chain.ts';
+import { GEOMETRY_STAGES } from '../chain/geometry.ts';
 import { copyPlane } from '../copy-plane.ts';
 import type { Engine, Enhancer } from '../engines/engine.ts';
 import { type Frame, type FrameFormat, planeShapes, rowBytes, sameFormat } from '../frame/format.ts';
 import type { AvFrame } from './ffmpeg.ts';
 import { FramePool } from './frame-pool.ts';
 import type { Picture } from './picture.ts';
-
-const GEOMETRY = new Set(['crop', 'rotate', 'flip', 'scale']);
 
 /**
  * Stacks a picture above its enhanced self. As one frame, the two cannot drift apart on the way to a player. The
@@ -25,7 +24,7 @@ export class BeforeAfter implements AsyncDisposable {
 
   /** `enhanced` is what `chain` made of `original`. The result has even sides, and the caller frees it. */
   async stack(original: Picture, enhanced: Frame, chain: Chain): Promise<AvFrame> {
-    const geometry = chain.filter(({ stage, bypass }) => GEOMETRY.has(stage) && !bypass);
+    const geometry = chain.filter(({ stage, bypass }) => GEOMETRY_STAGES.includes(stage) && !bypass);
     if (!isDeepStrictEqual(geometry, this.#geometry)) this.#enhancer.configure({ chain: (this.#geometry = geometry) });
     const { format } = enhanced;
     const matches = geometry.length === 0 && sameFormat(original.format, format);

@@ -66,7 +66,7 @@ export class Encoder implements Disposable {
     using options = dictionary(settings.options);
     const code = await context.open2(codec, options);
     if (code < 0) encoder[Symbol.dispose]();
-    check(code, `cannot open the ${settings.name} encoder`);
+    check(code, `cannot open the ${settings.name} encoder${like.isVideo() ? ` at ${like.width}x${like.height}` : ''}`);
     return encoder;
   }
 

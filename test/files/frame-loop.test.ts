@@ -1,9 +1,11 @@
 import fc from 'fast-check';
+import { randomFillSync } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { FRAMES_IN_FLIGHT } from '../../pipeline/engines/engine.ts';
 import { createFrame } from '../../pipeline/frame/format.ts';
 import { runFrameLoop } from '../../pipeline/loop/frame-loop.ts';
+import { FramePool } from '../../pipeline/media/frame-pool.ts';
 import { preferHardware, trialFrame } from '../../pipeline/media/hardware.ts';
 import { WEB_VIDEO } from '../../pipeline/media/pixel-formats.ts';
 import { range } from './media.ts';
@@ -59,6 +61,20 @@ test('a fault in any part rejects and releases everything', () =>
     }),
     { seed: 1, numRuns: 60 },
   ));
+
+test.each(['yuv420', 'rgba', 'gray'] as const)(
+  'a large %s frame is copied exactly on the thread pool',
+  async (layout) => {
+    const frame = createFrame({ ...WEB_VIDEO, layout, depth: 16, width: 1001, height: 1001 });
+    for (const { data } of frame.planes) randomFillSync(data);
+    using pool = new FramePool();
+    using av = trialFrame(2, 2);
+    const source = { ...frame, av, [Symbol.dispose]() {} };
+    using direct = await pool.copy(frame, source, { even: true });
+    using threaded = await pool.copy(frame, source, { even: true, offThread: true });
+    expect(threaded.toBuffer().equals(direct.toBuffer())).toBe(true);
+  },
+);
 
 test('an encoder that fails its trial is passed over', async () => {
   using frame = trialFrame(64, 64);

@@ -1,6 +1,8 @@
+import fc from 'fast-check';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { processFile } from '../../index.ts';
+import { readStillParts } from '../../pipeline/media/metadata/still-parts.ts';
 import { BARS, counter, frameNumbers, meanDifference, pixels, probe, range, workspace } from './media.ts';
 
 const { make, convert, path, engine } = workspace();
@@ -79,8 +81,33 @@ test('a narrow 16-bit range is stretched before it is reduced', async () => {
 
 test('a picture is read by its content, and what trails it is no second frame', async () => {
   const photo = readFileSync(make('photo.jpg', ONE));
-  writeFileSync(path('motion.png'), Buffer.concat([photo, photo]));
-  expect(await convert(path('motion.png'), 'png')).toMatchObject({ frames: 1, width: 96, warnings: [] });
+  writeFileSync(path('motion.png'), Buffer.concat([photo, photo, photo, photo]));
+  const warnings = [expect.stringContaining('the data after the picture')];
+  expect(await convert(path('motion.png'), 'png')).toMatchObject({ frames: 1, width: 96, warnings });
+});
+
+test('a JPEG that is cut short gets a warning', async () => {
+  writeFileSync(path('cut.jpg'), readFileSync(make('photo.jpg', ONE)).subarray(0, -600));
+  expect((await convert(path('cut.jpg'), 'jpg')).warnings.join()).toMatch(/cut short|damaged/);
+});
+
+test('XMP stays in a JPEG, without its orientation, and is named when it cannot', async () => {
+  const xmp = (orientation: number) =>
+    `http://ns.adobe.com/xap/1.0/\0<x tiff:Orientation="${orientation}" dc:title="Sea"/>`;
+  const input = withSegment(make('caption.jpg', ONE), 0xe1, Buffer.from(xmp(6)));
+  expect(readFileSync((await convert(input, 'jpg')).output).includes(xmp(1))).toBe(true);
+  expect((await convert(input, 'png')).warnings).toEqual([expect.stringContaining('XMP')]);
+});
+
+test('any bytes can be searched for metadata', () => {
+  const start = fc.constantFrom('\xff\xd8\xff', '\x89PNG\r\n\x1a\n\0\0\0', 'II*\0', 'MM\0*');
+  fc.assert(
+    fc.property(start, fc.uint8Array(), (magic, rest) => {
+      const file = Buffer.concat([Buffer.from(magic, 'latin1'), rest]);
+      expect(Buffer.concat(readStillParts(file).notes?.blocks ?? []).length).toBeLessThan(file.length);
+    }),
+    { seed: 1 },
+  );
 });
 
 test.each([

@@ -1,6 +1,7 @@
 import { AV_FRAME_DATA_EXIF, AV_FRAME_DATA_ICC_PROFILE } from 'node-av/constants';
 import type { Size } from '../../frame/format.ts';
 import type { AvFrame } from '../ffmpeg.ts';
+import { afterJfif, TIFF_TAG_BYTES } from './still-parts.ts';
 
 export interface StillMetadata {
   readonly profile?: Buffer;
@@ -10,7 +11,6 @@ export interface StillMetadata {
 
 const JPEG_SEGMENT_BYTES = 0xffff;
 const TIFF_PROFILE_TAG = 34675;
-const TIFF_PAGE_TAG_BYTES = 12;
 
 export function readStillMetadata(frame: AvFrame): StillMetadata {
   const copy = (data: Buffer | null): Buffer | undefined => (data ? Buffer.from(data) : undefined);
@@ -29,25 +29,6 @@ export function describesScene(frame: AvFrame): boolean {
 /** Whether a profile describes pictures of this kind. A CMYK profile does not outlive decoding. */
 export function profileFits(profile: Buffer, grey: boolean): boolean {
   return profile.toString('latin1', 16, 20) === (grey ? 'GRAY' : 'RGB ');
-}
-
-/** What a picture file holds that no output gets. */
-export function uncarriedParts(file: Buffer): string[] {
-  const head = file.subarray(0, 256 * 1024);
-  return [
-    ...(head.includes('<x:xmpmeta') ? ['the XMP metadata'] : []),
-    ...(head.includes('8BIM\x04\x04') ? ['the IPTC metadata'] : []),
-    ...(hasMoreTiffPages(file) ? ['every page after the first'] : []),
-  ];
-}
-
-function hasMoreTiffPages(file: Buffer): boolean {
-  const order = file.toString('latin1', 0, 4);
-  if (order !== 'II*\0' && order !== 'MM\0*') return false;
-  const read = (at: number, bytes: number): number =>
-    at + bytes > file.length ? 0 : order[0] === 'I' ? file.readUIntLE(at, bytes) : file.readUIntBE(at, bytes);
-  const page = read(4, 4);
-  return read(page + 2 + TIFF_PAGE_TAG_BYTES * read(page, 2), 4) !== 0;
 }
 
 /** FFmpeg's PNG encoder writes both from the frame, and its JPEG encoder the profile. */
@@ -71,8 +52,8 @@ export function embedStillMetadata(format: string, file: Buffer, size: Size, met
 function withJpegExif(file: Buffer, exif: Buffer): Buffer {
   const header = Buffer.from('\xff\xe1\0\0Exif\0\0', 'latin1');
   header.writeUInt16BE(exif.length + 8, 2);
-  const afterJfif = file[3] === 0xe0 ? 4 + file.readUInt16BE(4) : 2;
-  return Buffer.concat([file.subarray(0, afterJfif), header, exif, file.subarray(afterJfif)]);
+  const at = afterJfif(file);
+  return Buffer.concat([file.subarray(0, at), header, exif, file.subarray(at)]);
 }
 
 /** Appends the profile and a copy of the (little-endian) tag list with one more entry. */
@@ -80,7 +61,7 @@ function withTiffProfile(file: Buffer, profile: Buffer): Buffer {
   const list = file.readUInt32LE(4);
   const count = file.readUInt16LE(list);
   const [body, data] = [padToEven(file), padToEven(profile)];
-  const tags = Buffer.concat([file.subarray(list, list + 2 + TIFF_PAGE_TAG_BYTES * count), Buffer.alloc(16)]);
+  const tags = Buffer.concat([file.subarray(list, list + 2 + TIFF_TAG_BYTES * count), Buffer.alloc(16)]);
   tags.writeUInt16LE(count + 1, 0);
   let at = tags.writeUInt16LE(TIFF_PROFILE_TAG, tags.length - 16);
   at = tags.writeUInt16LE(7, at); // UNDEFINED: bytes

@@ -22,6 +22,9 @@ export interface FinishOptions {
 /** With few cores, all are busy already and another thread only adds switches. */
 const SPARE_CORES = availableParallelism() >= 4;
 
+/** A palette is chosen from at most this many rows and columns. */
+const PALETTE_SIDE = 320;
+
 type Carried = Pick<AvFrame, 'pts' | 'duration' | 'colorPrimaries' | 'colorTrc'>;
 
 /** Makes enhanced frames into what the encoder takes. Usually that is one copy and no filter. */
@@ -89,7 +92,8 @@ export class Finisher implements Disposable {
     }
     if (pixelFormat === 'pal8') {
       // A palette for each frame: one for the whole clip would hold every frame in memory.
-      filters.push('split[a][b];[a]palettegen=stats_mode=single[palette];[b][palette]paletteuse=new=1');
+      const sample = `scale=${Math.min(frame.width, PALETTE_SIDE)}:${Math.min(frame.height, PALETTE_SIDE)}:flags=neighbor`;
+      filters.push(`split[a][b];[a]${sample},palettegen=stats_mode=single[palette];[b][palette]paletteuse=new=1`);
     } else if (filters.length > 0 || pixelFormat !== pixelFormatName(frame.format)) {
       filters.push(convertTo(pixelFormat, pixels));
     }

@@ -10,8 +10,8 @@ import {
   profileFits,
   readStillMetadata,
   type StillMetadata,
-  uncarriedParts,
 } from '../metadata/still-metadata.ts';
+import { readStillParts, type StillParts, withNotes } from '../metadata/still-parts.ts';
 import type { Picture } from '../picture.ts';
 import type { Encoding } from './encoding.ts';
 import { describeTrack } from './tracks.ts';
@@ -20,6 +20,7 @@ import type { Writer, WriterOptions } from './writer.ts';
 /** Writes each frame as a picture file of its own. */
 export class PictureWriter implements Writer {
   encoderName: string | undefined;
+  #notes?: StillParts['notes'];
   readonly #input?: Input;
   readonly #options: WriterOptions;
   readonly #store: (file: Buffer) => Promise<void>;
@@ -32,7 +33,13 @@ export class PictureWriter implements Writer {
   }
 
   carry(packet: Packet): void {
-    if (this.#input?.still) uncarriedParts(packet.data ?? Buffer.alloc(0)).forEach(this.#options.dropped);
+    if (!this.#input?.still) return;
+    const { format, dropped, warn } = this.#options;
+    const { notes, lost, cutShort } = readStillParts(packet.data ?? Buffer.alloc(0));
+    for (const what of lost) dropped(what);
+    if (notes?.format === format) this.#notes = notes;
+    else if (notes?.blocks.length) dropped('the text metadata (XMP, IPTC or comments)');
+    if (cutShort) warn('the picture is cut short; what could be decoded was kept');
   }
 
   async write(taken: AvFrame, encoding: Encoding, source: Picture | undefined): Promise<void> {
@@ -41,7 +48,8 @@ export class PictureWriter implements Writer {
     const metadata = source ? this.#carried(source.av, encoding) : {};
     attachStillMetadata(frame, metadata);
     this.encoderName = encoding.name;
-    const file = await timed(times, 'encode', encodePicture(frame, encoding));
+    const encoded = await timed(times, 'encode', encodePicture(frame, encoding));
+    const file = this.#notes?.blocks.length ? withNotes(encoded, this.#notes) : encoded;
     await timed(times, 'write', this.#store(embedStillMetadata(format, file, frame, metadata)));
   }
 

@@ -19,4 +19,5 @@ export interface WriterOptions extends OutputOptions {
   readonly format: FormatName;
   /** Names something that the output does not get: `audio track 2 (dts)`. */
   readonly dropped: (what: string) => void;
+  readonly warn: (message: string) => void;
 }
