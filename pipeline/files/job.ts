@@ -2,7 +2,7 @@ import type { Readable, Writable } from 'node:stream';
 import { getSystemErrorMap } from 'node:util';
 import type { Chain } from '../chain/chain.ts';
 import type { Enhancer } from '../engines/engine.ts';
-import type { PixelFormat } from '../frame/format.ts';
+import type { FrameFormat, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
 import { runFrameLoop } from '../loop/frame-loop.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
@@ -31,8 +31,8 @@ export interface JobProgress {
 }
 
 export interface JobContext {
-  /** Set up with the job's chain. It may still be starting, and the job resets it and leaves it open. */
-  readonly enhancer: Enhancer | Promise<Enhancer>;
+  /** Set up with the job's chain, or chosen by the first frame's format. The job resets it and leaves it open. */
+  readonly enhancer: Enhancer | Promise<Enhancer> | ((format: FrameFormat) => Promise<Enhancer>);
   readonly signal?: AbortSignal;
   /** Fires for every frame. */
   readonly onProgress?: (progress: JobProgress) => void;
@@ -127,7 +127,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
     // Decoding begins while the engine starts.
     enhancer: {
       async enhance(frame, pixels) {
-        started ??= Promise.resolve(context.enhancer).then((enhancer) => (enhancer.reset(), enhancer));
+        started ??= startClip(context, frame.format);
         return (await started).enhance(frame, pixels);
       },
     },
@@ -155,6 +155,12 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   await timed(times, 'write', () => staging.commit());
   if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
   return { ...result, encoder: writer.encoderName!, warnings: [...warnings] };
+}
+
+async function startClip({ enhancer: given }: JobContext, format: FrameFormat): Promise<Enhancer> {
+  const enhancer = await (typeof given === 'function' ? given(format) : given);
+  enhancer.reset();
+  return enhancer;
 }
 
 function whyEmpty({ start = 0, duration }: JobOptions): string {

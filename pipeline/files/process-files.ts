@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
-import type { Enhancer } from '../engines/engine.ts';
 import { InputError } from '../input-error.ts';
 import type { StepTimes } from '../loop/step-times.ts';
 import { isPictureFormat } from '../media/writing/formats.ts';
 import { type EnhanceOptions, Session } from '../session.ts';
 import { type BatchItem, planBatch } from './batch-plan.ts';
+import { EnhancerPool } from './enhancer-pool.ts';
 import { type JobContext, type JobProgress, type JobResult, runJob } from './job.ts';
 import { type JobOptions, parseJobOptions } from './job-options.ts';
 
@@ -107,19 +107,19 @@ export async function processFiles(
   };
   for (const item of items) if (item.verdict) settle(item, item.verdict);
 
+  const pool = new EnhancerPool(() => session.createEnhancer(profile !== undefined));
   const queue = work.values();
   const lane = async (): Promise<void> => {
-    const enhancer: Promise<Enhancer> = session.createEnhancer(profile !== undefined);
     for (const item of queue) {
       const { input, output, format } = item;
       const onProgress = (progress: JobProgress): void => (running.set(item, progress), report());
       const job = { ...settings, input, output, format, chain: session.chain };
-      const result = await runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }).catch(
-        (error: Error) => (error instanceof InputError ? error : new Error(`${input}: ${error?.message}`)),
-      );
+      const result = await pool
+        .lend((enhancer) => runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }))
+        .catch((error: Error) => (error instanceof InputError ? error : new Error(`${input}: ${error?.message}`)));
       signal.throwIfAborted();
       // An engine that cannot start is no fault of the file's.
-      await enhancer;
+      await session.engine;
       settle(item, result);
     }
   };
