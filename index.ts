@@ -1,3 +1,5 @@
+import type { Server, ServerOptions } from './server/server.ts';
+
 export type { Chain, Step } from './pipeline/chain/chain.ts';
 export { PRESETS } from './pipeline/chain/presets.ts';
 export { createEngine } from './pipeline/engines/create-engine.ts';
@@ -16,3 +18,9 @@ export { createEnhancer, type FrameEnhancer } from './pipeline/frame-enhancer.ts
 export { createFrame, type Frame, type FrameFormat, type PixelFormat, type Plane } from './pipeline/frame/format.ts';
 export { InputError } from './pipeline/input-error.ts';
 export type { ChainChoice, EnhanceOptions } from './pipeline/session.ts';
+export type { Server, ServerOptions };
+
+/** Starts the streaming server. Its code is loaded on the first call, so a program that processes files pays nothing. */
+export async function startServer(options?: ServerOptions): Promise<Server> {
+  return (await import('./server/server.ts')).startServer(options);
+}

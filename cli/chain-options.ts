@@ -1,9 +1,15 @@
 import { type Command, Option } from 'commander';
-import { DEFAULT_PRESET, PRESETS } from '../pipeline/chain/presets.ts';
+import { existsSync } from 'node:fs';
+import type { Chain } from '../pipeline/chain/chain.ts';
+import { DEFAULT_PRESET, PRESETS, resolveChain } from '../pipeline/chain/presets.ts';
 import { ENGINE_CHOICES } from '../pipeline/engines/engine.ts';
+
+/** Read, and saved to, when no `--config` is given. */
+export const DEFAULT_CONFIG = 'imenhance.yaml';
 
 /** What `addChainOptions` parses. It can go to `resolveChain` and `createEngine` as it is. */
 export interface ChainOptions {
+  readonly config?: string;
   readonly preset?: string;
   readonly set?: string[];
   readonly engine: (typeof ENGINE_CHOICES)[number];
@@ -12,11 +18,23 @@ export interface ChainOptions {
 /** The options of every command that enhances. */
 export function addChainOptions(command: Command): Command {
   return command
-    .option('--preset <name>', `${Object.keys(PRESETS).join(', ')} (default: ${DEFAULT_PRESET})`)
+    .option('--config <path>', `the config file (default: ${DEFAULT_CONFIG}, if there is one)`)
+    .option(
+      '--preset <name>',
+      `${Object.keys(PRESETS).join(', ')}, or one of the config file (default: ${DEFAULT_PRESET})`,
+    )
     .option(
       '--set <stage.parameter=value>',
       'change a parameter of the preset; repeatable (see `imenhance stages`)',
       (setting: string, earlier: string[] = []) => [...earlier, setting],
     )
     .addOption(new Option('--engine <engine>', 'where the chain runs').choices(ENGINE_CHOICES).default('auto'));
+}
+
+/** The chain of a preset that is not built in. Only then is the config file, and the code that reads it, loaded. */
+export async function configuredChain({ config, preset }: ChainOptions): Promise<Chain | undefined> {
+  const builtIn = preset === undefined || Object.hasOwn(PRESETS, preset);
+  if (!config && (builtIn || !existsSync(DEFAULT_CONFIG))) return undefined;
+  const { readPresets } = await import('../server/config/read-presets.ts');
+  return resolveChain({ preset }, await readPresets(config ?? DEFAULT_CONFIG));
 }

@@ -6,7 +6,7 @@ import type { BatchResult, FileOutcome } from '../pipeline/files/process-files.t
 import { statIfExists } from '../pipeline/files/staging.ts';
 import { InputError } from '../pipeline/input-error.ts';
 import { StepTimes } from '../pipeline/loop/step-times.ts';
-import type { ChainOptions } from './chain-options.ts';
+import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';
 import { type Progress, ProgressBar } from './progress-bar.ts';
 import { oneLine } from './report-error.ts';
@@ -60,7 +60,10 @@ async function processAndReport(
   const profile = options.profile ? { times: new StepTimes(), engineBytes: 0 } : undefined;
   let firstFrameAt: number | undefined;
   const onProgress = (progress: Progress): void => {
-    if (progress.frames > 0) firstFrameAt ??= performance.now();
+    if (progress.frames > 0 && firstFrameAt === undefined) {
+      firstFrameAt = performance.now();
+      if (!json) void engine.then(({ description }) => bar.print(`engine: ${description}`));
+    }
     bar.update(progress);
   };
   const onFile = (outcome: FileOutcome): void => {
@@ -68,7 +71,16 @@ async function processAndReport(
     if (outcome.status !== 'done' || (json && output !== '-')) return;
     for (const warning of outcome.warnings) bar.print(`warning: ${oneLine(`${outcome.input}: ${warning}`)}`);
   };
-  const settings = { ...options, engine, signal, profile, blocking: true, onProgress, onFile };
+  const settings = {
+    ...options,
+    chain: await configuredChain(options),
+    engine,
+    signal,
+    profile,
+    blocking: true,
+    onProgress,
+    onFile,
+  };
   const { processFile, processFiles } = await import('../pipeline/files/process-files.ts');
   const result = isBatch ? await processFiles(inputs, output, settings) : await processOne(inputs[0], output, settings);
   bar.clear();
@@ -89,7 +101,7 @@ async function processAndReport(
     const report = JSON.stringify({ engine: description, seconds, ...result, profile: timing });
     (output === '-' ? console.error : console.log)(report);
   } else {
-    console.error(`${summarize(result, isBatch)} in ${seconds.toFixed(1)} s on the ${description} engine`);
+    console.error(`${summarize(result, isBatch)} in ${seconds.toFixed(1)} s`);
     if (timing) (output === '-' ? console.error : console.log)(formatProfile(timing));
   }
   if (result.files.some(({ status }) => status === 'failed')) process.exitCode = 1;

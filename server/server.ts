@@ -1,25 +1,37 @@
 import serveStatic from '@fastify/static';
-import fastify, { type FastifyBaseLogger } from 'fastify';
-import { createRequire } from 'node:module';
+import type { FastifyInstance } from 'fastify';
 import { type AddressInfo, isIPv6 } from 'node:net';
-import { dirname } from 'node:path';
+import type { Server as TlsServer } from 'node:tls';
 import { type Logger, pino } from 'pino';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { InputError } from '../pipeline/input-error.ts';
+import { grant, guard } from './access/guard.ts';
+import { isLoopbackAddress } from './access/other-sites.ts';
+import { generateToken } from './access/tokens.ts';
+import { createApp } from './api/app.ts';
+import { apiRoutes, describeRoutes } from './api/routes.ts';
+import { ConfigFile } from './config/config-file.ts';
+import { overrideConfig } from './config/override.ts';
+import type { SettingsInput } from './config/schema.ts';
+import type { StreamEntry } from './config/stream-entry.ts';
 import { controlChannel } from './control/channel.ts';
-import { StreamRegistry } from './streams/registry.ts';
-import type { StreamSettings } from './streams/stream.ts';
-import { MediaNetwork, type WebRtcOptions } from './webrtc/network.ts';
+import { metricsRoutes } from './metrics/routes.ts';
+import { PAGE_FOLDER, pageRoutes } from './page.ts';
+import { Service } from './service.ts';
+import type { StreamRegistry } from './streams/registry.ts';
+import { followRenewals, readCertificate } from './tls.ts';
+import { MediaNetwork } from './webrtc/network.ts';
 import { webRtcRoutes } from './webrtc/routes.ts';
 
-export interface ServerOptions {
-  /** Default: 127.0.0.1. */
-  readonly host?: string;
-  /** Default: 8080. 0 takes any free port. */
-  readonly port?: number;
-  readonly streams?: Readonly<Record<string, StreamSettings>>;
+/** The config file's settings, under the same names. Those that are given here override the file's. */
+export interface ServerOptions extends Omit<SettingsInput, 'engine' | 'logLevel'> {
+  /** A config file to follow and to save to. */
+  readonly config?: string | ConfigFile;
+  /** Streams beside the config file's. */
+  readonly streams?: Readonly<Record<string, StreamEntry>>;
+  /** What the config file's streams have unless they say otherwise. */
+  readonly defaults?: Partial<StreamEntry>;
   readonly engine?: EngineOptions;
-  readonly webrtc?: WebRtcOptions;
   /** Seconds that a stream goes on encoding after its last viewer has left. Default: 5. */
   readonly lingerSeconds?: number;
   /** Default: silent. */
@@ -27,41 +39,106 @@ export interface ServerOptions {
 }
 
 export interface Server extends AsyncDisposable {
-  /** The page's address, without a closing slash. */
+  /** The page's address on this machine, without a closing slash. */
   readonly url: string;
+  /** The admin token, if one was needed and none was given. */
+  readonly generatedToken?: string;
   readonly streams: StreamRegistry;
+  readonly service: Service;
   close(): Promise<void>;
 }
 
 /** Resolves when every stream's process runs and the server listens. Users' faults reject with an `InputError`. */
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
-  const { host = '127.0.0.1', port = 8080, engine = {}, lingerSeconds, log = pino({ enabled: false }) } = options;
-  const streams = new StreamRegistry({ log, engine, lingerSeconds });
-  const loggerInstance: FastifyBaseLogger = log.child({}, { level: log.level === 'silent' ? 'silent' : 'error' });
-  const app = fastify({ loggerInstance, forceCloseConnections: true });
+  const {
+    config: given,
+    streams = {},
+    defaults,
+    engine = {},
+    lingerSeconds,
+    log = pino({ enabled: false }),
+    ...rest
+  } = options;
+  const file = typeof given === 'string' ? await ConfigFile.open(given) : given;
+  const overrides = { ...rest, engine: engine.engine };
+  const config = overrideConfig(file?.initial, overrides);
+  const { host, port, tls, publicUrl, webrtc } = config;
+  const prefix = publicUrl ? new URL(publicUrl).pathname.replace(/\/+$/, '') : '';
+  const app = createApp({ log, prefix, https: tls && (await readCertificate(tls)) });
   let network: MediaNetwork | undefined;
+  let service: Service | undefined;
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>
     (closing ??= (async () => {
+      service?.seats[Symbol.dispose]();
       await app.close();
-      await Promise.all([streams.close(), network?.close()]);
+      await Promise.all([service?.close(), network?.close()]);
     })());
 
   try {
-    network = await MediaNetwork.open(host, { ...options.webrtc, port: options.webrtc?.port ?? port });
-    await Promise.all(Object.entries(options.streams ?? {}).map(([name, settings]) => streams.set(name, settings)));
-    app.get('/healthz', () => 'ok');
-    app.register(webRtcRoutes, { streams, network });
-    app.register(controlChannel, { streams });
-    app.register(serveStatic, { root: dirname(createRequire(import.meta.url).resolve('#dist/client/index.html')) });
-    await app.listen({ host, port });
+    network = await MediaNetwork.open(host, { ...webrtc, port: webrtc.port ?? port });
+    const reachable = !isLoopbackAddress(network.host) || publicUrl !== undefined || config.tokens.length > 0;
+    const generatedToken = reachable && !config.token ? generateToken() : undefined;
+    service = new Service(config, {
+      log,
+      file,
+      streams,
+      defaults,
+      lingerSeconds,
+      engine: { ...engine, engine: config.engine },
+      fallbackToken: generatedToken,
+      override: (next) => overrideConfig(next, overrides),
+    });
+    await addRoutes(app, service, network, prefix);
+    await service.start();
+    await app.listen({ host: network.host, port });
+    if (tls) followRenewals(app.server as unknown as TlsServer, tls, log);
+    const shown = ['0.0.0.0', '::'].includes(host) ? 'localhost' : isIPv6(host) ? `[${host}]` : host;
+    const url = `${tls ? 'https' : 'http'}://${shown}:${(app.server.address() as AddressInfo).port}`;
+    return { url, generatedToken, streams: service.streams, service, close, [Symbol.asyncDispose]: close };
   } catch (error) {
     await close();
     throw explainListening(error as Error);
   }
-  const shown = ['0.0.0.0', '::'].includes(host) ? 'localhost' : isIPv6(host) ? `[${host}]` : host;
-  const url = `http://${shown}:${(app.server.address() as AddressInfo).port}`;
-  return { url, streams, close, [Symbol.asyncDispose]: close };
+}
+
+/** A route is for admins alone unless it says otherwise. */
+async function addRoutes(app: FastifyInstance, service: Service, network: MediaNetwork, prefix: string): Promise<void> {
+  const { streams } = service;
+  await guard(app, service);
+  await describeRoutes(app, prefix);
+  await app.register(serveStatic, { root: PAGE_FOLDER, serve: false });
+  metricsRoutes(app, service);
+  app.get(
+    '/healthz',
+    { config: { access: 'open' }, schema: { summary: 'Answers while the server runs', security: [] } },
+    () => 'ok',
+  );
+  pageRoutes(app, service, prefix);
+  app.register(apiRoutes, { service });
+
+  app.register(async (scope) => {
+    grant(scope, (url) => (url.endsWith(':session') ? 'open' : url.startsWith('/whep') ? 'view' : 'publish'));
+    await scope.register(webRtcRoutes, {
+      streams,
+      network,
+      admit: (request, protocol, end) => request.takeSeat(protocol === 'whep' ? 'viewers' : 'publishers', end),
+    });
+  });
+
+  app.register(async (scope) => {
+    grant(scope, (url) => (url === '/ws' ? 'token' : 'admin'));
+    scope.addHook('preHandler', async (request) => {
+      const { socket } = request;
+      if (request.ws && !socket.destroyed)
+        socket.once(
+          'close',
+          request.takeSeat('pages', () => socket.destroy()),
+        );
+    });
+    const parts = { streams, service };
+    await scope.register(controlChannel, parts);
+  });
 }
 
 function explainListening(error: Error & { code?: string; address?: string; port?: number }): Error {

@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../input-error.ts';
 
 /** Process ids mean something only on one machine and in one container, and a folder may be shared by several. */
-const PLACE = createHash('sha256')
+export const PLACE = createHash('sha256')
   .update(hostname() + (platform() === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''))
   .digest('hex')
   .slice(0, 8);
@@ -99,7 +99,7 @@ async function sweep(folder: string): Promise<void> {
   }
 }
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

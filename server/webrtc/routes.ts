@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { StreamRegistry } from '../streams/registry.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { IceServer, MediaNetwork } from './network.ts';
@@ -17,13 +17,18 @@ const PROTOCOLS = { whep: acceptViewer, whip: acceptPublisher };
 export interface WebRtcRoutesOptions {
   readonly streams: StreamRegistry;
   readonly network: MediaNetwork;
+  /** Runs before a session is made, and may refuse it. `end` closes the session. The result is called once it is over. */
+  readonly admit: (request: FastifyRequest, protocol: string, end: () => void) => () => void;
 }
 
 /**
  * WHEP and WHIP (RFC 9725): `/whep/:name` and `/whip/:name` create sessions at `.../:name/:session`. Some players send
  * no Authorization to a session's URL, so that URL is unguessable and is itself the credential.
  */
-export async function webRtcRoutes(app: FastifyInstance, { streams, network }: WebRtcRoutesOptions): Promise<void> {
+export async function webRtcRoutes(
+  app: FastifyInstance,
+  { streams, network, admit }: WebRtcRoutesOptions,
+): Promise<void> {
   const sessions = new Map<string, Peer>();
   app.removeAllContentTypeParsers();
   app.addContentTypeParser([SDP, TRICKLE], { parseAs: 'string', bodyLimit: MAX_SDP_BYTES }, (_request, body, done) =>
@@ -53,8 +58,13 @@ export async function webRtcRoutes(app: FastifyInstance, { streams, network }: W
     app.post<Endpoint>(endpoint, async (request, reply) => {
       const stream = streamNamed(request.params.name);
       if (request.mediaType !== SDP) refuse(415, `an offer's Content-Type is ${SDP}`);
-      const peer = await accept(network, stream, request.body ?? '', request.query.view);
       const id = randomUUID();
+      const leave = admit(request, protocol, () => void sessions.get(id)?.close());
+      const peer = await accept(network, stream, request.body ?? '', request.query.view).catch((error: unknown) => {
+        leave();
+        throw error;
+      });
+      peer.once('close', leave);
       sessions.set(id, peer);
       peer.once('close', () => sessions.delete(id));
       const answer = await peer.answer(request.socket.localAddress).catch(async (error: unknown) => {

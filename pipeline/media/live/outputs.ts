@@ -1,5 +1,8 @@
 import { CompareOutput } from './compare-output.ts';
+import { EnhancedRecording } from './enhanced-recording.ts';
+import { JpegOutput } from './jpeg-output.ts';
 import { OpusOutput } from './opus-output.ts';
+import { OriginalRecording } from './original-recording.ts';
 import type { Output, OutputContext } from './output.ts';
 import { ScopesOutput } from './scopes-output.ts';
 import { VideoOutput } from './video-output.ts';
@@ -10,6 +13,9 @@ const OUTPUTS = {
   opus: OpusOutput,
   compare: CompareOutput,
   scopes: ScopesOutput,
+  jpeg: JpegOutput,
+  'record-enhanced': EnhancedRecording,
+  'record-original': OriginalRecording,
 };
 
 type Kinds = typeof OUTPUTS;

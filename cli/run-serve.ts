@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { pino } from 'pino';
+import type { SourceOptions } from '../pipeline/live/protocol.ts';
+import { ConfigFile } from '../server/config/config-file.ts';
+import { type Server, startServer } from '../server/server.ts';
+import { isLoopback, localAddresses } from '../server/webrtc/network.ts';
+import { type ChainOptions, DEFAULT_CONFIG } from './chain-options.ts';
+import { nameSources } from './name-sources.ts';
+import { type ServiceFlags, serviceSettings } from './service-options.ts';
+import { type WebRtcFlags, webRtcOptions } from './webrtc-options.ts';
+
+export interface ServeOptions extends Partial<ChainOptions>, ServiceFlags, WebRtcFlags, SourceOptions {
+  readonly alwaysOn?: boolean;
+}
+
+export async function runServe(sources: string[], options: ServeOptions): Promise<void> {
+  const { preset, set, record, alwaysOn, rtspTransport, caFile, stallSeconds } = options;
+  const config = await ConfigFile.open(options.config ?? DEFAULT_CONFIG, !options.config);
+  const defaults = { preset, set, record, alwaysOn, rtspTransport, stallSeconds, caFile: caFile && resolve(caFile) };
+  const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
+  const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
+  const log = pino(
+    {
+      level: options.logLevel ?? config.initial.logLevel ?? (process.stderr.isTTY ? 'warn' : 'info'),
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    process.stderr,
+  );
+  const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal).then(() => signal)));
+  await using server = await startServer({
+    ...serviceSettings(options),
+    config,
+    streams: Object.fromEntries(named.map(([name, source]) => [name, { source, ...defaults }])),
+    defaults,
+    engine: { engine: options.engine },
+    webrtc: webRtcOptions(options),
+    log,
+  });
+  console.log(welcome(server).join('\n'));
+  log.info({ url: server.url }, 'listening');
+  log.info({ signal: await stopped }, 'stopping');
+}
+
+/** A token is shown only if it was generated, because then nobody has another way to learn it. */
+function welcome({ url, generatedToken, streams, service }: Server): string[] {
+  const { host, publicUrl } = service.config;
+  const page = (base: string): string =>
+    `${base.replace(/\/+$/, '')}/${generatedToken ? `#token=${generatedToken}` : ''}`;
+  const lan = ['0.0.0.0', '::'].includes(host)
+    ? localAddresses().filter((each) => each.includes('.') && !isLoopback(each))
+    : [];
+  const others = publicUrl ? [publicUrl] : lan.map((address) => url.replace('localhost', address));
+  return [
+    ...streams
+      .list()
+      .slice(0, 1)
+      .map(({ status }) => `engine: ${status.engine}`),
+    ...streams.list().map(({ name, settings }) => {
+      const whip = settings.source.kind === 'whip' ? `, publish to ${url}/whip/${name}` : '';
+      return `stream ${name}: ${url}/whep/${name}${whip}`;
+    }),
+    `open ${page(url)}`,
+    ...others.map((other) => `  or ${page(other)}`),
+    ...(generatedToken ? ['This token lasts until the server stops. To keep one, set IMENHANCE_TOKEN.'] : []),
+  ];
+}

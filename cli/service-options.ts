@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { InputError } from '../pipeline/input-error.ts';
+import type { RecordMode } from '../server/api/schemas.ts';
+import type { Settings, SettingsInput } from '../server/config/schema.ts';
+import { parsePort } from './webrtc-options.ts';
+
+export interface ServiceFlags extends Partial<
+  Pick<Settings, 'host' | 'port' | 'token' | 'publicUrl' | 'mediaFolder' | 'logLevel'>
+> {
+  readonly origin?: string[];
+  readonly cert?: string;
+  readonly key?: string;
+  readonly record?: RecordMode;
+  readonly recordings?: string;
+  readonly segmentSeconds?: number;
+}
+
+export function parseSeconds(text: string): number {
+  if (!(Number(text) > 0)) throw new InvalidArgumentError('It must be a number above 0.');
+  return Number(text);
+}
+
+/** The options for access, recording and logs. They have no defaults here, which would override the config file. */
+export function addServiceOptions(command: Command): Command {
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  const record = new Option('--record <what>', 'record the streams');
+  const logLevel = new Option(
+    '--log-level <level>',
+    'JSON lines on standard error (default: info; warn on a terminal)',
+  );
+  return command
+    .option('--host <address>', 'the address to listen on; any but loopback needs a token (default: 127.0.0.1)')
+    .option('--port <number>', 'the HTTP port (default: 8080)', parsePort)
+    .option('--token <token>', 'the admin token; or set IMENHANCE_TOKEN (default: a new one, where one is needed)')
+    .option('--cert <path>', 'serve HTTPS with this PEM certificate')
+    .option('--key <path>', "the certificate's PEM key")
+    .option('--public-url <url>', 'where a reverse proxy serves the page, with any path prefix')
+    .option('--origin <url>', 'let this website embed and call the server; repeatable', collect)
+    .option('--media-folder <path>', 'let the API and the page use the files in this folder')
+    .addOption(record.choices(['enhanced', 'original', 'both']))
+    .option('--recordings <path>', 'the folder for recordings (default: recordings)')
+    .option('--segment-seconds <seconds>', 'the length of each recorded file (default: 300)', parseSeconds)
+    .addOption(logLevel.choices(['debug', 'info', 'warn', 'error', 'silent']));
+}
+
+export function serviceSettings(flags: ServiceFlags): Omit<SettingsInput, 'engine'> {
+  const { host, port, publicUrl, mediaFolder, origin, cert, key, recordings, segmentSeconds } = flags;
+  if (!cert !== !key) throw new InputError('--cert and --key go together');
+  return {
+    host,
+    port,
+    publicUrl,
+    mediaFolder,
+    token: flags.token ?? (process.env.IMENHANCE_TOKEN?.trim() || undefined),
+    origins: origin,
+    tls: cert && key ? { cert, key } : undefined,
+    recording: { folder: recordings, segmentSeconds },
+  };
+}

@@ -1,0 +1,121 @@
+import cors from '@fastify/cors';
+import rateLimit from '@fastify/rate-limit';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { refuse } from '../refusal.ts';
+import type { Service } from '../service.ts';
+import { checkEmbedding, checkLocal, checkOrigin } from './other-sites.ts';
+import { may, NO_RIGHTS, type Rights } from './rights.ts';
+import type { SeatKind } from './seats.ts';
+
+/** Who may call a route: anybody, the holder of any token, or a role on the stream `:name`. */
+export type Access = 'open' | 'token' | Rights['role'];
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Default: `admin`. */
+    access?: Access;
+  }
+  interface FastifyRequest {
+    rights: Rights;
+    /** Counts a lasting connection until the result is called. `end` fires if the token stops being good. */
+    takeSeat(kind: SeatKind, end: () => void): () => void;
+  }
+}
+
+/** Browsers cannot give an image, a video, a download or a WebSocket a header, so a GET may have it in the query. */
+function tokenOf({ headers, method, query }: FastifyRequest): string | undefined {
+  const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+  const { token } = (query ?? {}) as { token?: unknown };
+  return bearer ?? ((method === 'GET' || method === 'HEAD') && typeof token === 'string' ? token : undefined);
+}
+
+function accessOf(request: FastifyRequest): Access {
+  return request.is404 ? 'open' : (request.routeOptions.config.access ?? 'admin');
+}
+
+function permits(rights: Rights | undefined, request: FastifyRequest): boolean {
+  const access = accessOf(request);
+  if (access === 'open' || access === 'token') return access === 'open' || rights !== undefined;
+  return rights !== undefined && may(rights, access, (request.params as { name?: string }).name);
+}
+
+/** Puts every route of the app behind the checks of origin, rate and token, in that order. */
+export async function guard(app: FastifyInstance, service: Service): Promise<void> {
+  app.decorateRequest('rights');
+  app.decorateRequest('takeSeat', function (kind, end) {
+    const [token, rights] = [tokenOf(this), JSON.stringify(this.rights)];
+    let checked = service.tokens;
+    const allowed = (): boolean => {
+      const unchanged = checked === service.tokens && this.rights.role === 'admin';
+      checked = service.tokens;
+      return (
+        unchanged ||
+        JSON.stringify(checked.rights(token)) === rights ||
+        (kind !== 'pages' && permits(checked.rights(token), this))
+      );
+    };
+    return service.seats.take({ kind, end, allowed });
+  });
+
+  app.addHook('onRequest', async (request, reply) => {
+    const { headers } = request;
+    reply.headers({
+      'x-content-type-options': 'nosniff',
+      'referrer-policy': 'no-referrer',
+      'cache-control': 'no-store',
+    });
+    checkOrigin(headers, service.origins);
+    if (service.tokens.admin !== undefined) return;
+    checkLocal(headers);
+    if (accessOf(request) !== 'open') checkEmbedding(headers, service.origins);
+  });
+
+  await app.register(cors, {
+    origin: (origin, done) => done(null, service.origins.includes(origin ?? '')),
+    methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
+    exposedHeaders: ['location', 'link', 'etag', 'accept-patch', 'retry-after'],
+    maxAge: 600,
+    // A WHEP client's own OPTIONS must reach its route, so preflights are answered below.
+    preflightContinue: true,
+    strictPreflight: false,
+  });
+
+  await app.register(rateLimit, { global: false });
+  const countRequest = app.createRateLimit({
+    max: () => service.config.limits.requestsPerMinute,
+    timeWindow: 60_000,
+    // Behind a proxy all have one address, and strangers must not use up the owner's share.
+    keyGenerator: (request) =>
+      `${request.ip} ${request.rights === NO_RIGHTS ? '' : tokenOf(request)?.slice(0, service.tokens.admin ? undefined : 0)}`,
+  });
+
+  app.addHook('onRequest', async (request, reply) => {
+    const rights = service.tokens.rights(tokenOf(request));
+    request.rights = rights ?? NO_RIGHTS;
+    const count = request.routeOptions.url === '/healthz' ? undefined : await countRequest(request);
+    if (count && !count.isAllowed && count.isExceeded) {
+      reply.header('retry-after', count.ttlInSeconds);
+      refuse(429, `more than ${count.max} requests in a minute`);
+    }
+    if (request.method === 'OPTIONS' && request.headers['access-control-request-method']) return reply.code(204).send();
+    if (permits(rights, request)) return undefined;
+    if (rights) refuse(403, 'this token does not allow that');
+    reply.header('www-authenticate', 'Bearer');
+    return refuse(
+      401,
+      tokenOf(request) ? 'the token is wrong or has expired' : 'send a token as "Authorization: Bearer TOKEN"',
+    );
+  });
+
+  // The HTTP server has let go of a socket that asked for an upgrade, so a plain answer must close it.
+  app.addHook('onResponse', async ({ raw }) => {
+    if ((raw as { upgrade?: boolean }).upgrade) raw.socket.destroy();
+  });
+}
+
+/** Gives the routes that a plugin adds to this scope their access. */
+export function grant(scope: FastifyInstance, access: (url: string) => Access): void {
+  scope.addHook('onRoute', (route) => {
+    route.config = { access: access(route.url), ...route.config };
+  });
+}

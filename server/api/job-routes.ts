@@ -1,0 +1,116 @@
+import { z } from 'zod';
+import { refuse } from '../refusal.ts';
+import type { Service } from '../service.ts';
+import { type Api, bytesOf } from './app.ts';
+import { jobRequestSchema, jobSchema, previewRequestSchema } from './schemas.ts';
+import { downloadQuery, sendFile } from './send-file.ts';
+
+/** An upload that sends nothing for this long gives up its place. */
+const UPLOAD_STALL_MS = 60_000;
+
+const uploadQuery = z.object({
+  name: z.string().min(1).max(255).default('upload').describe("The file's name. Its extension is the result's format."),
+  preset: z.string().optional().describe('Start at once, with this preset.'),
+});
+
+export function jobRoutes(app: Api, service: Service): void {
+  const { jobs } = service;
+  const url = '/api/jobs/:id';
+  const params = z.object({ id: z.string() });
+  const response = { 200: jobSchema };
+
+  app.register(async (scope) => {
+    scope.removeAllContentTypeParsers();
+    scope.addContentTypeParser('*', (_request, _body, done) => done(null));
+    (scope as Api).post(
+      '/api/jobs',
+      {
+        schema: {
+          summary: 'Upload a video or a picture, as the raw body',
+          querystring: uploadQuery,
+          response: { 201: jobSchema },
+        },
+      },
+      async ({ raw, query, headers, mediaType }, reply) => {
+        if (mediaType === 'multipart/form-data')
+          refuse(415, 'send the file itself as the body, as curl --data-binary does');
+        const choice = query.preset === undefined ? undefined : await service.chooseChain({ preset: query.preset });
+        const name =
+          query.name
+            .split(/[\\/]/)
+            .at(-1)!
+            .replaceAll(/\p{Cc}/gu, '') || 'upload';
+        raw.setTimeout(UPLOAD_STALL_MS, () => raw.complete || raw.destroy());
+        // Browsers read a refusal only once they have sent the rest.
+        const job = await jobs.upload(name, raw, Number(headers['content-length'] ?? 0)).finally(() => raw.resume());
+        return reply
+          .code(201)
+          .header('location', `/api/jobs/${job.id}`)
+          .send(choice ? jobs.start(job.id, choice.chain, {}) : job);
+      },
+    );
+  });
+
+  app.get('/api/jobs', { schema: { summary: 'List the jobs', response: { 200: z.array(jobSchema) } } }, () =>
+    jobs.list(),
+  );
+
+  app.get(url, { schema: { summary: "A job's progress", params, response } }, (request) => jobs.get(request.params.id));
+
+  app.post(
+    `${url}/preview`,
+    {
+      schema: {
+        summary: 'One frame of the upload, enhanced',
+        params,
+        body: previewRequestSchema,
+        response: { 200: bytesOf('image/jpeg', 'The picture') },
+      },
+    },
+    async ({ params: { id }, body }, reply) => {
+      const gone = new AbortController();
+      reply.raw.once('close', () => gone.abort());
+      const { chain } = await service.chooseChain(body);
+      const jpeg = await jobs.preview(id, chain, body.time, gone.signal);
+      return reply.type('image/jpeg').send(jpeg);
+    },
+  );
+
+  app.post(
+    `${url}/start`,
+    { schema: { summary: 'Queue the work', params, body: jobRequestSchema, response } },
+    async (request) => {
+      const { preset, chain, set, ...options } = request.body;
+      return jobs.start(request.params.id, (await service.chooseChain({ preset, chain, set })).chain, options);
+    },
+  );
+
+  app.post(`${url}/cancel`, { schema: { summary: 'Stop the work and keep the upload', params, response } }, (request) =>
+    jobs.cancel(request.params.id),
+  );
+
+  app.get(
+    `${url}/result`,
+    {
+      schema: {
+        summary: 'Play or download the result',
+        params,
+        querystring: downloadQuery,
+        response: { 200: bytesOf('*/*', 'The enhanced file') },
+      },
+    },
+    (request, reply) => {
+      const { path, name } = jobs.result(request.params.id);
+      return sendFile(reply, path, request.query.download ? name : undefined);
+    },
+  );
+
+  app.delete(
+    url,
+    { schema: { summary: 'Cancel a job and delete its files', params, response: { 204: z.undefined() } } },
+    async (request, reply) => {
+      await jobs.remove(request.params.id);
+      return reply.code(204).send();
+    },
+  );
+}

@@ -1,0 +1,95 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { recordModeSchema } from '../config/schema.ts';
+import { refuse } from '../refusal.ts';
+import type { Service } from '../service.ts';
+import { type Api, bytesOf, streamParams } from './app.ts';
+import { type Segment, segmentSchema, streamInfoSchema } from './schemas.ts';
+import { downloadQuery, sendFile } from './send-file.ts';
+
+const time = z.iso.datetime({ offset: true, error: 'must be a time such as 2027-01-02T12:00:00Z' }).optional();
+
+const listQuery = z.object({
+  stream: z.string().optional(),
+  from: time.describe('Only segments that start at or after this.'),
+  before: time.describe('Only segments that start before this.'),
+  limit: z.coerce.number().int().min(1).max(10_000).default(1000),
+});
+
+export function recordingRoutes(app: Api, service: Service): void {
+  const { recorders } = service;
+  const url = '/api/recordings/:stream/:file';
+  const params = z.object({ stream: z.string(), file: z.string() });
+  const find = async ({ stream, file }: z.infer<typeof params>): Promise<Segment> =>
+    (await recorders.archive.describe(stream, file)) ?? refuse(404, 'there is no such recording');
+
+  app.put(
+    '/api/streams/:name/recording',
+    {
+      schema: {
+        summary: 'Start or stop recording',
+        params: streamParams,
+        body: z.strictObject({ mode: recordModeSchema }),
+        response: { 200: streamInfoSchema },
+      },
+    },
+    (request) => {
+      const stream = service.stream(request.params.name);
+      recorders.of(stream).setMode(request.body.mode);
+      return service.describe(stream);
+    },
+  );
+
+  app.get(
+    '/api/recordings',
+    {
+      schema: {
+        summary: 'List segments, newest first',
+        querystring: listQuery,
+        response: { 200: z.array(segmentSchema) },
+      },
+    },
+    async ({ query: { stream, from, before, limit } }) => {
+      const { archive } = recorders;
+      const [first, last] = [from ? Date.parse(from) : -Infinity, before ? Date.parse(before) : Infinity];
+      const wanted = (await archive.list(stream)).filter(
+        ({ start }) => Date.parse(start) >= first && Date.parse(start) < last,
+      );
+      const segments = await Promise.all(
+        wanted.slice(0, limit).map((each) => archive.describe(each.stream, each.file)),
+      );
+      return segments.filter((segment) => segment !== undefined);
+    },
+  );
+
+  app.get(
+    url,
+    {
+      schema: {
+        summary: 'Play or download a segment',
+        params,
+        querystring: downloadQuery,
+        response: { 200: bytesOf('video/*', 'MP4 or Matroska') },
+      },
+    },
+    async (request, reply) => {
+      const { stream, file } = await find(request.params);
+      return sendFile(
+        reply,
+        join(recorders.archive.folder, stream, file),
+        request.query.download ? `${stream}_${file}` : undefined,
+      );
+    },
+  );
+
+  app.delete(
+    url,
+    { schema: { summary: 'Delete a segment', params, response: { 204: z.undefined() } } },
+    async (request, reply) => {
+      const segment = await find(request.params);
+      if (segment.active) refuse(409, 'the segment is still being written');
+      await recorders.archive.remove(segment);
+      return reply.code(204).send();
+    },
+  );
+}

@@ -1,0 +1,119 @@
+/** The API's bodies. They validate requests, make the OpenAPI document, and give the page its types. */
+import { z } from 'zod';
+import { chainSchema } from '../../pipeline/chain/chain.ts';
+import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
+import { chainChoiceSchema, recordModeSchema, streamEntrySchema } from '../config/schema.ts';
+import type { StreamStatus } from '../streams/stream.ts';
+
+export { chainChoiceSchema };
+export type RecordMode = z.infer<typeof recordModeSchema>;
+
+const size = { width: z.int(), height: z.int() };
+
+export const errorSchema = z.object({ statusCode: z.int(), error: z.string(), message: z.string() });
+
+export const sessionSchema = z.object({
+  role: z.enum(['admin', 'view', 'publish']),
+  streams: z.array(z.string()).readonly().optional().describe('The streams that the token covers. Absent for all.'),
+  tokenRequired: z.boolean(),
+  canSave: z.boolean().describe('Whether the caller can write to a config file.'),
+  configError: z.string().optional().describe('Why the last edit of the config file was not applied.'),
+  mediaFolder: z.boolean().describe('Whether files can be sources.'),
+  maxUploadBytes: z.number(),
+  version: z.string(),
+});
+export type Session = z.infer<typeof sessionSchema>;
+
+const recordingStatusSchema = z.object({
+  mode: recordModeSchema,
+  state: z.enum(['off', 'waiting', 'recording', 'failed']).describe('`waiting`: the source has given no video yet.'),
+  error: z.string().optional(),
+});
+export type RecordingStatus = z.infer<typeof recordingStatusSchema>;
+
+export interface StreamInfo extends StreamStatus {
+  readonly recording: RecordingStatus;
+}
+
+export const streamInfoSchema = z.object({
+  name: z.string(),
+  source: z.string().describe('Without login, path or query. Empty unless the caller is an admin.'),
+  state: z.enum(['connecting', 'live', 'idle', 'offline']).describe('`idle`: the source works, and nobody uses it.'),
+  cause: z.object({ code: z.string(), message: z.string() }).optional().describe('Why it is offline.'),
+  preset: z.string().optional(),
+  chain: chainSchema,
+  engine: z.string().optional(),
+  input: z.object({ ...size, codec: z.string() }).optional(),
+  output: z.object(size).optional(),
+  audio: z.boolean(),
+  fps: z.number(),
+  frames: z.int(),
+  drops: z.int().describe('Frames skipped because the pipeline was behind.'),
+  viewers: z.int(),
+  frameAge: z.number().optional().describe('Seconds since the source last delivered video.'),
+  restarts: z.int(),
+  timings: z.array(z.object({ step: z.string(), milliseconds: z.number() })).readonly(),
+  recording: recordingStatusSchema,
+});
+
+/** A certificate file is a local path, so it comes only from the config file or the command line. */
+export const streamRequestSchema = streamEntrySchema.omit({ caFile: true });
+
+export const savedSchema = z.object({
+  file: z.string(),
+  note: z.string().optional().describe('What will not come back after a restart, and why.'),
+});
+export type Saved = z.infer<typeof savedSchema>;
+
+export const linkRequestSchema = z.strictObject({
+  role: z.enum(['view', 'publish']).default('view'),
+  days: z.number().positive().max(36_500).optional().describe('Default: until the admin token changes.'),
+});
+
+export const linkSchema = z.object({
+  url: z.string().describe('The watch page, or the WHIP endpoint for a publisher.'),
+  path: z.string().describe("The same, relative to the server's page."),
+  token: z.string().optional().describe('Absent when the server needs none.'),
+  expires: z.iso.datetime().optional(),
+});
+export type Link = z.infer<typeof linkSchema>;
+
+export const presetInfoSchema = z.object({
+  name: z.string(),
+  summary: z.string().optional(),
+  builtIn: z.boolean(),
+  chain: chainSchema,
+});
+export type PresetInfo = z.infer<typeof presetInfoSchema>;
+
+export const segmentSchema = z.object({
+  stream: z.string(),
+  file: z.string(),
+  track: z.enum(['enhanced', 'original']),
+  start: z.iso.datetime(),
+  seconds: z.number().describe('From its start to its last write.'),
+  bytes: z.int(),
+  active: z.boolean().describe('Whether it is still being written.'),
+  path: z.string().describe("Where to download it, relative to the server's page."),
+});
+export type Segment = z.infer<typeof segmentSchema>;
+
+export const jobRequestSchema = chainChoiceSchema.extend(jobOptionsSchema.omit({ overwrite: true, fps: true }).shape);
+export type JobRequest = z.infer<typeof jobRequestSchema>;
+
+export const previewRequestSchema = chainChoiceSchema.extend({
+  time: z.number().min(0).max(1e7).default(0).describe('Seconds into a video.'),
+});
+
+export const jobSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  state: z.enum(['uploaded', 'queued', 'running', 'done', 'failed', 'cancelled']),
+  bytes: z.int(),
+  media: z.object({ kind: z.enum(['video', 'picture']), ...size, duration: z.number().optional() }),
+  fraction: z.number().describe('0 to 1.'),
+  frames: z.int(),
+  error: z.string().optional(),
+  result: z.object({ name: z.string(), bytes: z.int(), ...size, warnings: z.array(z.string()).readonly() }).optional(),
+});
+export type Job = z.infer<typeof jobSchema>;

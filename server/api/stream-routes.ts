@@ -1,0 +1,109 @@
+import { z } from 'zod';
+import { may } from '../access/rights.ts';
+import { nameSchema } from '../config/schema.ts';
+import { choosesChain } from '../config/stream-entry.ts';
+import { refuse } from '../refusal.ts';
+import type { Service } from '../service.ts';
+import { type Api, flag, streamParams as params } from './app.ts';
+import {
+  chainChoiceSchema,
+  type Link,
+  linkRequestSchema,
+  linkSchema,
+  savedSchema,
+  streamInfoSchema,
+  streamRequestSchema,
+} from './schemas.ts';
+
+export function streamRoutes(app: Api, service: Service): void {
+  const url = '/api/streams/:name';
+  const response = { 200: streamInfoSchema };
+
+  app.get(
+    '/api/streams',
+    {
+      config: { access: 'token' },
+      schema: { summary: 'List the streams that the caller may view', response: { 200: z.array(streamInfoSchema) } },
+    },
+    ({ rights }) =>
+      service.streams
+        .list()
+        .filter(({ name }) => may(rights, 'view', name))
+        .map((stream) => service.describe(stream, rights)),
+  );
+
+  app.get(url, { config: { access: 'view' }, schema: { summary: "A stream's state", params, response } }, (request) =>
+    service.describe(service.stream(request.params.name), request.rights),
+  );
+
+  app.put(
+    url,
+    {
+      schema: {
+        summary: 'Add or replace a stream',
+        params: z.object({ name: nameSchema }),
+        body: streamRequestSchema,
+        response: { ...response, 201: streamInfoSchema },
+      },
+    },
+    async ({ params: { name }, body }, reply) => {
+      const status = service.streams.get(name) ? 200 : 201;
+      return reply.code(status).send(service.describe(await service.put(name, body)));
+    },
+  );
+
+  app.patch(
+    url,
+    { schema: { summary: "Change a stream's chain from the next frame", params, body: chainChoiceSchema, response } },
+    async (request) => {
+      if (!choosesChain(request.body)) refuse(400, 'give a preset, a chain or set');
+      return service.describe(await service.tune(request.params.name, request.body));
+    },
+  );
+
+  const querystring = z.object({ save: flag.describe('Also remove it from the config file.') });
+  app.delete(
+    url,
+    { schema: { summary: 'Remove a stream', params, querystring, response: { 204: z.undefined() } } },
+    async (request, reply) => {
+      const { name } = service.stream(request.params.name);
+      const sections = (['streams', 'tuning'] as const).filter((section) =>
+        Object.hasOwn(service.config[section], name),
+      );
+      if (request.query.save && sections.length > 0)
+        await service.save(() => sections.map((section) => [[section, name]]));
+      await service.streams.remove(name);
+      return reply.code(204).send();
+    },
+  );
+
+  app.post(
+    `${url}/save`,
+    { schema: { summary: "Write a stream's settings to the config file", params, response: { 200: savedSchema } } },
+    (request) => service.saveStream(request.params.name),
+  );
+
+  app.post(
+    `${url}/links`,
+    {
+      schema: {
+        summary: 'Make a link that can only view, or only publish, this stream',
+        params,
+        body: linkRequestSchema,
+        response: { 200: linkSchema },
+      },
+    },
+    (request): Link => {
+      const { name } = service.stream(request.params.name);
+      const { role, days } = request.body;
+      const expires = days === undefined ? undefined : new Date(Date.now() + days * 86_400_000);
+      const token = service.tokens.issue(role, name, expires);
+      const path =
+        role === 'view'
+          ? `watch/${encodeURIComponent(name)}${token ? `#token=${token}` : ''}`
+          : `whip/${encodeURIComponent(name)}`;
+      const base = service.config.publicUrl?.replace(/\/+$/, '') ?? `${request.protocol}://${request.host}`;
+      return { url: `${base}/${path}`, path, token, expires: token && expires?.toISOString() };
+    },
+  );
+}

@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import { chainFiles } from '../../pipeline/chain/chain.ts';
+import type { Recorders } from '../recording/recorders.ts';
+import { PipelineProcess } from '../streams/pipeline-process.ts';
+import type { StreamRegistry } from '../streams/registry.ts';
+import { atField, FieldError } from './field-error.ts';
+import type { Config } from './schema.ts';
+import { choosesChain, placesIn, planStream, type StreamEntry, type StreamPlan, withFallback } from './stream-entry.ts';
+
+export interface Declarations {
+  /** The streams of the command line or the calling program. */
+  readonly streams: Readonly<Record<string, StreamEntry>>;
+  /** What the config file's streams have unless they say otherwise. */
+  readonly defaults?: Partial<StreamEntry>;
+  /** Where the config file's relative paths start. */
+  readonly folder: string;
+}
+
+/** Keeps the streams of the config file and the command line running as declared, and leaves the API's alone. */
+export class DeclaredStreams {
+  #plans?: ReadonlyMap<string, StreamPlan>;
+
+  constructor(
+    readonly declarations: Declarations,
+    private readonly streams: StreamRegistry,
+    private readonly recorders: Recorders,
+    private readonly log: Logger,
+  ) {}
+
+  plan(name: string): StreamPlan | undefined {
+    return this.#plans?.get(name);
+  }
+
+  /** Checks the config's streams, changing nothing, and resolves to what applies the differences from the last. */
+  async prepare(config: Config): Promise<() => Promise<void>> {
+    const plans = await this.#planAll(config);
+    const changed = [...plans].filter(([name, plan]) => !isDeepStrictEqual(plan, this.plan(name)));
+    const gone = [...(this.#plans?.keys() ?? [])].filter((name) => !plans.has(name));
+    const forEachChanged = async (work: (name: string, plan: StreamPlan) => Promise<void>): Promise<void> => {
+      const ends = await Promise.allSettled(changed.map(([name, plan]) => this.#at(name, () => work(name, plan))));
+      for (const end of ends) if (end.status === 'rejected') throw end.reason;
+    };
+    if (this.#plans) await forEachChanged((name, plan) => this.#rehearse(name, plan));
+    return async () => {
+      await Promise.all(gone.map((name) => this.streams.remove(name)));
+      await forEachChanged((name, plan) => this.#apply(name, plan));
+      this.#plans = plans;
+    };
+  }
+
+  async #planAll({ streams, tuning, presets }: Config): Promise<Map<string, StreamPlan>> {
+    const { streams: given, defaults, folder } = this.declarations;
+    const plans = new Map<string, StreamPlan>();
+    for (const [name, entry] of Object.entries(given)) {
+      if (Object.hasOwn(streams, name)) throw new FieldError(['streams', name], 'the command line has this name too');
+      const saved = Object.hasOwn(tuning, name) ? tuning[name] : undefined;
+      if (saved)
+        await atField(['tuning', name], () => planStream({ ...saved, source: 'whip' }, presets, placesIn(folder)));
+      const places = { ...placesIn(choosesChain(entry) ? '.' : folder), source: placesIn('.').source };
+      plans.set(name, await this.#at(name, () => planStream(withFallback(entry, saved), presets, places)));
+    }
+    for (const [name, entry] of Object.entries(streams)) {
+      plans.set(name, await this.#at(name, () => planStream(withFallback(entry, defaults), presets, placesIn(folder))));
+    }
+    return plans;
+  }
+
+  /** A fault of a stream that is not in the file has no line there. */
+  async #at<T>(name: string, work: () => Promise<T>): Promise<T> {
+    if (!Object.hasOwn(this.declarations.streams, name)) return atField(['streams', name], work);
+    return work().catch((error: unknown) => Promise.reject(error instanceof FieldError ? error.withoutField() : error));
+  }
+
+  /** Only a pipeline can tell whether a video or a LUT is good, so a new one is tried before any stream changes. */
+  async #rehearse(name: string, { settings: { source, chain } }: StreamPlan): Promise<void> {
+    const running = this.streams.get(name)?.settings;
+    const newFile = source.kind === 'file' && !isDeepStrictEqual(source, running?.source);
+    if (!newFile && chainFiles(chain).every((file) => chainFiles(running?.chain ?? []).includes(file))) return;
+    const trial = new PipelineProcess(
+      { source: newFile ? source : { kind: 'whip' }, engine: { engine: 'cpu', threads: 1 }, enhancer: { chain } },
+      this.log,
+    );
+    await trial.started.finally(() => trial.close());
+  }
+
+  /** Tuning and recording that were changed through the API stay, unless the edit is to them. */
+  async #apply(name: string, { settings, record }: StreamPlan): Promise<void> {
+    const [before, running] = [this.plan(name), this.streams.get(name)?.settings];
+    const sameChain = isDeepStrictEqual(
+      [before?.settings.chain, before?.settings.preset],
+      [settings.chain, settings.preset],
+    );
+    const tuned = running && sameChain ? { chain: running.chain, preset: running.preset } : {};
+    const stream = await this.streams.set(name, { ...settings, ...tuned });
+    if (!running || record !== before?.record) this.recorders.of(stream).setMode(record);
+  }
+}

@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Source } from '../../pipeline/live/source.ts';
+import type { Declarations } from './declared-streams.ts';
+import type { Edit } from './edit-yaml.ts';
+import type { Config } from './schema.ts';
+import { choosesChain, type StreamPlan } from './stream-entry.ts';
+
+/** A login, a query, a `password=` in the path, a long key, or RTMP, whose path is the key. */
+const MAY_HOLD_SECRET = /[@?=]|\/.*[a-z\d]{16}|[\da-f]{8}-[\da-f]{4}-|^rtmp/i;
+
+const SOURCE_OPTIONS = ['alwaysOn', 'rtspTransport', 'stallSeconds'] as const;
+
+/** The source as text for the file, unless that could write a secret. */
+function sourceText(source: Source): string | undefined {
+  if (source.kind === 'demo' || source.kind === 'whip') return source.kind;
+  if (source.kind === 'file') return source.path;
+  return source.kind === 'network' && !MAY_HOLD_SECRET.test(source.urls[0].replace('//', ''))
+    ? source.urls[0]
+    : undefined;
+}
+
+/** The edits that make a running stream come back as it is, and a note on whatever they cannot keep. */
+export function streamEdits(
+  name: string,
+  { settings, record }: StreamPlan,
+  declared: StreamPlan | undefined,
+  config: Config,
+  { streams: given, defaults }: Declarations,
+): { edits: Edit[]; note?: string } {
+  const { chain, preset, source } = settings;
+  const [inFile, onCommandLine] = [config.streams, given].map((streams) => Object.hasOwn(streams, name));
+  const newSource = !isDeepStrictEqual(source, declared?.settings.source);
+  const text = newSource && !onCommandLine ? sourceText(source) : undefined;
+  const section = inFile || text ? 'streams' : 'tuning';
+
+  // Only what was changed while running is written, so the user's own spelling and variables stay.
+  const fields: Record<string, unknown> = text ? { source: text } : {};
+  if (!isDeepStrictEqual([chain, preset], [declared?.settings.chain, declared?.settings.preset])) {
+    Object.assign(fields, { preset, chain: preset ? undefined : chain, set: undefined });
+  }
+  if (record !== declared?.record) fields.record = record === 'off' && !defaults?.record ? undefined : record;
+  for (const key of section === 'streams' ? SOURCE_OPTIONS : []) {
+    if (settings[key] !== declared?.settings[key]) fields[key] = settings[key];
+  }
+  const edits = Object.entries(fields).map(([key, value]): Edit => [[section, name, key], literal(value)]);
+  if (section === 'streams') edits.push([['tuning', name]]);
+
+  const notes = [];
+  if (newSource && onCommandLine) notes.push('The source was not saved, because it comes from the command line.');
+  else if (newSource && !text) {
+    notes.push(
+      'The source was not saved, because it may hold a password. Write it under "streams" in the file, with the ' +
+        'password as a ${VARIABLE}.',
+    );
+  }
+  if (onCommandLine && choosesChain(given[name]) && 'chain' in fields) {
+    notes.push('Start without --preset and --set to get these settings: the command line overrides the file.');
+  }
+  return { edits, note: notes.join(' ') || undefined };
+}
+
+/** Escapes `${`, so that text from the API can never read the server's environment through the file. */
+export function literal<T>(value: T): T {
+  if (value === undefined) return value;
+  return JSON.parse(JSON.stringify(value).replaceAll('${', () => '$${'));
+}

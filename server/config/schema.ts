@@ -1,0 +1,152 @@
+/** The config file's format. The JSON Schema and the API's stream bodies come from here. */
+import { z } from 'zod';
+import { chainSchema } from '../../pipeline/chain/chain.ts';
+import { PRESETS } from '../../pipeline/chain/presets.ts';
+import { ENGINE_CHOICES } from '../../pipeline/engines/engine.ts';
+import { STREAM_NAME } from '../streams/registry.ts';
+
+export const CONFIG_VERSION = 1;
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+
+export const nameSchema = z
+  .string()
+  .regex(STREAM_NAME, 'must be 1 to 64 letters, digits, "_", "-" or ".", and start with no "-" or "."')
+  .refine((name) => name !== '__proto__', 'is reserved');
+
+export const presetNameSchema = nameSchema.refine(
+  (name) => !Object.hasOwn(PRESETS, name),
+  'is the name of a built-in preset',
+);
+
+export const tokenSchema = z.string().regex(/^[!-~]{1,512}$/, 'must be 1 to 512 ASCII characters, without spaces');
+
+const webUrl = z.url({ protocol: /^https?$/, error: 'must be a URL that starts with http:// or https://' });
+const text = z.string().min(1, 'must not be empty');
+const port = z.int().min(0).max(65_535);
+const count = (byDefault: number, meaning: string): z.ZodDefault<z.ZodInt> =>
+  z.int().min(1).default(byDefault).describe(meaning);
+
+export const recordModeSchema = z.enum(['off', 'enhanced', 'original', 'both']);
+
+export const chainChoiceSchema = z.strictObject({
+  preset: text.optional().describe('A built-in preset, or one of the config file.'),
+  chain: chainSchema.optional().describe('Stages of your own, in place of a preset.'),
+  set: z.array(text).max(256).readonly().optional().describe('Changes to either, each `stage.parameter=value`.'),
+});
+
+const tuningSchema = chainChoiceSchema.extend({ record: recordModeSchema.optional().describe('What to record.') });
+
+export const streamEntrySchema = z.strictObject({
+  source: text.describe('A camera URL, a file, `whip`, `demo`, `device:NAME` or `ffmpeg:OPTIONS`.'),
+  ...tuningSchema.shape,
+  alwaysOn: z.boolean().optional().describe('Keep enhancing while nobody watches.'),
+  rtspTransport: z.enum(['tcp', 'udp']).optional().describe('Default: tcp.'),
+  caFile: text.optional().describe("A PEM file that a TLS source's certificate must chain to."),
+  stallSeconds: z.number().positive().optional().describe('Reconnect after this long without video. Default: 4.'),
+});
+
+const webrtcSchema = z.strictObject({
+  port: port.optional().describe("The UDP port that all viewers share. Default: the HTTP port's number."),
+  portRange: z
+    .tuple([port, port])
+    .refine(([first, last]) => first > 0 && first < last, 'must be a first and a last port, as in [50000, 50100]')
+    .readonly()
+    .optional()
+    .describe('Give each viewer a port from this range instead.'),
+  announce: z.array(text).readonly().optional().describe('Addresses that reach this machine through NAT or Docker.'),
+  tcp: z.boolean().optional().describe('Also accept media over TCP.'),
+  iceServers: z
+    .array(
+      z.strictObject({
+        urls: z.string().regex(/^(stun|turns?):[\w.:[\]?=-]+$/, 'must be stun:HOST:PORT or turn:HOST:PORT'),
+        username: text.optional(),
+        credential: text.optional(),
+      }),
+    )
+    .readonly()
+    .optional(),
+  timeoutSeconds: z.number().positive().optional().describe('Free a silent peer after this long. Default: 15.'),
+});
+
+/** What both the config file and the command line can set. */
+export const settingsSchema = z.strictObject({
+  host: text.default('127.0.0.1').describe('The address to listen on. Any but loopback needs a token.'),
+  port: port.default(8080),
+  publicUrl: webUrl.optional().describe('Where a reverse proxy serves the page. Its path is the prefix.'),
+  tls: z.strictObject({ cert: text, key: text }).optional().describe('PEM files, to serve HTTPS.'),
+  webrtc: webrtcSchema.prefault({}),
+  engine: z.enum(ENGINE_CHOICES).default('auto'),
+  logLevel: z.enum(LOG_LEVELS).optional().describe('Default: warn on a terminal, and otherwise info.'),
+  token: tokenSchema.optional().describe('The admin token.'),
+  tokens: z
+    .array(
+      z.strictObject({
+        token: tokenSchema,
+        role: z.enum(['view', 'publish']),
+        streams: z.array(nameSchema).readonly(),
+      }),
+    )
+    .readonly()
+    .default([])
+    .describe('Tokens that can only view, or only publish, the streams named.'),
+  origins: z.array(webUrl).readonly().default([]).describe('Other websites that may embed and call this server.'),
+  mediaFolder: text.optional().describe('The folder whose files the API may use as sources and LUTs.'),
+  recording: z
+    .strictObject({
+      folder: text.default('recordings'),
+      segmentSeconds: z.number().min(1).max(86_400).default(300),
+      keepDays: z.number().positive().optional().describe('Delete segments older than this. Default: keep all.'),
+      keepGigabytes: z.number().positive().optional().describe('Delete the oldest segments past this total.'),
+    })
+    .prefault({}),
+  jobs: z
+    .strictObject({
+      folder: text.optional().describe("Where uploads and results wait. Default: the system's temporary folder."),
+      keepHours: z.number().positive().default(24).describe('Forget a job this long after its last use.'),
+    })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      streams: count(64, 'Streams, past which the API adds none.'),
+      viewers: count(500, 'WHEP sessions, MJPEG connections and waiting snapshots, in all.'),
+      pages: count(500, 'Open control sockets.'),
+      requestsPerMinute: count(6000, 'For each address and token.'),
+      jobs: count(100, 'File jobs in any state.'),
+      uploadMegabytes: count(4000, 'One upload.'),
+      jobDiskMegabytes: count(20_000, 'All uploads and results.'),
+    })
+    .prefault({}),
+});
+
+export const configSchema = z
+  .strictObject({
+    version: z.literal(CONFIG_VERSION, {
+      error: ({ input }) =>
+        Number(input) > CONFIG_VERSION
+          ? `is newer than this release of imenhance, which reads version ${CONFIG_VERSION}`
+          : `must be given, as "version: ${CONFIG_VERSION}"`,
+    }),
+    streams: z.record(nameSchema, streamEntrySchema).default({}),
+    presets: z.record(presetNameSchema, chainSchema).default({}).describe('Chains by name.'),
+    tuning: z
+      .record(nameSchema, tuningSchema)
+      .default({})
+      .describe('Saved settings of streams that the command line or the API adds.'),
+    ...settingsSchema.shape,
+  })
+  .meta({ title: 'imenhance config' });
+
+export type Config = z.output<typeof configSchema>;
+export type Settings = z.output<typeof settingsSchema>;
+export type SettingsInput = z.input<typeof settingsSchema>;
+export type Tuning = z.output<typeof tuningSchema>;
+
+/** For editors: the content of imenhance.schema.json. */
+export function configJsonSchema(): object {
+  return z.toJSONSchema(configSchema, {
+    io: 'input',
+    reused: 'ref',
+    // Without Unicode mode, which not every validator has, `\p{L}` would refuse every name.
+    override: ({ jsonSchema }) => void (jsonSchema.pattern === STREAM_NAME.source && delete jsonSchema.pattern),
+  });
+}
