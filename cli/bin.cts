@@ -4,4 +4,7 @@
  * pool is first used, and loading an ES module uses it, so this entry is CommonJS.
  */
 process.env.UV_THREADPOOL_SIZE ??= '24';
-void import('./main.ts');
+
+// `main.ts` as `npm run build` bundles it. Loading its modules and zod's one by one would take 0.1 s longer.
+const BUNDLE = '#dist/command/main.js';
+void import(BUNDLE);

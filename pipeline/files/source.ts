@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import { createReadStream } from 'node:fs';
+import { createReadStream, fstatSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { InputError } from '../input-error.ts';
 import type { StepTimes } from '../loop/step-times.ts';
@@ -41,7 +41,11 @@ export async function openSource(
   options: JobOptions,
   context: SourceContext,
 ): Promise<Source> {
-  if (typeof from !== 'string') return fileSource(await openStream(from, context.signal), [], options, context);
+  if (typeof from !== 'string') {
+    // Standard input may be redirected from the very file that is named as the output.
+    const files = 'fd' in from && typeof from.fd === 'number' ? [identity(fstatSync(from.fd))] : [];
+    return fileSource(await openStream(from, context.signal), files, options, context);
+  }
   const stats = await statIfExists(from);
   if (stats?.isDirectory()) throw new InputError('it is a folder');
   if (stats?.isFile() && stats.size === 0) throw new InputError('the file is empty');

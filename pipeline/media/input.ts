@@ -185,7 +185,9 @@ function mainVideo(streams: readonly Stream[]): Stream {
   }
   const area = ({ codecpar }: Stream): number => codecpar.width * codecpar.height;
   const isDefault = (stream: Stream): number => Number(stream.hasDisposition(AV_DISPOSITION_DEFAULT));
-  const [video] = videos.sort((a, b) => isDefault(b) - isDefault(a) || area(b) - area(a));
+  const [video] = videos.sort(
+    (a, b) => isDefault(b) - isDefault(a) || area(b) - area(a) || Number(b.nbFrames - a.nbFrames),
+  );
   if (video) return video;
   const hasAudio = streams.some((stream) => stream.codecpar.codecType === AVMEDIA_TYPE_AUDIO);
   throw new InputError(hasAudio ? 'it has only audio and no video' : 'it has no video');

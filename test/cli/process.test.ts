@@ -6,7 +6,7 @@ import { expect, test, vi } from 'vitest';
 import { ProgressBar } from '../../cli/progress-bar.ts';
 import { BARS, meanDifference, pixels, probe, TONE, workspace } from '../files/media.ts';
 
-const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
 const QUICK = ['--preset', 'none', '--engine', 'cpu'];
 const { make, path, folder } = workspace();
 const clip = make('clip.mp4', `${BARS} ${TONE}`);
@@ -29,7 +29,7 @@ test('process enhances, names its engine, and profiles', () => {
     '--profile',
   ]);
   expect(status).toBe(0);
-  expect(stderr).toMatch(/^out.mp4: 20 frames.*CPU.*\n$/);
+  expect(stderr).toMatch(/^engine: CPU.*\nout.mp4: 20 frames.*\n$/);
   expect(meanDifference(pixels(path('out.mp4')), pixels(clip))).toBeGreaterThan(5);
   expect(String(stdout)).toMatch(
     /demux.*decode.*upload.*blur.*encode.*write.*start-up.*memory.*\nbottleneck: [^\n]+\n$/s,
@@ -62,6 +62,15 @@ test.each([
   writeFileSync(path('piped'), imenhance(['process', '-', '-o', '-', '--format', format, ...QUICK], input).stdout);
   const { video, audio } = probe(path('piped'));
   expect([video.times.length, audio.length]).toEqual([20, 1]);
+});
+
+test('a file on standard input is not its own output', () => {
+  const command = [process.execPath, MAIN, 'process', '-', '-o', clip, '--overwrite', ...QUICK];
+  const { stderr } = spawnSync('sh', ['-c', 'exec "$@" < clip.mp4', 'sh', ...command], {
+    cwd: folder,
+    encoding: 'utf8',
+  });
+  expect(stderr).toContain('the input itself');
 });
 
 test('a piped picture comes out as a picture', () => {
@@ -111,7 +120,7 @@ test.each(['mp4', 'mkv', 'png'])('a disk that fills leaves the earlier %s', (ext
   writeFileSync(output, 'earlier');
   const command = [process.execPath, MAIN, 'process', clip, '-o', output, '--overwrite', '--start', '0', ...QUICK];
   const { status, stderr } = spawnSync('sh', ['-c', 'ulimit -f 2; exec "$@"', 'sh', ...command], { encoding: 'utf8' });
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/^error: .*cannot write.*too large\n$/)]);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/^error: .*cannot write.*too large$/m)]);
   expect(readdirSync(path(`full-${extension}`))).toHaveLength(1);
   expect(readFileSync(output, 'utf8')).toBe('earlier');
 });

@@ -85,6 +85,19 @@ test('cover art is carried, and is not video', async () => {
   await expect(convert(make('song.mp3', `${TONE} -i ${cover} -map 0 -map 1`), 'mp4')).rejects.toThrow('only audio');
 });
 
+test('3D layout and closed captions stay', async () => {
+  const stereo = make('stereo.mkv', `${BARS} -metadata:s:v stereo_mode=top_bottom`);
+  expect(probe((await convert(stereo, 'mp4')).output).video.side_data_list).toMatchObject([{ type: 'top and bottom' }]);
+
+  const captions = Buffer.from('b500314741393403c1fffc4849ff', 'hex');
+  const sei = Buffer.concat([Buffer.of(0, 0, 1, 6, 4, captions.length), captions, Buffer.of(0x80)]);
+  const raw = readFileSync(make('plain.h264', BARS));
+  const slice = raw.indexOf(Buffer.of(0, 0, 1, 0x65));
+  writeFileSync(path('captions.h264'), Buffer.concat([raw.subarray(0, slice), sei, raw.subarray(slice)]));
+  expect(readFileSync((await convert(path('captions.h264'), 'mp4')).output).includes('\xfcHI', 0, 'latin1')).toBe(true);
+  expect((await convert(path('captions.h264'), 'webm')).warnings).toEqual([expect.stringContaining('closed captions')]);
+});
+
 test('what cannot be carried is named', async () => {
   const input = make('fonts.mkv', `-i ${film} -map 0 -c copy -attach ${path('a.srt')} -metadata:s:t mimetype=font/ttf`);
   expect((await convert(input, 'mkv')).warnings).toEqual([]);

@@ -1,4 +1,10 @@
-import { AV_DISPOSITION_DEFAULT, AVFMT_GLOBALHEADER } from 'node-av/constants';
+import {
+  AV_DISPOSITION_DEFAULT,
+  AV_FRAME_DATA_A53_CC,
+  AV_PKT_DATA_SPHERICAL,
+  AV_PKT_DATA_STEREO3D,
+  AVFMT_GLOBALHEADER,
+} from 'node-av/constants';
 import type { Stream } from 'node-av/lib';
 import type { Writable } from 'node:stream';
 import { InputError } from '../../input-error.ts';
@@ -77,6 +83,9 @@ export class VideoWriter implements Writer {
 
   async write(frame: AvFrame, encoding: Encoding, source: Picture | undefined): Promise<void> {
     if (!this.#encoding && source && readStillMetadata(source.av).profile) this.#options.dropped('the colour profile');
+    const captions = source?.av.getSideData(AV_FRAME_DATA_A53_CC);
+    if (captions && encoding.codec === 'h264') captions.copy(frame.newSideData(AV_FRAME_DATA_A53_CC, captions.length));
+    else if (captions) this.#options.dropped('the closed captions');
     this.#encoding ??= this.#encodeAll(encoding);
     await this.#frames.room();
     this.#frames.push(frame);
@@ -113,6 +122,11 @@ export class VideoWriter implements Writer {
     const stream = this.#output.addEncoded(this.#encoder);
     stream.disposition = AV_DISPOSITION_DEFAULT;
     stream.avgFrameRate = rational(frameRate);
+    // What tells a player that the picture is 360-degree or 3D.
+    for (const type of [AV_PKT_DATA_SPHERICAL, AV_PKT_DATA_STEREO3D]) {
+      const data = this.#input?.video.codecpar.getCodedSideData(type);
+      if (data) stream.codecpar.addCodedSideData(type, data);
+    }
     const isQuickTime = muxer === 'mp4' || muxer === 'mov';
     // Apple's players refuse the default tag, `hev1`.
     if (isQuickTime && encoding.codec === 'hevc') stream.codecpar.codecTag = 'hvc1';
@@ -139,8 +153,12 @@ export class VideoWriter implements Writer {
   #muxerOptions(isQuickTime: boolean, freeForm: boolean): AvOptions {
     if (!isQuickTime) return { loop: 0, plays: 0 };
     const layout = typeof this.#target === 'string' ? 'faststart' : 'frag_keyframe+delay_moov+default_base_moof';
-    // The default movie clock counts milliseconds, too coarse for a late start.
-    return { movflags: `+${layout}${freeForm ? '+use_metadata_tags' : ''}`, movie_timescale: 90_000 };
+    // The default movie clock counts milliseconds, too coarse for a late start. 360-degree boxes are unofficial.
+    return {
+      movflags: `+${layout}${freeForm ? '+use_metadata_tags' : ''}`,
+      movie_timescale: 90_000,
+      strict: 'unofficial',
+    };
   }
 
   #planChapters(): ChapterPatch | undefined {
