@@ -1,0 +1,37 @@
+import { signal } from '@preact/signals';
+import { remembered } from '../ui/remembered.ts';
+
+const base = new URL(document.baseURI).pathname;
+
+/** The stream of a `/watch/<name>` page. */
+export const watched = /^watch\/(.+)/.exec(decodeURIComponent(location.pathname.slice(base.length)))?.[1];
+
+/**
+ * A link brings its token in the fragment, which no server or proxy sees. The studio keeps it and tidies the address.
+ * A watch page leaves it there, so that the link can be passed on and does not displace the studio's token.
+ */
+export const token = watched ? signal('') : remembered<string>(`token ${base}`, '');
+
+/** Takes the token from the address, and says whether there was one. */
+export function adoptToken(): boolean {
+  const given = /^#token=([^&]+)/.exec(location.hash)?.[1];
+  if (!given) return false;
+  token.value = decodeURIComponent(given);
+  if (!watched) history.replaceState(null, '', location.pathname);
+  return true;
+}
+
+export function authorization(): Record<string, string> {
+  return token.peek() ? { authorization: `Bearer ${token.peek()}` } : {};
+}
+
+/** For what cannot send a header: a socket, an image, a video or a download. */
+export function signedUrl(path: string, query: Record<string, string> = {}): string {
+  const url = new URL(path, document.baseURI);
+  url.search = new URLSearchParams({ ...query, ...(token.peek() && { token: token.peek() }) }).toString();
+  return url.href;
+}
+
+export function streamPath(name: string, rest = ''): string {
+  return `api/streams/${encodeURIComponent(name)}${rest}`;
+}

@@ -1,0 +1,87 @@
+/** The server's state, as signals that the control channel keeps up to date. */
+import { batch, signal } from '@preact/signals';
+import type { PresetInfo, Session, StreamInfo } from '../../server/api/schemas.ts';
+import type { Catalogue, Notice, Reply, Request } from '../../server/control/messages.ts';
+import { signedUrl } from './address.ts';
+import { api, type ApiError } from './api.ts';
+
+const RETRY_MS = 1500;
+
+/** `locked`: the server wants a token, or another one. */
+export const link = signal<'connecting' | 'online' | 'lost' | 'locked'>('connecting');
+/** Why the server last refused us, if it answered. */
+export const refusal = signal('');
+export const session = signal<Session | undefined>(undefined);
+/** It is there from the first greeting on. */
+export const catalogue = signal<Catalogue | undefined>(undefined);
+export const presets = signal<readonly PresetInfo[]>([]);
+export const streams = signal<readonly StreamInfo[]>([]);
+export const scopes = signal<Extract<Notice, { type: 'scopes' }> | undefined>(undefined);
+
+const waiting = new Map<number | undefined, (reply: Reply) => void>();
+let socket: WebSocket | undefined;
+let lastId = 0;
+
+/** Connects, and reconnects for as long as the token is good. */
+export async function connect(): Promise<void> {
+  try {
+    // A socket that fails cannot tell why.
+    session.value = await api<Session>('GET', 'api/session');
+  } catch (error) {
+    const { status, message } = error as ApiError;
+    refusal.value = status === 0 ? '' : message;
+    return status === 401 ? void (link.value = 'locked') : lose();
+  }
+  socket = new WebSocket(signedUrl('ws').replace(/^http/, 'ws'));
+  socket.onmessage = ({ data }) => batch(() => receive(JSON.parse(data)));
+  socket.onclose = lose;
+}
+
+function lose(): void {
+  link.value = 'lost';
+  for (const id of waiting.keys()) receive({ type: 'reply', id, error: 'the connection to the server was lost' });
+  setTimeout(connect, RETRY_MS);
+}
+
+function receive(notice: Notice): void {
+  switch (notice.type) {
+    case 'hello':
+      [catalogue.value, presets.value, streams.value] = [notice.catalogue, notice.presets, notice.streams];
+      link.value = 'online';
+      break;
+    case 'status':
+      streams.value = [...without(notice.status.name), notice.status].sort((a, b) =>
+        a.name.localeCompare(b.name, 'en', { numeric: true }),
+      );
+      break;
+    case 'removed':
+      streams.value = without(notice.stream);
+      break;
+    case 'presets':
+      presets.value = notice.presets;
+      break;
+    case 'scopes':
+      scopes.value = notice;
+      break;
+    case 'reply':
+      waiting.get(notice.id)?.(notice);
+      waiting.delete(notice.id);
+  }
+}
+
+function without(stream: string): StreamInfo[] {
+  return streams.value.filter(({ name }) => name !== stream);
+}
+
+export function streamNamed(stream: string): StreamInfo | undefined {
+  return streams.value.find(({ name }) => name === stream);
+}
+
+export async function ask(request: Request): Promise<Reply> {
+  if (link.peek() !== 'online') throw new Error('the server cannot be reached');
+  const id = ++lastId;
+  socket!.send(JSON.stringify({ id, ...request }));
+  const reply = await new Promise<Reply>((resolve) => waiting.set(id, resolve));
+  if (reply.error) throw new Error(reply.error);
+  return reply;
+}

@@ -1,0 +1,66 @@
+import { batch, signal } from '@preact/signals';
+import { Call, type CallEnd } from './call.ts';
+
+/** Retries are further apart while the MJPEG fallback is showing. */
+const RETRY_MS = { usual: 1000, blocked: 10_000 };
+
+export interface Feed {
+  readonly call: Call;
+  readonly video: HTMLVideoElement;
+  /** Whether each frame holds before and after. */
+  readonly stacked: boolean;
+}
+
+/** Plays a stream over WHEP, and reconnects. On a change of view the old feed stays until the new one has a picture. */
+export class Playback {
+  readonly shown = signal<Feed | undefined>(undefined);
+  /** Why the last attempt failed, until one succeeds. */
+  readonly trouble = signal<CallEnd>({});
+  #next?: Feed;
+  #retry?: ReturnType<typeof setTimeout>;
+
+  constructor(private readonly stream: string) {}
+
+  play(stacked: boolean): void {
+    this.#abandonNext();
+    if (this.shown.peek()?.stacked === stacked) return;
+    const video = Object.assign(document.createElement('video'), { muted: true, playsInline: true, autoplay: true });
+    const feed: Feed = (this.#next = { video, stacked, call: new Call((end) => this.#ended(feed, end)) });
+    const { connection } = feed.call;
+    video.srcObject = new MediaStream(
+      ['video', 'audio'].map((kind) => connection.addTransceiver(kind, { direction: 'recvonly' }).receiver.track),
+    );
+    video.onloadeddata = video.onresize = () => feed === this.#next && video.readyState >= 2 && this.#show(feed);
+    video.play().catch(() => {});
+    feed.call.start(`whep/${encodeURIComponent(this.stream)}${stacked ? '?view=compare' : ''}`);
+  }
+
+  stop(): void {
+    this.#abandonNext();
+    this.#replace(undefined, {});
+  }
+
+  #show(feed: Feed): void {
+    this.#next = undefined;
+    this.#replace(feed, {});
+  }
+
+  #replace(feed: Feed | undefined, trouble: CallEnd): void {
+    const old = this.shown.peek();
+    old?.call.close();
+    batch(() => ([this.shown.value, this.trouble.value] = [feed, trouble]));
+  }
+
+  #ended(feed: Feed, end: CallEnd): void {
+    const { stacked } = this.#next ?? feed;
+    this.#abandonNext();
+    this.#replace(undefined, end);
+    this.#retry = setTimeout(() => this.play(stacked), end.blockage ? RETRY_MS.blocked : RETRY_MS.usual);
+  }
+
+  #abandonNext(): void {
+    clearTimeout(this.#retry);
+    this.#next?.call.close();
+    this.#next = undefined;
+  }
+}

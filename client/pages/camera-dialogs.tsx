@@ -1,0 +1,164 @@
+import { useSignal } from '@preact/signals';
+import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
+import type { Link, Saved, StreamInfo } from '../../server/api/schemas.ts';
+import { streamPath } from '../connection/address.ts';
+import { api, call } from '../connection/api.ts';
+import { catalogue, presets, session, streamNamed } from '../connection/channel.ts';
+import { Copyable } from '../ui/copyable.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { sentence } from '../ui/format.ts';
+import { Message } from '../ui/message.tsx';
+import { Segments } from '../ui/segments.tsx';
+import { report, toast } from '../ui/toast.tsx';
+
+interface Props {
+  readonly name: string;
+  onClose(): void;
+}
+
+/** Writes a stream to the config file, and says what came of it. */
+export async function saveStream(name: string): Promise<void> {
+  const { file, note } = await api<Saved>('POST', streamPath(name, '/save'));
+  toast(note ? `Saved in ${file}. ${sentence(note)}` : `Saved ${name} in ${file}`, note ? 'fault' : 'done');
+}
+
+function SourceField(): JSX.Element {
+  return (
+    <>
+      <label class="field">
+        Source
+        <input
+          name="source"
+          required
+          placeholder="rtsp://user:password@192.168.1.20/stream"
+          autocomplete="off"
+          autocapitalize="off"
+          spellcheck={false}
+        />
+      </label>
+      <p class="hint">
+        An RTSP, RTMP, SRT or HTTP address, {session.value!.mediaFolder && 'a file in the media folder, '}
+        <code>whip</code> for an encoder that publishes here, or <code>demo</code>.
+      </p>
+    </>
+  );
+}
+
+export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
+  async function run({ name: typed, source, preset, keep }: Readonly<Record<string, string>>): Promise<void> {
+    const name = typed.trim().replaceAll(/\s+/g, '-');
+    if (/^\.*$/.test(name)) throw new Error('a name needs a letter or a digit');
+    if (streamNamed(name)) throw new Error(`there is already a camera named ${name}`);
+    await call('PUT', streamPath(name), { source, preset });
+    if (keep) await saveStream(name).catch(report);
+  }
+  return (
+    <Dialog title="Add a camera" action={{ label: 'Add', run }} onClose={onClose}>
+      <label class="field">
+        Name
+        <input name="name" required maxLength={64} placeholder="front-door" autocomplete="off" autocapitalize="off" />
+      </label>
+      <SourceField />
+      <label class="field">
+        Preset
+        <select name="preset" defaultValue={catalogue.value!.defaultPreset}>
+          {presets.value.map(({ name }) => (
+            <option key={name} value={name}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </label>
+      {session.value!.canSave && (
+        <label class="option">
+          <input name="keep" type="checkbox" role="switch" defaultChecked />
+          Keep it after a restart
+        </label>
+      )}
+    </Dialog>
+  );
+}
+
+/** Mends a mistyped address or password, and keeps the tuning. */
+export function ChangeSource({
+  stream,
+  onClose,
+}: Pick<Props, 'onClose'> & { readonly stream: StreamInfo }): JSX.Element {
+  const { name, preset, chain, recording } = stream;
+  const run = ({ source }: Readonly<Record<string, string>>): Promise<Response> =>
+    call('PUT', streamPath(name), { source, record: recording.mode, ...(preset ? { preset } : { chain }) });
+  return (
+    <Dialog title={`Change the source of ${name}`} action={{ label: 'Change', run }} onClose={onClose}>
+      <SourceField />
+    </Dialog>
+  );
+}
+
+export function RemoveCamera({ name, onClose }: Props): JSX.Element {
+  const run = ({ forget }: Readonly<Record<string, string>>): Promise<Response> =>
+    call('DELETE', streamPath(name, forget ? '?save=true' : ''));
+  return (
+    <Dialog title={`Remove ${name}?`} action={{ label: 'Remove', danger: true, run }} onClose={onClose}>
+      <p class="hint">Its viewers are cut off. Its recordings are kept.</p>
+      {session.value!.canSave && (
+        <label class="option">
+          <input name="forget" type="checkbox" role="switch" defaultChecked />
+          Take it out of the config file too
+        </label>
+      )}
+    </Dialog>
+  );
+}
+
+const LIFETIMES = [
+  { value: 1, label: '1 day' },
+  { value: 7, label: '1 week' },
+  { value: 30, label: '1 month' },
+  { value: undefined, label: 'No end' },
+];
+
+export function ShareCamera({ name, onClose }: Props): JSX.Element {
+  const days = useSignal<number | undefined>(7);
+  const url = useSignal('');
+  useEffect(() => {
+    let wanted = true;
+    url.value = '';
+    api<Link>('POST', streamPath(name, '/links'), { role: 'view', days: days.value }).then(
+      ({ path }) => wanted && (url.value = new URL(path, document.baseURI).href),
+      (error: Error) => (report(error), onClose()),
+    );
+    return () => void (wanted = false);
+  }, [name, days.value]);
+  const frame = `<iframe src="${url.value}" title="${name}" width="640" height="360" allow="autoplay; fullscreen"></iframe>`;
+  return (
+    <Dialog title={`Share ${name}`} onClose={onClose}>
+      {session.value!.tokenRequired ? (
+        <>
+          <p class="hint">Anybody with the link can watch this camera, and do nothing else.</p>
+          <Segments
+            label="How long the link works"
+            options={LIFETIMES}
+            value={days.value}
+            onChange={(each) => (days.value = each)}
+          />
+        </>
+      ) : (
+        <p class="hint">
+          This server listens to its own machine only. To share with others, start it with <code>--host 0.0.0.0</code>.
+        </p>
+      )}
+      {url.value ? (
+        <>
+          <Copyable label="View-only link" text={url.value} />
+          <Copyable label="Embed" text={frame} />
+          <p class="hint">
+            A site that embeds it must be among the server's <code>origins</code>.
+          </p>
+        </>
+      ) : (
+        <Message title="Making a link" />
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,113 @@
+import { useSignal } from '@preact/signals';
+import { Activity, ChevronLeft, Pencil, Share2, SlidersHorizontal } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useMemo, useRef } from 'preact/hooks';
+import type { StreamInfo } from '../../server/api/schemas.ts';
+import { session } from '../connection/channel.ts';
+import { publishing } from '../media/device-camera.ts';
+import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
+import { RecordButton, RecordingBadge, SnapshotButton, SoundButton, StateBadge } from '../player/live-controls.tsx';
+import { LivePicture, usePlayback } from '../player/live-picture.tsx';
+import { FullScreenButton, LayoutPicker, ZoomControls } from '../player/view-controls.tsx';
+import type { Layout } from '../player/viewer.tsx';
+import { Zoom } from '../player/zoom.ts';
+import { hrefOf } from '../route.ts';
+import { Scopes } from '../scopes/scopes.tsx';
+import { LiveTuning } from '../tuning/live-tuning.tsx';
+import { Button } from '../ui/button.tsx';
+import { sentence } from '../ui/format.ts';
+import { remembered } from '../ui/remembered.ts';
+import { useTitle } from '../ui/use-title.ts';
+import { ChangeSource, ShareCamera } from './camera-dialogs.tsx';
+import { factsOf } from './cameras.tsx';
+import { PublishButton } from './publish-button.tsx';
+
+/** A narrow screen has room for the scopes or the tuning, and starts with the tuning. */
+const scopesOpen = remembered<'yes' | 'no'>('scopes', matchMedia('(min-width: 901px)').matches ? 'yes' : 'no');
+
+export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Element {
+  const { name, recording } = stream;
+  useTitle(name);
+  const isAdmin = session.value!.role === 'admin';
+  const layout = useSignal<Layout>('enhanced');
+  const heard = useSignal(false);
+  const dialog = useSignal<'share' | 'source' | undefined>(undefined);
+  const close = (): void => (dialog.value = undefined);
+  const zoom = useMemo(() => new Zoom(), []);
+  const stage = useRef<HTMLElement>(null);
+  const playback = usePlayback(name, { stacked: layout.value !== 'enhanced', heard: heard.value });
+  const camera = publishing.value?.stream === name ? publishing.value : undefined;
+  const [unplayable, unpublishable] = [playback, camera].map((each) => each?.trouble.value.blockage);
+  const showScopes = isAdmin && scopesOpen.value === 'yes';
+  const remedy =
+    stream.source === 'whip' ? (
+      !camera && <PublishButton stream={name} />
+    ) : (
+      <Button icon={Pencil} onClick={() => (dialog.value = 'source')}>
+        Change the source
+      </Button>
+    );
+
+  return (
+    <main class={`workspace ${isAdmin ? '' : 'bare'} ${showScopes ? 'with-scopes' : ''}`}>
+      <header>
+        <Button icon={ChevronLeft} label="All cameras" href={hrefOf('cameras')} />
+        <h1>{name}</h1>
+        <StateBadge stream={stream} />
+        {isAdmin && <RecordingBadge stream={stream} />}
+        <p class="facts">{factsOf(stream).join(' · ')}</p>
+        {isAdmin && (
+          <div class="actions">
+            <Button
+              class="wide-only"
+              look="quiet"
+              icon={Activity}
+              pressed={showScopes}
+              onClick={() => (scopesOpen.value = showScopes ? 'no' : 'yes')}
+            >
+              Scopes
+            </Button>
+            <Button
+              class="narrow-only"
+              look="quiet"
+              icon={showScopes ? SlidersHorizontal : Activity}
+              onClick={() => (scopesOpen.value = showScopes ? 'no' : 'yes')}
+            >
+              {showScopes ? 'Tuning' : 'Scopes'}
+            </Button>
+            <Button class="terse" look="quiet" icon={Share2} label="Share" onClick={() => (dialog.value = 'share')}>
+              Share
+            </Button>
+          </div>
+        )}
+      </header>
+      <section ref={stage} class="stage" aria-label="Player">
+        <LivePicture {...{ stream, playback, zoom }} layout={layout.value} remedies={isAdmin && remedy} />
+        {unpublishable ? (
+          <Blocked blockage={unpublishable} title="WebRTC cannot connect, so this device's camera cannot be sent." />
+        ) : (
+          unplayable && <Blocked blockage={unplayable} title={FALLEN_BACK} />
+        )}
+        {isAdmin && recording.error && (
+          <p class="banner" role="alert">
+            Recording has stopped. {sentence(recording.error)}
+          </p>
+        )}
+        <div class="toolbar">
+          {isAdmin && <LayoutPicker value={layout.value} onChange={(chosen) => (layout.value = chosen)} />}
+          <ZoomControls zoom={zoom} />
+          <div class="end">
+            <SoundButton stream={stream} heard={heard} />
+            <SnapshotButton stream={stream} />
+            {isAdmin && <RecordButton stream={stream} />}
+            <FullScreenButton target={stage} />
+          </div>
+        </div>
+      </section>
+      {showScopes && <Scopes stream={stream} feed={playback.shown.value} />}
+      {isAdmin && <LiveTuning stream={stream} />}
+      {dialog.value === 'share' && <ShareCamera name={name} onClose={close} />}
+      {dialog.value === 'source' && <ChangeSource stream={stream} onClose={close} />}
+    </main>
+  );
+}

@@ -1,0 +1,98 @@
+import { useSignal } from '@preact/signals';
+import { Cctv, Plus, Trash2 } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { StreamInfo } from '../../server/api/schemas.ts';
+import { session, streams } from '../connection/channel.ts';
+import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
+import { RecordingBadge, StateBadge } from '../player/live-controls.tsx';
+import { LivePicture, usePlayback } from '../player/live-picture.tsx';
+import { hrefOf } from '../route.ts';
+import { Button } from '../ui/button.tsx';
+import { dimensions } from '../ui/format.ts';
+import { Message } from '../ui/message.tsx';
+import { useTitle } from '../ui/use-title.ts';
+import { AddCamera, RemoveCamera } from './camera-dialogs.tsx';
+import { PublishButton } from './publish-button.tsx';
+
+export function CamerasPage(): JSX.Element {
+  useTitle('Cameras');
+  const adding = useSignal(false);
+  const isAdmin = session.value!.role === 'admin';
+  const all = streams.value;
+  const buttons = isAdmin && (
+    <>
+      <PublishButton />
+      <Button look="primary" icon={Plus} onClick={() => (adding.value = true)}>
+        Add a camera
+      </Button>
+    </>
+  );
+  const invitation = 'Add one by its address, or try the camera of the device in your hands.';
+  return (
+    <main class="page">
+      <header>
+        <h1>Cameras</h1>
+        {all.length > 0 && <div class="actions">{buttons}</div>}
+      </header>
+      {all.length === 0 ? (
+        <div class="empty">
+          <Message icon={Cctv} title="No cameras yet" detail={isAdmin ? invitation : 'None is shared with you.'}>
+            {buttons}
+          </Message>
+        </div>
+      ) : (
+        <ul class="tiles">
+          {all.map((stream) => (
+            <Tile key={stream.name} stream={stream} removable={isAdmin} />
+          ))}
+        </ul>
+      )}
+      {adding.value && <AddCamera onClose={() => (adding.value = false)} />}
+    </main>
+  );
+}
+
+/** The size, rate and audience of a stream, as far as they are known. */
+export function factsOf({ output, input, state, fps, viewers, cause }: StreamInfo): string[] {
+  const size = output ?? input;
+  if (cause || !size) return [];
+  const live = state === 'live' && fps > 0 ? [`${Math.round(fps)} fps`] : [];
+  return [dimensions(size), ...live, ...(viewers > 1 ? [`${viewers} viewers`] : [])];
+}
+
+/** It plays only while it is on screen, so a long list wakes no more streams than can be seen. */
+function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly removable: boolean }): JSX.Element {
+  const { name } = stream;
+  const tile = useRef<HTMLLIElement>(null);
+  const inView = useSignal(false);
+  const removing = useSignal(false);
+  useEffect(() => {
+    const observer = new IntersectionObserver((entries) => (inView.value = entries.at(-1)!.isIntersecting));
+    observer.observe(tile.current!);
+    return () => observer.disconnect();
+  }, []);
+  const playback = usePlayback(name, { wanted: inView.value && !stream.cause });
+  const { blockage } = playback.trouble.value;
+  const facts = factsOf(stream);
+  return (
+    <li ref={tile} class="tile" aria-label={name}>
+      <LivePicture stream={stream} playback={playback} fallbackWidth={640} />
+      <div class="badges">
+        <StateBadge stream={stream} />
+        <RecordingBadge stream={stream} />
+      </div>
+      <div class="caption">
+        <div>
+          <h2>
+            <a href={hrefOf('cameras', name)}>{name}</a>
+          </h2>
+          <p>{(facts.length > 0 ? [stream.preset ?? 'custom', ...facts] : [stream.source]).join(' · ')}</p>
+        </div>
+        {removable && <Button icon={Trash2} label={`Remove ${name}`} onClick={() => (removing.value = true)} />}
+      </div>
+      {blockage && <Blocked blockage={blockage} title={FALLEN_BACK} />}
+      {removing.value && <RemoveCamera name={name} onClose={() => (removing.value = false)} />}
+    </li>
+  );
+}

@@ -1,0 +1,76 @@
+import { CircleAlert, Film, Image, Trash2, Upload, X } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Job } from '../../server/api/schemas.ts';
+import { call } from '../connection/api.ts';
+import { session } from '../connection/channel.ts';
+import { usePolled } from '../connection/use-polled.ts';
+import { hrefOf } from '../route.ts';
+import { Button } from '../ui/button.tsx';
+import { fileSize, sentence } from '../ui/format.ts';
+import { Message } from '../ui/message.tsx';
+import { report } from '../ui/toast.tsx';
+import { useTitle } from '../ui/use-title.ts';
+import { describeMedia, DownloadButton, isBusy, jobPath, JobProgress, pollInterval, Progress } from './job-parts.tsx';
+import { sendFiles, uploads } from './uploads.ts';
+
+export function FilesPage(): JSX.Element {
+  useTitle('Files');
+  const picker = useRef<HTMLInputElement>(null);
+  const { data: jobs = [], error, refresh } = usePolled<Job[]>('api/jobs', (all) => pollInterval(...all));
+  useEffect(refresh, [uploads.value.length]);
+  const limit = fileSize(session.value!.maxUploadBytes);
+
+  function pick({ currentTarget: input }: { currentTarget: HTMLInputElement }): void {
+    void sendFiles([...input.files!]);
+    input.value = '';
+  }
+
+  return (
+    <main class="page narrow">
+      <header>
+        <h1>Files</h1>
+      </header>
+      <div class="empty">
+        <Message
+          icon={Upload}
+          title="Drop a video or a photo"
+          detail={`Tune it on a preview, process it on the server, and download the result. Up to ${limit}.`}
+        >
+          <Button look="primary" onClick={() => picker.current!.click()}>
+            Choose files
+          </Button>
+        </Message>
+        <input ref={picker} type="file" multiple hidden onChange={pick} />
+      </div>
+      {error && <p class="problem">{sentence(error.message)}</p>}
+      <ul class="rows">
+        {uploads.value.map(({ file, share, error: refusal, remove }) => (
+          <li key={file} class={refusal ? 'fault' : ''}>
+            {refusal ? <CircleAlert size={18} aria-hidden /> : <Upload size={18} aria-hidden />}
+            <div>
+              <b>{file.name}</b>
+              {refusal ? <p role="alert">{sentence(refusal)}</p> : <Progress label="Uploading" share={share} />}
+            </div>
+            <Button icon={X} label={`${refusal ? 'Dismiss' : 'Cancel'} ${file.name}`} onClick={remove} />
+          </li>
+        ))}
+        {jobs.map((job) => (
+          <li key={job.id} class={job.error ? 'fault' : ''}>
+            {job.media.kind === 'video' ? <Film size={18} aria-hidden /> : <Image size={18} aria-hidden />}
+            <div>
+              <a href={hrefOf('files', job.id)}>{job.name}</a>
+              {isBusy(job) ? <JobProgress job={job} /> : <p>{job.error ? sentence(job.error) : describeMedia(job)}</p>}
+            </div>
+            {job.state === 'done' && <DownloadButton job={job} label={`Download ${job.result!.name}`} />}
+            <Button
+              icon={Trash2}
+              label={`Delete ${job.name}`}
+              onClick={() => call('DELETE', jobPath(job.id)).then(refresh, report)}
+            />
+          </li>
+        ))}
+      </ul>
+    </main>
+  );
+}

@@ -1,0 +1,49 @@
+import { KeyRound } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { token } from '../connection/address.ts';
+import { connect } from '../connection/channel.ts';
+import { Button } from '../ui/button.tsx';
+import { useTitle } from '../ui/use-title.ts';
+
+export function SignIn(): JSX.Element {
+  useTitle('Sign in');
+
+  function submit(form: HTMLFormElement): void {
+    // People paste the whole link too.
+    const typed = String(new FormData(form).get('token')).trim();
+    token.value = typed.includes('#token=') ? decodeURIComponent(typed.split('#token=')[1]) : typed;
+    void connect();
+  }
+
+  return (
+    <main class="alone">
+      <form
+        class="message sign-in"
+        onSubmit={(event) => {
+          event.preventDefault();
+          submit(event.currentTarget);
+        }}
+      >
+        <span class="emblem">
+          <KeyRound size={22} aria-hidden />
+        </span>
+        <h1>This server needs a token</h1>
+        <p>
+          Open the link that it printed when it started, or enter the value of <code>--token</code>.
+        </p>
+        <label class="field">
+          Token
+          <input name="token" type="password" required autocomplete="current-password" />
+        </label>
+        {token.value && (
+          <p class="problem" role="alert">
+            That token was not accepted. It may have expired.
+          </p>
+        )}
+        <Button submit look="primary">
+          Sign in
+        </Button>
+      </form>
+    </main>
+  );
+}

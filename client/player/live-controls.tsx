@@ -1,0 +1,58 @@
+import type { Signal } from '@preact/signals';
+import { Camera, Circle, Square, Volume2, VolumeX } from 'lucide-preact';
+import type { JSX } from 'preact';
+import type { StreamInfo } from '../../server/api/schemas.ts';
+import { streamPath } from '../connection/address.ts';
+import { call } from '../connection/api.ts';
+import { Button } from '../ui/button.tsx';
+import { report } from '../ui/toast.tsx';
+
+interface Props {
+  readonly stream: StreamInfo;
+}
+
+const STATES = { connecting: 'Connecting', live: 'Live', idle: 'Ready', offline: 'Offline' };
+
+export function StateBadge({ stream: { state, cause } }: Props): JSX.Element {
+  const waits = cause?.code === 'no-publisher';
+  return <span class={`badge ${waits ? 'idle' : state}`}>{waits ? 'Waiting' : STATES[state]}</span>;
+}
+
+export function SoundButton({ stream, heard }: Props & { readonly heard: Signal<boolean> }): JSX.Element {
+  return (
+    <Button
+      icon={heard.value ? Volume2 : VolumeX}
+      label={stream.audio || heard.value ? 'Sound' : 'This stream has no sound'}
+      pressed={heard.value}
+      disabled={!stream.audio && !heard.value}
+      onClick={() => (heard.value = !heard.value)}
+    />
+  );
+}
+
+/** The server's snapshot has the full size and no streaming artefacts. */
+export function SnapshotButton({ stream }: Props): JSX.Element {
+  async function save(): Promise<void> {
+    const href = URL.createObjectURL(await (await call('GET', streamPath(stream.name, '/snapshot.jpg'))).blob());
+    // Swedish dates are ISO 8601 in local time.
+    const time = new Date().toLocaleString('sv').replaceAll(/[ :]/g, '-');
+    Object.assign(document.createElement('a'), { href, download: `${stream.name}-${time}.jpg` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+  const disabled = stream.state === 'offline' || stream.state === 'connecting';
+  return <Button icon={Camera} label="Save a snapshot" disabled={disabled} onClick={() => save().catch(report)} />;
+}
+
+export function RecordButton({ stream: { name, recording } }: Props): JSX.Element {
+  const on = recording.mode !== 'off';
+  const toggle = (): unknown =>
+    call('PUT', streamPath(name, '/recording'), { mode: on ? 'off' : 'enhanced' }).catch(report);
+  return (
+    <Button class="record" icon={on ? Square : Circle} label={on ? 'Stop recording' : 'Record'} onClick={toggle} />
+  );
+}
+
+export function RecordingBadge({ stream: { recording } }: Props): JSX.Element | null {
+  const text = { off: '', waiting: 'Waiting to record', recording: 'Recording', failed: 'Recording failed' };
+  return recording.state === 'off' ? null : <span class="badge offline">{text[recording.state]}</span>;
+}

@@ -1,0 +1,105 @@
+import { useSignal } from '@preact/signals';
+import { Radio, Unplug, VideoOff } from 'lucide-preact';
+import type { ComponentChildren, JSX } from 'preact';
+import { useEffect, useLayoutEffect, useMemo } from 'preact/hooks';
+import type { Size } from '../../pipeline/frame/format.ts';
+import type { Cause } from '../../pipeline/live/protocol.ts';
+import type { StreamInfo } from '../../server/api/schemas.ts';
+import { signedUrl, streamPath } from '../connection/address.ts';
+import { link } from '../connection/channel.ts';
+import { attended } from '../connection/visibility.ts';
+import { Playback } from '../media/playback.ts';
+import { sentence } from '../ui/format.ts';
+import { Message } from '../ui/message.tsx';
+import { Halves } from './halves.ts';
+import { type Layout, Viewer } from './viewer.tsx';
+import type { Zoom } from './zoom.ts';
+
+const CAUSES: Readonly<Record<Cause['code'], string>> = {
+  refused: 'The camera refuses to connect',
+  unreachable: 'The camera cannot be reached',
+  'wrong-password': 'Wrong user name or password',
+  'not-found': 'No stream at this address',
+  'no-video': 'The source has no picture',
+  stalled: 'The camera has stopped sending',
+  ended: 'The stream has ended',
+  'no-publisher': 'Waiting for a publisher',
+  crashed: 'Restarting',
+  failed: 'The source has failed',
+};
+
+/** Plays a stream for as long as it is `wanted` and there is somebody to see it, or `heard`. */
+export function usePlayback(name: string, { stacked = false, wanted = true, heard = false }): Playback {
+  const playback = useMemo(() => new Playback(name), [name]);
+  const active = wanted && (attended.value || (heard && link.value === 'online'));
+  useEffect(() => (active ? playback.play(stacked) : playback.stop()), [playback, active, stacked]);
+  useEffect(() => () => playback.stop(), [playback]);
+  const video = playback.shown.value?.video;
+  useEffect(() => void (video && (video.muted = !heard)), [video, heard]);
+  return playback;
+}
+
+interface Props {
+  readonly stream: StreamInfo;
+  readonly playback: Playback;
+  readonly layout?: Layout;
+  readonly zoom?: Zoom;
+  /** The width to ask for if the picture must come as MJPEG. */
+  readonly fallbackWidth?: number;
+  /** Buttons for when the stream is offline. */
+  readonly remedies?: ComponentChildren;
+}
+
+/** A stream's picture, or the reason that there is none. */
+export function LivePicture({ stream, playback, layout, zoom, fallbackWidth = 1280, remedies }: Props): JSX.Element {
+  const feed = playback.shown.value;
+  const { blockage, error } = playback.trouble.value;
+  const halves = useMemo(() => new Halves(), []);
+  const videoSize = useSignal<Size | undefined>(undefined);
+  useLayoutEffect(() => {
+    if (!feed) return;
+    const { video } = feed;
+    if (feed.stacked) return halves.follow(video);
+    video.onresize = () => (videoSize.value = { width: video.videoWidth, height: video.videoHeight });
+    video.dispatchEvent(new Event('resize'));
+    return () => (videoSize.value = undefined);
+  }, [feed]);
+  const fallback = useMjpeg(stream.name, fallbackWidth, blockage !== undefined && !stream.cause);
+  const picture = feed?.stacked
+    ? { before: halves.before, after: halves.after, size: halves.size.value }
+    : { after: feed?.video ?? fallback, size: videoSize.value ?? stream.output };
+
+  function cover(): JSX.Element | undefined {
+    const { cause } = stream;
+    if (link.value !== 'online') return <Message icon={Unplug} title="Reconnecting to the server" />;
+    if (cause) {
+      const waits = cause.code === 'no-publisher';
+      const detail = waits ? undefined : sentence(cause.message);
+      return (
+        <Message icon={waits ? Radio : VideoOff} fault={!waits} title={CAUSES[cause.code]} detail={detail}>
+          {remedies}
+        </Message>
+      );
+    }
+    if (picture.after) return undefined;
+    if (error) return <Message icon={VideoOff} fault title="Cannot play" detail={sentence(error.message)} />;
+    return <Message title={stream.state === 'connecting' ? 'Connecting to the camera' : 'Starting the picture'} />;
+  }
+
+  const message = cover();
+  return (
+    <Viewer layout={layout ?? 'enhanced'} zoom={zoom} {...picture}>
+      {message && <div class="cover">{message}</div>}
+    </Viewer>
+  );
+}
+
+function useMjpeg(name: string, width: number, wanted: boolean): HTMLImageElement | undefined {
+  const image = useMemo(() => {
+    const src = signedUrl(streamPath(name, '/mjpeg'), { width: String(width), fps: '15' });
+    return wanted ? Object.assign(new Image(), { src, alt: `${name}, live`, draggable: false }) : undefined;
+  }, [name, width, wanted]);
+  // Taking it off the page does not end its download.
+  useEffect(() => () => image?.removeAttribute('src'), [image]);
+  return image;
+}
