@@ -20,8 +20,12 @@ export interface NetworkSource {
 const SCHEMES = ['rtsp', 'rtsps', 'rtmp', 'rtmps', 'srt', 'http', 'https', 'tcp', 'udp'];
 const HOST = String.raw`(?:[\p{L}\d._-]+|\[[\da-f:.]+\])(?::\d+)?(?=[/?]|$)`;
 const STARTS_WITH_HOST = new RegExp(`^${HOST}`, 'iu');
-/** The last `@` before the path ends a login; failing that the password holds a `/`, and the next `@` ends it. */
-const LOGINS = [new RegExp(`^([^/]*)@(${HOST}.*)$`, 'iu'), new RegExp(`^(.*?)@(${HOST}.*)$`, 'iu')];
+/** With a dot or a port, a word is more likely a host than a piece of a password. */
+const LIKELY_HOST = `(?=[^/?]*[.:])${HOST}`;
+/** The last `@` before the path ends a login; failing that the password holds a `/`, and a later `@` ends it. */
+const LOGINS = [LIKELY_HOST, HOST].flatMap((host) =>
+  ['[^/]*', '.*?'].map((login) => new RegExp(`^(${login})@(${host}.*)$`, 'iu')),
+);
 
 /** Reads a source as people type it. Throws an `InputError` that does not repeat a password. */
 export function parseSource(typed: string): Source {
@@ -42,7 +46,7 @@ function parseUrl(scheme: string, rest: string): NetworkSource {
   // `udp://@:5000` and `srt://:9000` name a port to listen on.
   const listens = ['udp', 'tcp', 'srt'].includes(scheme) && /^@?:\d+(\?|$)/.test(rest);
   if (listens || STARTS_WITH_HOST.test(rest)) return { kind: 'network', scheme, urls: [`${scheme}://${rest}`] };
-  const [, login, address] = LOGINS[0].exec(rest) ?? LOGINS[1].exec(rest) ?? [];
+  const [, login, address] = LOGINS.map((pattern) => pattern.exec(rest)).find(Boolean) ?? [];
   if (!address) throw new InputError(`the ${scheme}:// source has no valid host`);
   const [user, ...password] = login.split(':');
   const escaped = [user, ...(password.length > 0 ? [password.join(':')] : [])].map(encodeURIComponent).join(':');

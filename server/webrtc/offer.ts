@@ -30,6 +30,9 @@ export function parseOffer(sdp: string, peerRole: 'recvonly' | 'sendonly'): Offe
     ({ kind, direction = 'sendrecv' }) => kind === 'video' && [peerRole, 'sendrecv'].includes(direction),
   );
   if (!video) throw new Refusal(400, `the offer has no video to ${peerRole === 'recvonly' ? 'receive' : 'send'}`);
+  if (!['ice-ufrag', 'ice-pwd', 'fingerprint'].every((attribute) => sdp.includes(`\na=${attribute}:`))) {
+    throw new Refusal(400, 'the offer lacks its ICE credentials or its DTLS fingerprint');
+  }
   const named = (name: string): RTCRtpCodecParameters[] =>
     video.rtp.codecs.filter((codec) => codec.name.toLowerCase() === name);
   const h264 = named('h264').filter(({ parameters }) => parameters?.includes('packetization-mode=1'));

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { type Connection, type PeerConfig, RTCPeerConnection } from 'werift';
+import { type Connection, parseMessage, type PeerConfig, RTCPeerConnection } from 'werift';
 import { now } from '../../pipeline/live/clock.ts';
 import { isLoopback, localAddresses, type MediaNetwork } from './network.ts';
 import { type Offer, Refusal } from './offer.ts';
@@ -52,8 +52,11 @@ export class Peer extends EventEmitter<Events> {
       iceAdditionalHostAddresses: [this.#host],
       iceUseTcp: tcp,
       icePortRange: portRange && [...portRange],
-      iceFilterStunResponse: (_message, [address]) => {
+      iceFilterStunResponse: (check, [address]) => {
         if (widened && !localAddresses().includes(address)) return false;
+        // werift answers a check without looking at its signature.
+        const { localPassword } = this.connection.iceTransports[0].connection;
+        if (!parseMessage(check.bytes, Buffer.from(localPassword))) return false;
         if (this.connection.connectionState === 'connected') this.#heardAt = now();
         return true;
       },

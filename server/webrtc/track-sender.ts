@@ -1,12 +1,4 @@
-import {
-  type Extension,
-  H264Packetizer,
-  type RtcpSrPacket,
-  type RTCRtpSender,
-  RtpHeader,
-  RtpPacket,
-  Vp8Packetizer,
-} from 'werift';
+import { type Extension, H264Packetizer, type RtcpSrPacket, type RTCRtpSender, RtpHeader, RtpPacket } from 'werift';
 import { now } from '../../pipeline/live/clock.ts';
 import type { VideoChunk, VideoCodec } from '../../pipeline/media/live/video-output.ts';
 
@@ -14,6 +6,19 @@ import type { VideoChunk, VideoCodec } from '../../pipeline/media/live/video-out
 const MAX_PAYLOAD = 1160;
 const payloads = new WeakMap<VideoChunk, Buffer[]>();
 const h264 = new H264Packetizer({ maxPayloadSize: MAX_PAYLOAD });
+/** RFC 7741's descriptor at its shortest: one byte, whose S bit starts a frame. */
+const VP8_DESCRIPTORS = { first: Buffer.of(0x10), rest: Buffer.of(0) };
+const PACKETIZERS: Record<VideoCodec, (frame: Buffer) => Buffer[]> = {
+  h264: (frame) => h264.packetize(frame, 0).map(({ payload }) => payload),
+  // werift's packetizer adds a picture ID, which would jump for a viewer that changes rendition.
+  vp8: (frame) =>
+    Array.from({ length: Math.ceil(frame.length / MAX_PAYLOAD) }, (_, index) =>
+      Buffer.concat([
+        VP8_DESCRIPTORS[index === 0 ? 'first' : 'rest'],
+        frame.subarray(index * MAX_PAYLOAD, (index + 1) * MAX_PAYLOAD),
+      ]),
+    ),
+};
 
 export function asBuffer({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
   return Buffer.from(buffer, byteOffset, byteLength);
@@ -21,13 +26,7 @@ export function asBuffer({ buffer, byteOffset, byteLength }: Uint8Array): Buffer
 
 /** A frame's RTP payloads, made once for all its viewers. */
 export function videoPayloads(codec: VideoCodec, chunk: VideoChunk): Buffer[] {
-  if (!payloads.has(chunk)) {
-    const packetizer = codec === 'h264' ? h264 : new Vp8Packetizer({ maxPayloadSize: MAX_PAYLOAD });
-    payloads.set(
-      chunk,
-      packetizer.packetize(asBuffer(chunk.data), 0).map(({ payload }) => payload),
-    );
-  }
+  if (!payloads.has(chunk)) payloads.set(chunk, PACKETIZERS[codec](asBuffer(chunk.data)));
   return payloads.get(chunk)!;
 }
 

@@ -49,7 +49,10 @@ export async function openNetworkFeed(
       return new DemuxedFeed(input, signal, { paced: input.format === 'hls' || input.duration !== undefined });
     } catch (error) {
       const known = CAUSES.find(([codes]) => error instanceof MediaError && codes.includes(error.code));
-      failure = known ? new SourceError(known[1], known[2]) : error;
+      // A TLS failure has no code of its own.
+      const untrusted =
+        settings.caFile && (error as MediaError).code === -EIO ? ', or its certificate is not trusted' : '';
+      failure = known ? new SourceError(known[1], known[2] + untrusted) : error;
       if (known?.[1] !== 'wrong-password') break;
     }
   }

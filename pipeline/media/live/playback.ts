@@ -3,7 +3,6 @@ import { now } from '../../live/clock.ts';
 import { runFrameLoop } from '../../loop/frame-loop.ts';
 import type { StepTimes } from '../../loop/step-times.ts';
 import type { Packet } from '../ffmpeg.ts';
-import type { Input } from '../input.ts';
 import type { Picture } from '../picture.ts';
 import { WEB_VIDEO } from '../pixel-formats.ts';
 import { readPictures } from '../read-pictures.ts';
@@ -115,12 +114,8 @@ export class Playback {
       return backlog.shift();
     };
     const decoder = width * height > ONE_CORE_PIXELS ? { threads: 4 } : { thread_type: 'slice' };
-    for await (const picture of readPictures(feed.tracks as unknown as Input, {
-      read,
-      decoder,
-      onDamage: host.onDamage,
-      times: host.times,
-    })) {
+    const options = { decoder, onDamage: host.onDamage, times: host.times };
+    for await (const picture of readPictures({ ...feed.tracks, read }, options)) {
       this.#pictureAt = now();
       const late = backlog.behind || (!this.#caughtUp && backlog.length > 1);
       if (picture.time < backlog.skippedTo || (late && now() - this.#shownAt < CATCH_UP_GLIMPSE)) {
