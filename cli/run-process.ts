@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { createEngine } from '../pipeline/engines/create-engine.ts';
 import type { Engine } from '../pipeline/engines/engine.ts';
 import type { JobOptions } from '../pipeline/files/job-options.ts';
@@ -56,6 +57,9 @@ async function processAndReport(
   if (isBatch && [...inputs, output].includes('-'))
     throw new InputError('- takes one input and one output, not a folder');
   if (output === '-' && process.stdout.isTTY) throw new InputError('standard output is a terminal: redirect it');
+
+  // V8 counts each job's frames against its small heap, and would spend a fifth of a batch in full collections.
+  if (isBatch) setFlagsFromString('--heap-growing-percent=800');
 
   const profile = options.profile ? { times: new StepTimes(), engineBytes: 0 } : undefined;
   let firstFrameAt: number | undefined;

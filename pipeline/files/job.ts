@@ -6,7 +6,7 @@ import type { FrameFormat, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
 import { runFrameLoop } from '../loop/frame-loop.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
-import { MediaError } from '../media/ffmpeg.ts';
+import { type AvFrame, MediaError } from '../media/ffmpeg.ts';
 import type { Picture } from '../media/picture.ts';
 import { chooseEncoding, type Encoding } from '../media/writing/encoding.ts';
 import { Finisher } from '../media/writing/finisher.ts';
@@ -114,10 +114,10 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   };
 
   const result = { frames: 0, width: 0, height: 0 };
-  const write = async (frames: Awaited<ReturnType<Finisher['drain']>>, picture?: Picture): Promise<void> => {
-    for (using frame of frames) {
+  const write = async (frames: AvFrame[], picture?: Picture): Promise<void> => {
+    for (const frame of frames) {
       Object.assign(result, { frames: result.frames + 1, width: frame.width, height: frame.height });
-      await writer.write(frame.clone()!, plan!.encoding, picture);
+      await writer.write(frame, plan!.encoding, picture);
     }
   };
   const pictures = source.pictures((packet) => writer.carry(packet));

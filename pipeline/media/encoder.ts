@@ -72,16 +72,16 @@ export class Encoder implements Disposable {
 
   /**
    * The packets that a frame completes, in the frame's time base; the caller frees them. `null` drains the encoder.
-   * The frame is not changed, so several encoders may read it at once.
+   * The frame is not changed, so several encoders may read it at once; keep it until the call ends.
    */
   async encode(frame: AvFrame | null, keyframe = false): Promise<Packet[]> {
-    using own = frame?.clone();
-    if (own) {
-      own.pictType = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
-      // FFmpeg's own encoders read a fixed quality from each frame.
-      own.quality = this.context.globalQuality;
-    }
-    check(await this.context.sendFrame(own ?? null), `cannot encode with ${this.name}`);
+    const pictType = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
+    // FFmpeg's own encoders read a fixed quality from each frame.
+    const quality = this.context.globalQuality;
+    // V8 counts a clone as a whole frame of memory, and collects garbage sooner for it.
+    const differs = frame && (frame.pictType !== pictType || frame.quality !== quality);
+    using own = differs ? Object.assign(frame.clone()!, { pictType, quality }) : undefined;
+    check(await this.context.sendFrame(own ?? frame), `cannot encode with ${this.name}`);
     const packets: Packet[] = [];
     for (;;) {
       // Sending has done the work, so receiving needs no trip through the thread pool until the drain.

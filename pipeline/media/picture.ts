@@ -40,10 +40,11 @@ export async function* toPictures(
   let builtFor = '';
   let first: Shape | undefined;
   let interlaced = false;
+  let held: AvFrame | undefined;
   const ready: AvFrame[] = [];
   try {
-    for await (const decoded of frames) {
-      using frame = decoded;
+    for await (const frame of frames) {
+      held = frame;
       checkSize(frame);
       // Once on, the deinterlacer stays: it passes progressive frames, and mixed streams switch often.
       interlaced ||= frame.hasFlags(AV_FRAME_FLAG_INTERLACED);
@@ -57,12 +58,15 @@ export async function* toPictures(
         if (plan.filters) graph = new FilterGraph(plan.filters, [frame], frame.timeBase);
         builtFor = key;
       }
-      ready.push(...(graph ? await timed(options.times, 'filter', graph.run([frame])) : [frame.clone()!]));
+      ready.push(...(graph ? await timed(options.times, 'filter', graph.run([frame])) : [frame]));
+      if (graph) frame.free();
+      held = undefined;
       while (ready.length > 0) yield wrap(ready.shift()!);
     }
     ready.push(...((await graph?.run(null)) ?? []));
     while (ready.length > 0) yield wrap(ready.shift()!);
   } finally {
+    held?.free();
     for (const frame of ready) frame.free();
     graph?.[Symbol.dispose]();
   }

@@ -50,7 +50,7 @@ export class Finisher implements Disposable {
   /** The caller frees the results. */
   async finish(enhanced: Frame, source: Picture): Promise<AvFrame[]> {
     const { chain, picture, compare, warn } = this.#options;
-    using frame = await this.#pool.copy(enhanced, source, {
+    const frame = await this.#pool.copy(enhanced, source, {
       chain,
       even: this.#encoding.even,
       keepUntagged: picture,
@@ -60,8 +60,9 @@ export class Finisher implements Disposable {
       warn(`transparency cannot be carried, and was filled with ${picture ? 'white' : 'black'}`);
     }
     const filters = this.#filters(frame, source.av);
-    if (!filters) return [frame.clone()!];
+    if (!filters) return [frame];
 
+    using _filtered = frame;
     const inputs = compare ? [source.av, frame] : [frame];
     const key = inputs.map((input) => describe(input, frame.timeBase)).join();
     const results = key === this.#builtFor ? [] : await this.drain();
