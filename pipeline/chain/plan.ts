@@ -83,12 +83,16 @@ function roundsOf(nodes: readonly Value[]): Map<Value, number> {
     const sharesWork = (other: Sink): boolean =>
       sameGrid(sink, other) &&
       (sink.operation.memory
-        ? pixelNodes(other.args).includes(sink.args[0].args[0])
+        ? readsMemory(other, sink.operation.memory)
         : other.is('image') && other.operation.home === 'output');
     const candidates = sinks.filter((other) => other !== sink && sharesWork(other)).map((other) => rounds.get(other)!);
     if (candidates.length > 0) rounds.set(sink, Math.max(rounds.get(sink)!, ...candidates));
   }
   return rounds;
+}
+
+function readsMemory({ args }: Sink, memory: Memory): boolean {
+  return pixelNodes(args).some(({ args: [image] }) => image?.is('image') && image.operation.memory === memory);
 }
 
 function sameGrid({ operation: { grid: a } }: Sink, { operation: { grid: b } }: Sink): boolean {

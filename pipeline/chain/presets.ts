@@ -33,12 +33,11 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       { stage: 'denoise' },
       { stage: 'white-balance', auto: 40 },
       ADAPTIVE.normalize,
-      ADAPTIVE.unsharp,
+
       ADAPTIVE.gain,
       { stage: 'local-tone' },
       { stage: 'saturation' },
       { stage: 'gamma' },
-      ADAPTIVE.blur,
     ],
   },
 };

@@ -39,12 +39,15 @@ function labelled(name: string, picture: Picture): Picture {
 export function trace({ chain, input, output, scopes }: Job): Trace {
   checkSize(input);
   const steps = chain.filter((step) => !step.bypass);
-  const { rgb, alpha } = unpack(input);
+  const pixels = unpack(input);
   // With no stage to run, colours outside the RGB cube pass through.
   const inGamut = steps.length > 0;
   const size = { width: input.width, height: input.height };
   const known = { precision: FULL_PRECISION, gain: constant(1), sourceStep: constant(1 / (2 ** input.depth - 1)) };
-  const source = labelled('unpack', createPicture(size, { rgb: inGamut ? clamped(rgb) : rgb, alpha }, known));
+  const source = labelled(
+    'unpack',
+    createPicture(size, inGamut ? { ...pixels, rgb: clamped(pixels.rgb) } : pixels, known),
+  );
 
   const result = steps.reduce((picture, step, index) => {
     const precision = index === steps.length - 1 ? output.depth : FULL_PRECISION;

@@ -69,6 +69,7 @@ export abstract class Lowering {
         ? this.neighbour(args[0], { ...part, [field]: part[field] + operation.by })
         : this.value(args[0], { ...part, [field]: operation.member });
     }
+    if (operation.op === 'alternate') return this.value(args[operation.axis === 'x' ? part.column : part.row], part);
     if (!(operation.op in ARITHMETIC)) throw new Error(`cannot lower ${operation.op}`);
     const product = operation.op === 'add' ? args.findIndex((arg) => this.isFusable(arg)) : -1;
     const operands = product < 0 ? args : [...args[product].args, args[1 - product]];

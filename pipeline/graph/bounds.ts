@@ -42,6 +42,8 @@ function derive({ operation, args }: Value, [a, b, c, d]: readonly Bounds[]): Bo
       return [2 ** a[0], 2 ** a[1]];
     case 'ifLess':
       return around([...c, ...d]);
+    case 'alternate':
+      return around([...a, ...b]);
     case 'shift':
     case 'pair':
     case 'fetch':

@@ -1,4 +1,4 @@
-import { type Axis, constant, parameter, sum, type Value } from './value.ts';
+import { type Axis, constant, parameter, sum, Value } from './value.ts';
 
 /** A symmetric kernel, from its centre outwards. Both sides and the centre add up to 1. */
 export type Kernel = readonly Value[];
@@ -45,10 +45,19 @@ export function splitKernel(kernel: Kernel): { down: Value[]; across: Value[] } 
   };
 }
 
-/** The sum over a square of this radius. */
+/** The windows of a pair of pixels share all but one tap each, and that part is summed once. */
+function boxSumAlong(axis: Axis, value: Value, radius: number): Value {
+  const shared = sum(Array.from({ length: 2 * radius }, (_, tap) => value.shift(axis, tap + 1 - radius))).pair(axis, 0);
+  return new Value({ op: 'alternate', axis }, [value.shift(axis, -radius), value.shift(axis, radius)]).add(shared);
+}
+
+/** The sum over a square of this radius, which is 1 or more. */
 export function boxSum(value: Value, radius: number): Value {
-  const ones = Array.from({ length: radius + 1 }, () => constant(1));
-  return convolveAlong('x', convolveAlong('y', value, ones), ones);
+  return boxSumAlong('x', boxSumAlong('y', value, radius), radius);
+}
+
+export function boxMean(value: Value, radius: number): Value {
+  return boxSum(value, radius).mul(1 / (2 * radius + 1) ** 2);
 }
 
 /** Convolves along both axes. */

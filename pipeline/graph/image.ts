@@ -41,15 +41,23 @@ export function fetch(
   return new Value({ op: 'fetch', channel }, [image, toValue(x), toValue(y)]);
 }
 
-/** A value's pixels as the frame before left them: `keep` says what this frame leaves, between 0 and 1. */
-export function history(grid: Size): { readonly previous: Value; keep(value: Value): void } {
-  // 16 bits halve the memory traffic of floats and still hold a 16-bit source.
-  const [bytes, top] = [2, 65535] as const;
+/** 16 bits halve the memory traffic of floats. They span a little more than -1 to 1, as codes outside the range do. */
+const HISTORY = { bytes: 2, zero: 32768, one: 26000 } as const;
+
+/**
+ * A value's pixels as the frame before left them; `keep` says what this frame leaves. With `shift` 1, the first pixel
+ * of each 2x2 stands for all four.
+ */
+export function history(grid: Size, shift: 0 | 1 = 0): { readonly previous: Value; keep(value: Value): void } {
+  const { bytes, zero, one } = HISTORY;
   const memory: Memory = {};
+  const form = { bytes, memory, shiftX: shift, shiftY: shift };
   return {
-    previous: fetch(scratch(grid, [], { bytes, memory })).mul(1 / top),
+    previous: fetch(scratch(grid, [], form), coordinate('x', { shift }), coordinate('y', { shift }))
+      .sub(zero)
+      .mul(1 / one),
     keep(value) {
-      memory.next = scratch(grid, [value.mul(top)], { bytes, memory });
+      memory.next = scratch(grid, [value.mul(one).add(zero)], form);
     },
   };
 }

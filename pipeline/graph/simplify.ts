@@ -15,6 +15,7 @@ function fold(value: Value): Value {
   const { op } = value.operation;
   const [a, b] = value.args;
   if ((op === 'shift' || op === 'pair') && a.rate !== 'pixel') return a;
+  if (op === 'alternate' && a === b) return a;
   if (!(op in ARITHMETIC)) return value;
 
   const numbers = value.args.map(numberOf);

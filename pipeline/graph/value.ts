@@ -73,6 +73,8 @@ export type Operation =
   | { readonly op: 'inside' }
   | { readonly op: 'shift'; readonly axis: Axis; readonly by: number }
   | { readonly op: 'pair'; readonly axis: Axis; readonly member: 0 | 1 }
+  /** Arguments: the value for even columns or rows, and that for odd ones. */
+  | { readonly op: 'alternate'; readonly axis: Axis }
   | Image
   /** Arguments: image, x, y. */
   | { readonly op: 'fetch'; readonly channel: number }
@@ -166,10 +168,10 @@ export class Value<Of extends Operation = Operation> {
   mix(other: Operand, share: Operand): Value {
     return toValue(other).sub(this).mul(share).add(this);
   }
-  /** 0 up to `from`, rising in a line to 1 at `to`, but never under `least`. */
-  ramp(from: Operand, to: Operand, least: Operand = 0): Value {
+  /** 0 up to `from`, rising in a line to 1 at `to`, and kept between `least` and `most`. */
+  ramp(from: Operand, to: Operand, least: Operand = 0, most: Operand = 1): Value {
     const slope = constant(1).div(toValue(to).sub(from));
-    return this.mul(slope).add(slope.mul(from).mul(-1)).clamp(least, 1);
+    return this.mul(slope).add(slope.mul(from).mul(-1)).clamp(least, most);
   }
   pow(exponent: Operand): Value {
     return this.max(1e-30).log2().mul(exponent).exp2();

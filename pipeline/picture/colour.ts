@@ -29,16 +29,23 @@ export function scaled(rgb: Rgb, factor: Value): Rgb {
   return each(rgb, (channel) => channel.mul(factor));
 }
 
-/** Luma, and how far blue and red lie from it. */
-export function split(rgb: Rgb, weights: readonly number[] = LUMA_WEIGHTS.bt601): [y: Value, blue: Value, red: Value] {
+/** A colour as its luma, and how far blue and red lie from that. */
+export interface Split {
+  readonly y: Value;
+  readonly blue: Value;
+  readonly red: Value;
+  readonly weights: readonly number[];
+}
+
+export function split(rgb: Rgb, weights: readonly number[] = LUMA_WEIGHTS.bt601): Split {
   const y = luma(rgb, weights);
-  return [y, rgb[2].sub(y), rgb[0].sub(y)];
+  return { y, blue: rgb[2].sub(y), red: rgb[0].sub(y), weights };
 }
 
 /** The inverse of `split`, not clamped. */
-export function join(y: Value, blue: Value, red: Value, [kr, kg, kb]: readonly number[] = LUMA_WEIGHTS.bt601): Rgb {
-  const green = blue.mul(-kb / kg).add(red.mul(-kr / kg));
-  return [red.add(y), green.add(y), blue.add(y)];
+export function join({ y, blue, red, weights: [kr, kg, kb] }: Split): Rgb {
+  const green = blue.mul(-kb / kg).add(red.mul(-kr / kg).add(y));
+  return [red.add(y), green, blue.add(y)];
 }
 
 export function clamped(rgb: Rgb): Rgb {

@@ -2,8 +2,8 @@ import type { Size } from '../frame/format.ts';
 import { fetch, history, sample, store } from '../graph/image.ts';
 import { distribution, mean, progress, remembered } from '../graph/statistics.ts';
 import { coordinate, parameter, sum, type Value } from '../graph/value.ts';
-import { brightest, each, luma, type Rgb } from './colour.ts';
-const P = (n: string, d: number): number => Number(process.env[n] ?? d);
+import { brightest, each, luma, type Rgb, split } from './colour.ts';
+import type { Pixels } from './planes.ts';
 
 /** Enough for a 0.5% percentile, and few enough that measuring costs a few percent of a frame. */
 const MOST_CELLS = 10_000;
@@ -53,14 +53,18 @@ function detectCut(grid: Size, now: Value, lit: Value): Value {
   past.keep(now);
   const tolerance = now
     .add(past.previous)
-    .mul(P('CT', 0.07))
+    .mul(0.07)
     .add(3 / 255);
   const changed = now.sub(past.previous).abs().ifLess(tolerance, 0, lit);
   return mean(grid, changed).ifLess(mean(grid, lit).mul(0.5), 0, 1);
 }
 
 /** Samples a picture. `step` is the size of one of the source's codes. */
-export function survey(size: Size, rgb: Rgb, step: Value): { overview: Overview; noise: Noise } {
+export function survey(
+  size: Size,
+  { rgb, splitOf = split(rgb) }: Pixels,
+  step: Value,
+): { overview: Overview; noise: Noise } {
   let shift = 0;
   while (gridAt(size, shift).width * gridAt(size, shift).height > MOST_CELLS) shift++;
   const grid = gridAt(size, shift);
@@ -72,10 +76,10 @@ export function survey(size: Size, rgb: Rgb, step: Value): { overview: Overview;
       .add(parameter((2 ** shift) >> 1));
     return PATCH.map((offset) => centre.add(offset).clamp(0, parameter(last)));
   });
-  const patch = rows.flatMap((y) => columns.map((x) => each(rgb, (channel) => sample(size, channel, x, y))));
-  const cell = each(rgb, (_, index) =>
-    sum(patch.map((pixel) => pixel[index]))
-      .mul(1 / patch.length)
+  const patchOf = (value: Value): Value[] => rows.flatMap((y) => columns.map((x) => sample(size, value, x, y)));
+  const cell = each(rgb, (channel) =>
+    sum(patchOf(channel))
+      .mul(1 / NOISE_MASK.length)
       .clamp(),
   );
   const lit = brightest(cell).ifLess(step.mul(0.25), 0, 1);
@@ -83,13 +87,13 @@ export function survey(size: Size, rgb: Rgb, step: Value): { overview: Overview;
 
   // Where the picture is clipped, so is its noise.
   const unclipped = brightest(cell).ifLess(0.98, lit, 0);
-  const noiseOf = (measure: (pixel: Rgb) => Value): Value => {
-    const residual = sum(patch.map((pixel, index) => measure(pixel).mul(NOISE_MASK[index]))).abs();
+  const noiseOf = (value: Value): Value => {
+    const residual = sum(patchOf(value).map((pixel, index) => pixel.mul(NOISE_MASK[index]))).abs();
     return smoothed({ cut }, distribution(grid, residual, unclipped)(0.5), NOISE_SMOOTHING);
   };
   const kept = (value: Value): Value => fetch(store(grid, value));
   return {
     overview: { grid, shift, rgb: each(cell, kept), lit: kept(lit), cut },
-    noise: { luma: noiseOf((pixel) => luma(pixel)), chroma: noiseOf(([r, , b]) => r.sub(b)) },
+    noise: { luma: noiseOf(splitOf.y), chroma: noiseOf(splitOf.red.sub(splitOf.blue)) },
   };
 }

@@ -1,6 +1,6 @@
 import { checkSize, type Size } from '../frame/format.ts';
 import { constant, type Value } from '../graph/value.ts';
-import { each, type Rgb } from './colour.ts';
+import { clamped, each, join, type Rgb, type Split, split } from './colour.ts';
 import { type Noise, type Overview, survey } from './overview.ts';
 import type { Pixels } from './planes.ts';
 
@@ -22,17 +22,20 @@ export interface Picture extends Pixels {
 
 export function createPicture(
   size: Size,
-  { rgb, alpha }: Pixels,
+  { rgb, alpha, splitOf }: Pixels,
   { precision, gain, sourceStep }: Pick<Picture, 'precision' | 'gain' | 'sourceStep'>,
 ): Picture {
   checkSize(size);
-  const measured = survey(size, rgb, sourceStep.mul(gain));
-  return { size, rgb, alpha, precision, gain, sourceStep, noiseLeft: constant(1), ...measured };
+  const measured = survey(size, { rgb, splitOf }, sourceStep.mul(gain));
+  return { size, rgb, alpha, splitOf, precision, gain, sourceStep, noiseLeft: constant(1), ...measured };
 }
 
-/** The finest luma detail that is signal: the noise, or `codes` source codes where compression has hidden the noise. */
-export function noiseFloor({ noise, sourceStep, gain }: Picture, codes: number, of: keyof Noise = 'luma'): Value {
-  return noise[of].max(sourceStep.mul(gain).mul(codes)).max(1e-6);
+/** In source codes. Compression hides noise from measurement, and leaves errors of about this size. */
+const HIDDEN_NOISE = { luma: 1, chroma: 2 };
+
+/** The size of detail that cannot be told from noise. */
+export function noiseFloor({ noise, sourceStep, gain }: Picture, of: keyof Noise = 'luma'): Value {
+  return noise[of].max(sourceStep.mul(gain).mul(HIDDEN_NOISE[of])).max(1e-6);
 }
 
 /** Changes each pixel's colour, in the picture and its overview alike. `gain` is its slope in the shadows. */
@@ -47,7 +50,13 @@ export function recolour(picture: Picture, change: (rgb: Rgb) => Rgb, gain: Valu
 
 /** Changes detail that is too fine for the overview to show. */
 export function refine(picture: Picture, rgb: Rgb, noiseLeft = picture.noiseLeft): Picture {
-  return { ...picture, rgb, noiseLeft, blurOf: undefined };
+  return { ...picture, rgb, noiseLeft, blurOf: undefined, splitOf: undefined };
+}
+
+/** Like `refine`, for a stage that works on luma and chroma. */
+export function refineSplit(picture: Picture, change: (colour: Split) => { colour: Split; noiseLeft: Value }): Picture {
+  const { colour, noiseLeft } = change(picture.splitOf ?? split(picture.rgb));
+  return { ...refine(picture, clamped(join(colour)), noiseLeft), splitOf: colour };
 }
 
 /** Moves every channel, alpha too, onto a grid of another size, and measures the result afresh. */

@@ -2,12 +2,14 @@ import { type FrameFormat, type PixelFormat, planeShapes } from '../frame/format
 import { convolve, convolveAlong, type Kernel, splitKernel } from '../graph/convolution.ts';
 import { fetch } from '../graph/image.ts';
 import { type Axis, constant, coordinate, type Image, parameter, sum, Value } from '../graph/value.ts';
-import { each, LUMA_WEIGHTS, type Rgb, split } from './colour.ts';
+import { each, LUMA_WEIGHTS, type Rgb, type Split, split } from './colour.ts';
 
 /** What a frame's planes hold. */
 export interface Pixels {
   readonly rgb: Rgb;
   readonly alpha?: Value;
+  /** Set where `rgb` was made from these, so that a stage that wants them need not convert back. */
+  readonly splitOf?: Split;
   /** Set where `rgb` is just a blur of other values, which lets `pack` blur chroma at its own, lower resolution. */
   readonly blurOf?: { readonly rgb: Rgb; readonly kernel: Kernel };
 }
@@ -51,7 +53,12 @@ export function unpack(format: FrameFormat): Pixels {
   const y = samples[0].mul(1 / span);
   const channel = (ofBlue: number, ofRed: number): Value =>
     sum([constant(-black / span - (ofBlue + ofRed) * neutral), samples[1].mul(ofBlue), samples[2].mul(ofRed)]).add(y);
-  return { rgb: [channel(0, red), channel((-blue * kb) / kg, (-red * kr) / kg), channel(blue, 0)], alpha };
+  const difference = (code: Value, scale: number): Value => code.mul(scale).add(-scale * neutral);
+  return {
+    rgb: [channel(0, red), channel((-blue * kb) / kg, (-red * kr) / kg), channel(blue, 0)],
+    alpha,
+    splitOf: { y: level(samples[0]), blue: difference(samples[1], blue), red: difference(samples[2], red), weights },
+  };
 }
 
 /** The sum of each pair of rows or columns. The last of an odd number has no partner and counts twice. */
@@ -84,7 +91,7 @@ export function pack(pixels: Pixels, format: FrameFormat, inGamut: boolean): Val
 
   const weights = LUMA_WEIGHTS[format.matrix];
   const { rgb, kernel } = pixels.blurOf ?? { rgb: pixels.rgb, kernel: [constant(1)] };
-  const [y, blue, red] = split(rgb, weights);
+  const { y, blue, red } = split(rgb, weights);
   const lumaCode = level(convolve(y, kernel));
   if (format.layout === 'gray') return planeImages(format, 'output', [[lumaCode]]);
 

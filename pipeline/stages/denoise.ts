@@ -1,30 +1,25 @@
-import { boxSum, convolve, kernelOf } from '../graph/convolution.ts';
-import { constant, parameter, type Value } from '../graph/value.ts';
-import { clamped, join, split } from '../picture/colour.ts';
-import { noiseFloor, refine } from '../picture/picture.ts';
+import { boxMean, convolve, kernelOf } from '../graph/convolution.ts';
+import { constant, parameter, sum, type Value } from '../graph/value.ts';
+import { noiseFloor, refineSplit } from '../picture/picture.ts';
 import { defineStage, number } from './stage.ts';
-const P = (n: string, d: number): number => Number(process.env[n] ?? d);
 
-const CHROMA_RADIUS = P('CR', 3);
+const RADIUS = 2;
+/** The energies, in variances of the noise, under which a window's brightness detail and a pixel's colour detail go. */
+const THRESHOLD = { luma: 0.75, chroma: 12 };
 
-/** The share of a detail to keep, from its energy and the energy that noise alone would give it. */
-function kept(energy: Value, noise: Value): Value {
-  const signal = energy.mul(energy);
-  return signal.div(noise.mul(noise).add(signal).max(1e-30));
+/** Wiener's rule: the share of a detail that is signal. */
+function signalShare(energy: Value, noise: Value): Value {
+  return constant(1)
+    .sub(noise.div(energy.max(1e-14)))
+    .max(0);
 }
 
-/** Splits brightness into fine detail, coarser detail and the rest, and keeps details where they outweigh the noise. */
-function denoiseLuma(y: Value, variance: Value): Value {
-  const tent = kernelOf(2, 1);
-  const smooth = convolve(y, tent);
-  const smoother = convolve(smooth, tent, 2);
-  const [fine, coarse] = [y.sub(smooth), smooth.sub(smoother)];
-  const energy = boxSum(coarse.mul(coarse).mul(P('DK', 8)).add(fine.mul(fine)), P('DR', 1)).mul(
-    1 / (2 * P('DR', 1) + 1) ** 2,
-  );
-  return fine
-    .mul(kept(energy, variance.mul(P('D1', 3.5))))
-    .add(coarse.mul(kept(energy, variance.mul(P('D2', 1.8)))).add(smoother));
+/** A window's mean, plus its coarse detail as far as that is signal. Fine detail holds most of the noise and needs more. */
+function denoiseLuma(y: Value, noise: Value): Value {
+  const [mean, smooth] = [boxMean(y, RADIUS), convolve(y, kernelOf(2, 1))];
+  const coarse = signalShare(boxMean(y.mul(y), RADIUS).sub(mean.mul(mean)), noise);
+  const squared = coarse.mul(coarse);
+  return y.sub(smooth).mul(squared.mul(squared)).add(mean.mix(smooth, coarse));
 }
 
 export const denoise = defineStage({
@@ -35,17 +30,18 @@ export const denoise = defineStage({
     chroma: number({ unit: 'x noise', min: 0, max: 4, step: 0.05, default: 1, meaning: 'Strength on colour.' }),
   },
   apply(picture, strength) {
-    const [lumaVariance, chromaVariance] = [
-      noiseFloor(picture, P('DF', 0.7)).mul(parameter(strength.luma)),
-      noiseFloor(picture, 2, 'chroma').mul(parameter(strength.chroma)),
-    ].map((sigma) => picture.noiseLeft.mul(sigma.mul(sigma)));
-
-    const [y, ...colour] = split(picture.rgb);
-    const smooth = colour.map((channel) => boxSum(channel, CHROMA_RADIUS).mul(1 / (2 * CHROMA_RADIUS + 1) ** 2));
-    const [blue, red] = colour.map((channel, index) => channel.sub(smooth[index]));
-    const edge = kept(blue.mul(blue).add(red.mul(red)), chromaVariance.mul(P('DC', 5)));
-    const rgb = join(denoiseLuma(y, lumaVariance), blue.mul(edge).add(smooth[0]), red.mul(edge).add(smooth[1]));
-    // About a quarter of the noise is left at full strength.
-    return refine(picture, clamped(rgb), constant(1).div(parameter(strength.luma).mul(15).add(1)));
+    const threshold = (of: 'luma' | 'chroma'): Value => {
+      const sigma = noiseFloor(picture, of).mul(parameter(strength[of]));
+      return picture.noiseLeft.mul(sigma.mul(sigma).mul(THRESHOLD[of]));
+    };
+    return refineSplit(picture, ({ y, weights, ...colour }) => {
+      const means = [colour.blue, colour.red].map((channel) => boxMean(channel, RADIUS));
+      const details = [colour.blue.sub(means[0]), colour.red.sub(means[1])];
+      const edge = signalShare(sum(details.map((detail) => detail.mul(detail))), threshold('chroma'));
+      const [blue, red] = details.map((detail, index) => detail.mul(edge).add(means[index]));
+      // About a quarter of the noise is left at full strength.
+      const noiseLeft = constant(1).div(parameter(strength.luma).mul(15).add(1));
+      return { colour: { y: denoiseLuma(y, threshold('luma')), blue, red, weights }, noiseLeft };
+    });
   },
 });

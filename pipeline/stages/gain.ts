@@ -4,37 +4,41 @@ import { liftFactor, spareGain } from '../picture/exposure.ts';
 import { quantilesOf, smoothed } from '../picture/overview.ts';
 import { noiseFloor, type Picture, recolour } from '../picture/picture.ts';
 import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
-const P = (n: string, d: number): number => Number(process.env[n] ?? d);
 
 /** A scene that needed no stretch is well exposed down to this share of the target. */
-const GOOD_ENOUGH = P('GE', 0.7);
+const GOOD_ENOUGH = 0.72;
 /** Between these multiples of the noise floor, colour goes from untrustworthy to real. */
-const COLOUR_FROM = P('C0', 2);
-const COLOUR_TO = P('C1', 12);
+const COLOUR_FROM = 2;
+const COLOUR_TO = 12;
+/** A camera's tone curve exaggerates colour in the shadows, so saturation falls with this power of the gain. */
+const SATURATION_POWER = -0.17;
 
 /** The gain whose curve takes the middle of the scene to the target. Quantiles ignore a lamp, as a mean would not. */
 function findExposure(picture: Picture, target: Value, limit: Value): Value {
-  const quantile = quantilesOf(picture.overview, (rgb) => luma(rgb));
+  // By luma alone, a deep blue scene would be pushed until its blue was spent.
+  const quantile = quantilesOf(picture.overview, (rgb) => luma(rgb).mix(brightest(rgb), 0.5));
   const middle = sum([0.15, 0.38, 0.62, 0.85].map(quantile)).mul(1 / 4);
-  const goal = target.mul(constant(GOOD_ENOUGH).mix(1, picture.gain.ramp(1.5, P('GR', 4))));
+  const goal = target.mul(constant(GOOD_ENOUGH).mix(1, picture.gain.ramp(1.3, 2.8)));
   const odds = (x: Value): Value => x.div(constant(1).sub(x).max(1e-3));
   return odds(goal)
     .div(odds(middle).max(1e-4))
-    .pow(P('GP', 1))
     .clamp(1, limit.min(spareGain(picture)));
 }
 
-/** Near black, colour is mostly noise and rounding, so there it keeps the strength that it had in the source. */
 function expose(picture: Picture, rgb: Rgb, gain: Value): Rgb {
-  const floor = noiseFloor(picture, 1);
-  const trust = brightest(rgb).ramp(
+  const [value, floor, total] = [brightest(rgb), noiseFloor(picture), picture.gain.mul(gain).max(1)];
+  // Near black, colour is mostly noise and rounding, so there it keeps the strength that it had in the source.
+  const colour = value.ramp(
     floor.mul(COLOUR_FROM),
     floor.mul(COLOUR_TO),
-    constant(1).div(picture.gain.mul(gain).max(1)),
+    constant(1).div(total),
+    total.pow(SATURATION_POWER),
   );
-  const factor = liftFactor(rgb, gain);
-  const own = factor.mul(trust);
-  const grey = luma(rgb).mul(factor.sub(own));
+  // The source rounded away the light under its first code, and that is put back. True black, as in a bar, stays black.
+  const toe = picture.sourceStep.mul(total.sub(1)).min(0.1);
+  const factor = liftFactor(rgb, gain, constant(1).sub(toe));
+  const own = factor.mul(colour);
+  const grey = luma(rgb).mul(factor.sub(own)).add(value.mul(16).min(toe));
   return each(rgb, (channel) => channel.mul(own).add(grey));
 }
 
@@ -60,7 +64,7 @@ export const gain = defineStage({
       min: 0,
       max: 220,
       step: 0.5,
-      default: 115,
+      default: 112,
       when: ADAPTIVE,
       meaning: 'The brightness that a dark scene is brought to.',
     }),

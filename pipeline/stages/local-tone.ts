@@ -1,4 +1,4 @@
-import { boxSum } from '../graph/convolution.ts';
+import { boxMean } from '../graph/convolution.ts';
 import { enlarge, store } from '../graph/image.ts';
 import { constant, parameter, type Value } from '../graph/value.ts';
 import { brightest, type Rgb } from '../picture/colour.ts';
@@ -6,17 +6,16 @@ import { lifted, spareGain } from '../picture/exposure.ts';
 import { smoothed } from '../picture/overview.ts';
 import { refine } from '../picture/picture.ts';
 import { defineStage, number } from './stage.ts';
-const P = (n: string, d: number): number => Number(process.env[n] ?? d);
 
 /** In overview cells: the lighting is averaged over about a tenth of the picture. */
 const RADIUS = 4;
 /** A step of more than about this much brightness is an edge in the lighting, and smoothing stops at it. */
-const EDGE = P('LE', 0.08);
+const EDGE = 0.05;
 /** Lighting above this is not a shadow. */
-const SHADOW = P('LS', 0.45);
+const SHADOW = 0.45;
 
 function mean(value: Value): Value {
-  return boxSum(value, RADIUS).mul(1 / (2 * RADIUS + 1) ** 2);
+  return boxMean(value, RADIUS);
 }
 
 /**

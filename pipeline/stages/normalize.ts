@@ -5,14 +5,13 @@ import { spareGain } from '../picture/exposure.ts';
 import { quantilesOf, smoothed } from '../picture/overview.ts';
 import { noiseFloor, type Picture, recolour } from '../picture/picture.ts';
 import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
-const P = (n: string, d: number): number => Number(process.env[n] ?? d);
 
 /** Half a 16-bit level: a frame that spans less is flat, and a pixel that is darker has no hue. */
 const NOTHING = 0.5 / 65535;
 /** What is this much brighter than nine tenths of the scene is a lamp or an overlay. */
-const LAMP = P('LAMP', 1.6);
+const LAMP = 1.6;
 /** A stretch stops when it has brought the median this high, so that a plain wall does not turn white. */
-const HIGHEST_MEDIAN = P('HM', 0.58);
+const HIGHEST_MEDIAN = 0.62;
 
 function stretchExtremes(picture: Picture, black: number, white: number): Picture {
   const { lowest, highest } = extremes(picture.size, brightest(picture.rgb));
@@ -43,7 +42,7 @@ function stretchPercentiles(picture: Picture, clip: number, highlights: number, 
   const quantile = quantilesOf(picture.overview, brightest);
   const [low, high] = [quantile(clip), quantile(1 - clip).min(quantile(0.9).mul(LAMP))];
   // Only a veil is taken away: a darkest part that is bright for the scene, under contrast that is more than noise.
-  const contrast = high.sub(low).sub(noiseFloor(picture, 1).mul(4)).max(0);
+  const contrast = high.sub(low).sub(noiseFloor(picture).mul(4)).max(0);
   const veil = low
     .mul(low.div(high.max(NOTHING)).ramp(0.22, 0.45))
     .mul(0.85)

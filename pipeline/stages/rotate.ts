@@ -6,6 +6,7 @@ import { choice, defineStage } from './stage.ts';
 export const rotate = defineStage({
   name: 'rotate',
   summary: 'Turns the picture.',
+  reshapes: true,
   parameters: {
     angle: choice({ choices: [0, 90, 180, 270], default: 90, meaning: 'Degrees clockwise.' }),
   },

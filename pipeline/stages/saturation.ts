@@ -10,9 +10,11 @@ export const saturation = defineStage({
     factor: number({ unit: 'x', min: 0, max: 4, step: 0.02, default: 1, meaning: '0 gives grey.' }),
   },
   apply: (picture, { factor }) =>
-    recolour(picture, (rgb) => {
-      const grey = luma(rgb).mul(parameter(1 - factor));
-      const mixed = each(rgb, (channel) => channel.mul(parameter(factor)).add(grey));
-      return factor > 1 ? clamped(mixed) : mixed;
-    }),
+    factor === 1
+      ? picture
+      : recolour(picture, (rgb) => {
+          const grey = luma(rgb).mul(parameter(1 - factor));
+          const mixed = each(rgb, (channel) => channel.mul(parameter(factor)).add(grey));
+          return factor > 1 ? clamped(mixed) : mixed;
+        }),
 });

@@ -39,6 +39,8 @@ export interface Stage<Parameters extends Record<string, Parameter> = Record<str
   readonly name: string;
   readonly summary: string;
   readonly parameters: Parameters;
+  /** Whether it moves pixels, so that a before and after view must move its original too. */
+  readonly reshapes?: boolean;
   /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */
   apply(picture: Picture, values: Values<Parameters>): Picture;
 }

@@ -1,21 +1,19 @@
 import { boxSum } from '../graph/convolution.ts';
 import { history } from '../graph/image.ts';
 import { progress } from '../graph/statistics.ts';
-import { constant, parameter } from '../graph/value.ts';
-import { each, luma } from '../picture/colour.ts';
-import { noiseFloor, refine } from '../picture/picture.ts';
+import { constant, parameter, sum } from '../graph/value.ts';
+import { noiseFloor, refineSplit } from '../picture/picture.ts';
 import { defineStage, number } from './stage.ts';
-const P = (n: string, d: number): number => Number(process.env[n] ?? d);
 
-/** Change is judged over a window of this radius, where noise averages out and motion does not. */
-const RADIUS = P('TR', 2);
-const WINDOW = (2 * RADIUS + 1) ** 2;
-/** What a change of colour counts for beside one of brightness. */
-const COLOUR_SHARE = 0.15;
+/** Drift is judged over a window of this radius, where noise averages out and a faint object does not. */
+const RADIUS = 2;
+/** In sigmas of the noise: the drift of a window, and the jump of a pixel's brightness or colour, that hint at motion. */
+const HINT = { drift: 2.4, brightness: 3.3, colour: 5 };
+const CHANNELS = ['y', 'blue', 'red'] as const;
 
 /**
- * A Kalman filter for each pixel. It keeps a running mean and that mean's variance, in units of the noise's. Whatever
- * change noise cannot explain adds to the variance, so a moving pixel starts afresh and leaves no trail.
+ * A Kalman filter for each pixel. It keeps a running mean and that mean's variance, in units of the noise's. Change that
+ * noise cannot explain adds to the variance, so a moving pixel starts afresh and leaves no trail.
  */
 export const temporalDenoise = defineStage({
   name: 'temporal-denoise',
@@ -39,24 +37,31 @@ export const temporalDenoise = defineStage({
     }),
   },
   apply(picture, { strength, memory }) {
-    const [variance, ...means] = [0, 1, 2, 3].map(() => history(picture.size));
-    const change = each(picture.rgb, (channel, index) => channel.sub(means[index].previous));
-    const [perLuma, perChroma] = [noiseFloor(picture, P('TF', 0.7)), noiseFloor(picture, 2, 'chroma')].map((sigma) =>
+    const past = { y: history(picture.size), blue: history(picture.size, 1), red: history(picture.size, 1) };
+    const variance = history(picture.size, 1);
+    const [perLuma, perChroma] = [noiseFloor(picture, 'luma'), noiseFloor(picture, 'chroma')].map((sigma) =>
       constant(1).div(sigma.mul(parameter(strength))),
     );
-    const brightness = luma(change).mul(perLuma);
-    const colour = change[0].sub(change[2]).mul(perChroma.mul(Math.sqrt(COLOUR_SHARE)));
-    const energy = boxSum(colour.mul(colour).add(brightness.mul(brightness)), RADIUS);
-    const drift = boxSum(brightness, RADIUS);
-    // Energy catches moving texture, and drift a faint object. Both are scaled to be 1 at the limit of chance.
-    const evidence = energy.mul(1 / WINDOW / P('TE', 1.6)).max(drift.mul(drift).mul(1 / WINDOW / P('TD', 6)));
-    const motion = evidence.sub(variance.previous.add(1)).max(0);
-    const doubt = motion.mul(P('TM', 2)).add(variance.previous);
-    const share = doubt.div(doubt.add(1)).max(progress(memory));
+    return refineSplit(picture, (now) => {
+      const changes = CHANNELS.map((name) => now[name].sub(past[name].previous));
+      const [y, blue, red] = changes;
+      const hints = [
+        blue.abs().add(red.abs()).mul(perChroma.div(HINT.colour)),
+        y.mul(perLuma.div(HINT.brightness)),
+        boxSum(y, RADIUS).mul(perLuma.div((2 * RADIUS + 1) * HINT.drift)),
+      ];
+      // Cubed, the evidence that noise gives is next to nothing, and a little more is decisive.
+      const evidence = sum(hints.map((hint) => hint.mul(hint))).min(100);
+      const doubt = evidence.mul(evidence).mul(evidence.mul(0.1)).add(variance.previous);
+      const share = doubt.div(doubt.add(1)).max(progress(memory));
 
-    const rgb = each(change, (channel, index) => channel.mul(share).add(means[index].previous));
-    rgb.forEach((channel, index) => means[index].keep(channel));
-    variance.keep(share);
-    return refine(picture, rgb, picture.noiseLeft.mul(share));
+      const colour = { ...now };
+      CHANNELS.forEach((name, index) => {
+        colour[name] = changes[index].mul(share).add(past[name].previous);
+        past[name].keep(colour[name]);
+      });
+      variance.keep(share);
+      return { colour, noiseLeft: picture.noiseLeft.mul(share) };
+    });
   },
 });

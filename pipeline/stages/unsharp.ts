@@ -28,7 +28,7 @@ export const unsharp = defineStage({
       min: 0,
       max: 10,
       step: 0.1,
-      default: 2,
+      default: 1.5,
       when: ADAPTIVE,
       meaning: 'Smaller detail is left alone.',
     }),
@@ -46,7 +46,7 @@ export const unsharp = defineStage({
     }
     const y = luma(rgb);
     const detail = y.sub(convolve(y, kernel));
-    const noise = noiseFloor(picture, 0.5).mul(parameter(values.threshold));
+    const noise = noiseFloor(picture).mul(parameter(values.threshold));
     const push = detail.sub(detail.clamp(noise.mul(-1), noise)).mul(amount);
     // An edge may go half of the way to black or white.
     const [down, up] = [rgb[0].min(rgb[1]).min(rgb[2]).mul(-0.5), brightest(rgb).mul(-0.5).add(0.5)];

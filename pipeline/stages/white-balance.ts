@@ -29,7 +29,7 @@ export const whiteBalance = defineStage({
     // The scene is taken to be grey on average, lamps apart. Adding the floor keeps noise from reading as a cast.
     const counted = brightest(overview.rgb).ifLess(0.9, 1, 0);
     const [red, green, blue] = overview.rgb.map((channel) =>
-      mean(overview.grid, channel.mul(counted)).add(noiseFloor(picture, 1)),
+      mean(overview.grid, channel.mul(counted)).add(noiseFloor(picture)),
     );
     const [warmth, tint] = [parameter(values.warmth / 2), parameter(values.tint)];
     const correction = (channel: typeof red): typeof red =>

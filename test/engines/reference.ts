@@ -80,7 +80,7 @@ export function encode(picture, format) {
   return planes;
 }
 
-function reflect(index, length) {
+export function reflect(index, length) {
   if (length === 1) return 0;
   while (index < 0 || index >= length) index = index < 0 ? -index : 2 * length - 2 - index;
   return index;
@@ -94,6 +94,28 @@ function gaussian(picture, radius, sigma) {
     along((by) => picture[y][reflect(x + by, picture[0].length)][c]),
   );
   return mapColour(across, (_, c, __, x, y) => along((by) => across[reflect(y + by, picture.length)][x][c]));
+}
+
+const transpose = (picture) => draw(picture.length, picture[0].length, (x, y) => picture[x][y]);
+
+/** Keys' cubic with a = -1/2, widened when shrinking, at most fourfold at a time. Edges repeat. */
+function resize(picture, wanted) {
+  if (picture.length === wanted) return picture;
+  const height = Math.max(wanted, Math.ceil(picture.length / 4));
+  const ratio = picture.length / height;
+  const cubic = (d) => (d < 1 ? 1.5 * d ** 3 - 2.5 * d ** 2 + 1 : d < 2 ? -0.5 * d ** 3 + 2.5 * d ** 2 - 4 * d + 2 : 0);
+  const pixelAt = (x, y) => {
+    const centre = (y + 0.5) * ratio - 0.5;
+    const rows = Array.from({ length: 21 }, (_, tap) => Math.round(centre) + tap - 10);
+    const weights = rows.map((row) => cubic(Math.abs(row - centre) / Math.max(1, ratio)));
+    const total = weights.reduce((a, b) => a + b);
+    return [0, 1, 2, 3].map(
+      (c) =>
+        rows.reduce((sum, row, tap) => sum + weights[tap] * picture[clamp(row, 0, picture.length - 1)][x][c], 0) /
+        total,
+    );
+  };
+  return resize(draw(picture[0].length, height, pixelAt), wanted);
 }
 
 const valueOf = ([r, g, b]) => Math.max(r, g, b);
@@ -115,6 +137,22 @@ const STAGES = {
   },
   gain: (picture, { factor = 2 }) => mapColour(picture, (channel) => clamp(channel * factor)),
   blur: (picture, { radius = 4, sigma = 1 }) => gaussian(picture, radius, sigma),
+  gamma: (picture, { value }) => mapColour(picture, (channel) => channel ** (1 / value)),
+  saturation: (picture, { factor }) =>
+    mapColour(picture, (channel, _, [r, g, b]) => {
+      const grey = 0.299 * r + 0.587 * g + 0.114 * b;
+      return clamp(grey + factor * (channel - grey));
+    }),
+  crop: (picture, { x, y, width, height }) =>
+    picture.slice(y, height ? y + height : undefined).map((row) => row.slice(x, width ? x + width : undefined)),
+  flip: (picture, { direction }) =>
+    direction === 'vertical' ? picture.toReversed() : picture.map((row) => row.toReversed()),
+  rotate: (picture, { angle }) =>
+    angle === 0 ? picture : STAGES.rotate(transpose(picture.toReversed()), { angle: angle - 90 }),
+  scale: (picture, { width, height }) =>
+    mapPixels(transpose(resize(transpose(resize(picture, height)), width)), (pixel) =>
+      pixel.map((channel) => clamp(channel)),
+    ),
 };
 
 export function runReference(frame, chain, output = frame.format) {

@@ -53,10 +53,13 @@ class StepRoutine extends StepValues {
   /** Registers are few, so work that shares its inputs goes together: a vertical filter's rows, or else a pixel's channels. */
   private leaveAll(): void {
     const { leaves, filtersDown } = this.schedule.steps[this.step];
-    const jobs = [...leaves.keys()].flatMap((value) => this.rowsOf(value).map((row) => ({ value, row })));
-    for (const { value, row } of filtersDown ? jobs : jobs.sort((a, b) => a.row - b.row)) {
-      if (this.schedule.narrowing.held.has(value)) this.leave(value, { row, column: 0 }, this.narrow(value, row));
-      else for (const column of COLUMNS) this.leave(value, { row, column }, this.value(value, { row, column }));
+    const jobs = [...leaves.keys()].flatMap((value) =>
+      PARTS.filter(({ row }) => this.rowsOf(value).includes(row)).map((part) => ({ value, part })),
+    );
+    const byRows = filtersDown ? jobs : jobs.sort((a, b) => PARTS.indexOf(a.part) - PARTS.indexOf(b.part));
+    for (const { value, part } of byRows) {
+      if (!this.schedule.narrowing.held.has(value)) this.leave(value, part, this.value(value, part));
+      else if (part.column === 1) this.leave(value, { ...part, column: 0 }, this.narrow(value, part.row));
     }
   }
 

@@ -7,7 +7,7 @@ import type { Bounds, Value } from '../../graph/value.ts';
 export const ONE = 16320;
 const LIMIT = 32700 / ONE;
 /** The standard deviation that 16-bit lanes may add to an output code. Rounding has taken half a code already. */
-const ERROR_BUDGET = Number(process.env.EB ?? 0.12);
+const ERROR_BUDGET = 0.12;
 /** Of a multiplication, in steps of a lane: the product and the factor are both rounded. */
 const ERROR_A_NODE = 0.35;
 
@@ -31,7 +31,8 @@ function sensitivities(root: Value, weight: number, bounds: ReadonlyMap<Value, B
   for (const value of pixelNodes([root]).reverse()) {
     value.args.forEach((arg, index) => {
       const { op } = value.operation;
-      const follows = ['add', 'sub', 'min', 'max', 'shift', 'pair'].includes(op) || (op === 'ifLess' && index > 1);
+      const follows =
+        ['add', 'sub', 'min', 'max', 'shift', 'pair', 'alternate'].includes(op) || (op === 'ifLess' && index > 1);
       const slope = op === 'mul' ? magnitude(bounds.get(value.args[1 - index])!) : follows ? 1 : Infinity;
       pull(arg, slope === 0 ? 0 : slope * known.get(value)! || Infinity);
     });

@@ -68,7 +68,9 @@ export abstract class Routine extends Lowering {
 
   protected override compute(value: Value, part: Part): string {
     // Floats compare as their bits do unless both are negative, and integers have twice as many units to run on.
-    const isSafe = value.args.some((arg) => this.layout.plan.bounds.get(arg)![0] >= 0);
+    // A value that is bounded by 0 may still be -0 or a rounding error under it, so only a constant vouches for the pair.
+    const isPositive = (arg: Value): boolean => this.layout.plan.bounds.get(arg)![0] >= 0;
+    const isSafe = value.args.every(isPositive) || value.args.some((arg) => arg.is('constant') && isPositive(arg));
     if (!((value.is('min') || value.is('max')) && isSafe)) return super.compute(value, part);
     return this.bind(`(i32x4.${value.operation.op}_s ${value.args.map((arg) => this.value(arg, part)).join(' ')})`);
   }

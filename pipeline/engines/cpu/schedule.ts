@@ -5,7 +5,7 @@ import { alignUp } from '../layout.ts';
 import { type Narrowing, narrowing } from './narrow.ts';
 
 /** Rings should fit the second-level cache. Strips narrow enough for the first level lose more by defeating prefetch. */
-const RING_BUDGET = Number(process.env.LB ?? 512 * 1024);
+const RING_BUDGET = 640 * 1024;
 const NARROWEST_STRIP = 256;
 const WIDEST_STRIP = 8192;
 
@@ -56,20 +56,49 @@ export function isRepeated(value: Value): boolean {
   return value.is('shift') || value.is('coordinate') || value.is('inside');
 }
 
-/** Gives each node the latest step that its users allow, counted back from the last. */
-function stepsBack(pass: Pass): { back: Map<Value, number>; uses: { of: Value; by: Value; back: number }[] } {
+/** For each node, whether it waits for a division since the last filter. */
+function afterDivision(nodes: readonly Value[]): Set<Value> {
+  const found = new Set<Value>();
+  for (const value of nodes) {
+    if (value.is('div') || (!value.is('shift') && value.args.some((arg) => found.has(arg)))) found.add(value);
+  }
+  return found;
+}
+
+interface Use {
+  readonly of: Value;
+  readonly by: Value;
+  /** The user's step, counted back from the last. */
+  readonly back: number;
+}
+
+/**
+ * Gives each node the latest step that its users allow. A filter's input is a step earlier. So is a stage's input where
+ * both it and the stage divide: the processor cannot look far enough ahead to overlap longer chains than that.
+ */
+function stepsBack(pass: Pass): { back: Map<Value, number>; uses: Use[] } {
+  const nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
+  const slow = afterDivision(nodes);
+  const filtered = new Set(nodes.filter((value) => value.is('shift')).map(({ args }) => args[0]));
+  const beforeDivision = new Set<Value>();
   const back = new Map<Value, number>();
-  const uses: { of: Value; by: Value; back: number }[] = [];
+  const uses: Use[] = [];
   const use = (of: Value, by: Value, at: number): void => {
     if (!isPerPixel(of)) return;
     if (of.is('shift')) return use(of.args[0], of, at);
     if (isRepeated(of) && !by.is('shift')) return;
     uses.push({ of, by, back: at });
-    back.set(of, Math.max(back.get(of) ?? 0, by.is('shift') ? at + 1 : at));
+    const isCut = by.is('shift') || (of.label !== by.label && beforeDivision.has(by) && slow.has(of));
+    back.set(of, Math.max(back.get(of) ?? 0, isCut ? at + 1 : at));
   };
   for (const sink of pass.sinks) for (const arg of sink.args) use(arg, sink, 0);
-  for (const value of pixelNodes(pass.sinks.flatMap(({ args }) => args)).reverse()) {
-    if (!isRepeated(value)) for (const arg of value.args) use(arg, value, back.get(value)!);
+  for (const value of nodes.toReversed()) {
+    if (isRepeated(value)) continue;
+    if (value.is('div')) beforeDivision.add(value);
+    for (const arg of value.args) {
+      if (beforeDivision.has(value) && arg.label === value.label && !filtered.has(arg)) beforeDivision.add(arg);
+      use(arg, value, back.get(value)!);
+    }
   }
   return { back, uses };
 }

@@ -123,6 +123,10 @@ class PassShader extends Shader {
   protected given(value: Value, { row }: Part): string | undefined {
     if (value.is('pair') && value.operation.axis === 'x')
       return this.bind(`${this.row(value.args[0], row)}.${['xxzz', 'yyww'][value.operation.member]}`);
+    if (value.is('alternate') && value.operation.axis === 'x') {
+      const [even, odd] = value.args.map((arg) => this.row(arg, row));
+      return this.bind(`vec4f(${even}.x, ${odd}.y, ${even}.z, ${odd}.w)`);
+    }
     if (value.rate !== 'pixel') return this.uniform(value);
     if (value.is('fetch')) return this.fetch(value.args, value.operation.channel, row);
     if (value.is('coordinate')) return this.bind(`vec4f(${this.indices(value.operation, row)})`);

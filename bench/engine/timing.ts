@@ -1,0 +1,38 @@
+import { FRAMES_IN_FLIGHT } from '../../dist/pipeline/engines/engine.js';
+
+const ROUNDS = 15;
+/** Long enough for a ring's filling and draining to be a small part. */
+const ROUND_MILLISECONDS = 40;
+
+export function median(numbers) {
+  return numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+}
+
+/**
+ * Milliseconds a frame, over frames taken in turn. `resident` is the GPU's time from the first pass's start to the last
+ * one's end. `single` goes from host memory to host memory a frame at a time, and `stream` with frames overlapping.
+ */
+export async function timeEngine(engine, { chain, output }, frames, mode) {
+  const enhancer = engine.createEnhancer({ chain, profile: mode === 'resident' });
+  const onGpu = [];
+  let index = 0;
+  const lane = async (end) => {
+    while (index < end) {
+      const enhanced = await enhancer.enhance({ ...frames[index % frames.length], time: index++ / 30 }, output);
+      if (mode === 'resident')
+        onGpu.push(enhanced.timings.slice(1, -1).reduce((total, step) => total + step.milliseconds, 0));
+      enhanced.release();
+    }
+  };
+  const round = async (count) => {
+    const [start, end] = [performance.now(), index + count];
+    await Promise.all(Array.from({ length: mode === 'single' ? 1 : FRAMES_IN_FLIGHT }, () => lane(end)));
+    return (performance.now() - start) / count;
+  };
+  await round(frames.length);
+  const count = frames.length * Math.ceil(ROUND_MILLISECONDS / frames.length / (await round(frames.length)));
+  const rounds = [];
+  while (rounds.length < ROUNDS) rounds.push(await round(count));
+  await enhancer.close();
+  return median(mode === 'resident' ? onGpu : rounds);
+}

@@ -1,0 +1,94 @@
+"""The workloads under torch.compile, replayed as CUDA graphs, with a ring of pinned buffers on three streams."""
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+RING = 3
+
+
+def blur(x, radius, sigma):
+    """Sums of shifted slices, which Inductor fuses with what is around them. It cannot fuse a conv2d."""
+    taps = [math.exp(-0.5 * (tap / sigma) ** 2) for tap in range(-radius, radius + 1)]
+    taps = [tap / sum(taps) for tap in taps]
+    height, width = x.shape[1:]
+    x = F.pad(x, (radius,) * 4, mode="reflect")
+    x = sum(weight * x[:, at : at + height] for at, weight in enumerate(taps))
+    return sum(weight * x[:, :, at : at + width] for at, weight in enumerate(taps))
+
+
+def to_bytes(x):
+    return (x + 0.5).to(torch.uint8)
+
+
+def classic(frame):
+    height, width = frame.shape[0] * 2 // 3, frame.shape[1]
+    y = (frame[:height].float() - 16) * (255 / 219)
+    chroma = (frame[height:].view(2, height // 2, 1, width // 2, 1).float() - 128) * (255 / 224)
+    u, v = chroma.expand(-1, -1, 2, -1, 2).reshape(2, height, width)
+    x = torch.stack([y + 1.402 * v, y - 0.344136 * u - 0.714136 * v, y + 1.772 * u]).clamp(0, 255)
+    value = torch.maximum(torch.maximum(x[0], x[1]), x[2])
+    low, high = value.amin(), value.amax()
+    x = x * ((value - low) * (255 / (high - low)) / value.clamp(min=1e-6))
+    x = blur((2 * (1.5 * x - blur(x, 1, 9))).clamp(0, 255), 4, 1)
+    y = 0.299 * x[0] + 0.587 * x[1] + 0.114 * x[2]
+    chroma = F.avg_pool2d(torch.stack([(x[2] - y) / 1.772, (x[0] - y) / 1.402]), 2)
+    return torch.cat([to_bytes(y * (219 / 255) + 16).flatten(), to_bytes(chroma * (224 / 255) + 128).flatten()])
+
+
+def turn(frame):
+    grey = ((frame.flip(0, 1).int() & 0xFFFF).float() * (1 / 257) + 0.5).int()
+    return grey * 0x010101 - 0x01000000
+
+
+def gaussian(frame):
+    return to_bytes(blur(frame.permute(2, 0, 1).float(), 5, 2)).permute(1, 2, 0).contiguous()
+
+
+def wide(frame):
+    x = frame.permute(2, 0, 1).float()
+    return to_bytes((2 * x - blur(x, 21, 7)).clamp(0, 255)).permute(1, 2, 0).contiguous()
+
+
+class Slot:
+    def __init__(self, compiled, frame):
+        self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self.upload, self.input = frame.pin_memory(), frame.cuda()
+        compiled(self.input)
+        with torch.cuda.graph(self.graph):
+            self.output = compiled(self.input)
+        self.download = self.output.cpu().pin_memory()
+
+    def start(self, frame):
+        self.upload.copy_(frame)
+        with torch.cuda.stream(self.stream):
+            self.input.copy_(self.upload, non_blocking=True)
+            self.graph.replay()
+            self.download.copy_(self.output, non_blocking=True)
+
+
+def prepare(work, frames, threads, _peer):
+    """Returns the first frame's result, and for each mode the ways to run it."""
+    torch.set_num_threads(threads)
+    frames = [torch.from_numpy(frame.view(np.int16) if frame.dtype == np.uint16 else frame) for frame in frames]
+    compiled = torch.compile(globals()[work], dynamic=False, fullgraph=True)
+    slots = [Slot(compiled, frame) for frame in frames]
+
+    def resident(count):
+        for index in range(count):
+            slots[index % len(slots)].graph.replay()
+        torch.cuda.synchronize()
+
+    def trips(in_flight):
+        def run(count):
+            for index in range(count):
+                slot = slots[index % in_flight]
+                slot.stream.synchronize()
+                slot.start(frames[index % len(frames)])
+            torch.cuda.synchronize()
+
+        return run
+
+    trips(1)(1)
+    return slots[0].download.numpy(), {"resident": [resident], "single": [trips(1)], "stream": [trips(RING)]}

@@ -1,0 +1,36 @@
+/** The long conformance check: `npm run conformance [-- gpu|cpu [runs]]`. */
+import { PRESETS } from '../../pipeline/chain/presets.ts';
+import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { checkAdaptivePreset, checkFixedStages, checkLargeFrame } from './conformance.ts';
+import { formatOf } from './frames.ts';
+
+const [choice = 'auto', runs = 200] = process.argv.slice(2);
+const engine = await createEngine({ engine: choice });
+const seed = Date.now() % 1e6;
+const checks = {
+  classic: () => checkFixedStages(engine, { chain: PRESETS.classic.chain, runs: runs / 4, seed, longest: 300 }),
+  'random chains': () => checkFixedStages(engine, { runs: Number(runs), seed }),
+  '8192x8192': () => checkLargeFrame(engine, 8192, 8192),
+};
+for (const preset of ['auto', 'night']) {
+  for (const input of [
+    formatOf('yuv420', 256, 180),
+    formatOf('rgb', 131, 97),
+    formatOf('gray', 3, 1),
+    formatOf('yuv422', 70, 45, 10),
+  ]) {
+    checks[`${preset} ${input.layout} ${input.width}x${input.height}`] = () =>
+      checkAdaptivePreset(engine, preset, input);
+  }
+}
+console.log(`${engine.description}, seed ${seed}`);
+for (const [name, run] of Object.entries(checks)) {
+  try {
+    const worst = await run();
+    console.log(`ok    ${name}${worst === undefined ? '' : `: worst error ${worst.toFixed(2)} of the tolerance`}`);
+  } catch (error) {
+    console.log(`FAIL  ${name}: ${error.message} ${error.cause?.message ?? ''}`);
+    process.exitCode = 1;
+  }
+}
+await engine.close();
