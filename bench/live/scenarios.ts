@@ -204,7 +204,9 @@ export async function sync() {
   }`);
   await sleep(16);
   const frames = (await browser.frames('viewer')) as { at: number; green?: number }[];
-  const flashes = frames.filter(({ green }, i) => green! > 128 && frames[i - 1]?.green! < 128).map(({ at }) => at);
+  const flashes = frames
+    .filter(({ green }, i) => green! > 128 && i > 0 && frames[i - 1].green! < 128)
+    .map(({ at }) => at);
   const lags = (await browser.page.evaluate<number[]>('beeps')).flatMap((at) =>
     flashes.map((flashAt) => at - flashAt).filter((lag) => Math.abs(lag) < 500),
   );

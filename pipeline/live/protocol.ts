@@ -85,6 +85,6 @@ export interface PipelineStatus {
   readonly drops: number;
   /** When the source last delivered video, on the monotonic clock. */
   readonly lastFrameAt?: number;
-  /** Mean time a frame over the last second, by step. The engine's own steps appear when `profile` is set. */
+  /** Mean time a frame over the last second, by step. With `profile`, the engine's own steps replace `enhance`. */
   readonly timings: readonly Timing[];
 }

@@ -14,6 +14,14 @@ const GRACE_MS = 3000;
 /** Commands that may wait in the pipe. Past this, published packets are dropped. */
 const MAX_UNSENT = 500;
 
+/**
+ * node-av reports each frame to V8 as external memory. A few frames overflow a small heap's usual headroom, which would
+ * start a full collection on every frame. A small young generation frees the frames' views soon, and saves 30 MB.
+ */
+const V8_FLAGS = ['--heap-growing-percent=500', '--max-semi-space-size=2'];
+/** glibc would give every thread its own heap, each of which grows to hold some frames. */
+const CHILD_ENV = { MALLOC_ARENA_MAX: '2' };
+
 interface Events {
   report: [Report];
   /** Fires once, unless `close` came first. */
@@ -37,7 +45,8 @@ export class PipelineProcess extends EventEmitter<Events> {
     // A process group of its own keeps Ctrl-C away from it, and lets one signal end it along with any ffmpeg it runs.
     this.#child = fork(createRequire(import.meta.url).resolve('#dist/pipeline/live/child.js'), {
       detached: process.platform !== 'win32',
-      execArgv: [],
+      execArgv: V8_FLAGS,
+      env: { ...CHILD_ENV, ...process.env, UV_THREADPOOL_SIZE: '8' },
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });

@@ -1,15 +1,6 @@
 import { RTCRtpCodecParameters, SessionDescription, useFIR, useNACK, usePLI, useTWCC } from 'werift';
 import type { VideoCodec } from '../../pipeline/media/live/video-output.ts';
-
-/** A request that is refused with this HTTP status. */
-export class Refusal extends Error {
-  constructor(
-    readonly statusCode: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+import { Refusal } from '../refusal.ts';
 
 /** A peer's SDP offer, and the codecs chosen from it. */
 export interface Offer {

@@ -1,8 +1,9 @@
 import { EventEmitter } from 'node:events';
 import { type Connection, parseMessage, type PeerConfig, RTCPeerConnection } from 'werift';
 import { now } from '../../pipeline/live/clock.ts';
+import { Refusal } from '../refusal.ts';
 import { isLoopback, localAddresses, type MediaNetwork } from './network.ts';
-import { type Offer, Refusal } from './offer.ts';
+import type { Offer } from './offer.ts';
 
 const CANDIDATE = /^a=candidate:.*\r?\n/gm;
 /** A dead STUN or TURN server holds up an answer this long. OBS waits 8 s. */

@@ -2,9 +2,10 @@ import { type MediaStreamTrack, type RTCRtpTransceiver, useSdesMid, useTransport
 import { DepacketizeBase, JitterBufferBase } from 'werift/nonstandard';
 import { now } from '../../pipeline/live/clock.ts';
 import type { PublishedPacket } from '../../pipeline/live/protocol.ts';
+import { Refusal } from '../refusal.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { MediaNetwork } from './network.ts';
-import { parseOffer, Refusal } from './offer.ts';
+import { parseOffer } from './offer.ts';
 import { Peer } from './peer.ts';
 
 /** How long packets wait behind a missing one for its retransmission. With none missing, nothing waits. */

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { refuse } from '../refusal.ts';
 import type { StreamRegistry } from '../streams/registry.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { IceServer, MediaNetwork } from './network.ts';
-import { Refusal } from './offer.ts';
 import type { Peer } from './peer.ts';
 import { acceptPublisher } from './publisher.ts';
 import { acceptViewer } from './viewer.ts';
@@ -90,10 +90,6 @@ export async function webRtcRoutes(
       return reply.code(200).send();
     });
   }
-}
-
-function refuse(status: number, message: string): never {
-  throw new Refusal(status, message);
 }
 
 function iceServerLink({ urls, username, credential = '' }: IceServer): string {

@@ -1,9 +1,10 @@
-import { H264RtpPayload, RTCPeerConnection, useH264, useOPUS } from 'werift';
+import { H264RtpPayload, RTCPeerConnection, useH264, useOPUS, usePCMU } from 'werift';
 
 /** A WHEP viewer on werift. It counts frames without decoding them. */
 export async function whepClient(url: string, { connect = true, headers = {} } = {}) {
   const connection = new RTCPeerConnection({
-    codecs: { video: [useH264()], audio: [useOPUS()] },
+    // MediaMTX answers an offer of audio to a silent stream with PCMU.
+    codecs: { video: [useH264()], audio: [useOPUS(), usePCMU()] },
     bundlePolicy: 'max-bundle',
     iceServers: [],
     iceUseDefaultStunServer: false,

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Chain } from '../../chain/chain.ts';
 import type { Engine, EnhancedFrame, Enhancer, EnhancerSettings } from '../../engines/engine.ts';
+import type { Frame, PixelFormat } from '../../frame/format.ts';
 import { InputError } from '../../input-error.ts';
 import { BackOff } from '../../live/back-off.ts';
 import { now } from '../../live/clock.ts';
@@ -111,12 +112,7 @@ export class LivePipeline {
       throw error;
     };
     return {
-      enhancer: {
-        enhance: (frame, format) => {
-          this.#chains.set(frame, this.#enhancerSettings.chain);
-          return this.enhancer.enhance(frame, format).catch(fatal);
-        },
-      },
+      enhancer: { enhance: (frame, format) => this.#enhance(frame, format).catch(fatal) },
       times: this.#status.times,
       stallSeconds: this.settings.stallSeconds,
       demand: () => this.#demand(),
@@ -130,6 +126,15 @@ export class LivePipeline {
       onDrop: (frames) => this.#status.countDrops(frames),
       onDamage: () => this.report({ type: 'keyframe-needed' }),
     };
+  }
+
+  async #enhance(frame: Frame, format?: PixelFormat): Promise<EnhancedFrame> {
+    this.#chains.set(frame, this.#enhancerSettings.chain);
+    const start = performance.now();
+    const enhanced = await this.enhancer.enhance(frame, format);
+    // A profiling enhancer names its own steps.
+    if (!enhanced.timings) this.#status.times.add('enhance', performance.now() - start);
+    return enhanced;
   }
 
   async #deliver(enhanced: EnhancedFrame, original: Picture, codec: string): Promise<void> {

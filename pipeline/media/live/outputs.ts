@@ -4,6 +4,7 @@ import { JpegOutput } from './jpeg-output.ts';
 import { OpusOutput } from './opus-output.ts';
 import { OriginalRecording } from './original-recording.ts';
 import type { Output, OutputContext } from './output.ts';
+import { ProfileOutput } from './profile-output.ts';
 import { ScopesOutput } from './scopes-output.ts';
 import { VideoOutput } from './video-output.ts';
 
@@ -14,6 +15,7 @@ const OUTPUTS = {
   compare: CompareOutput,
   scopes: ScopesOutput,
   jpeg: JpegOutput,
+  profile: ProfileOutput,
   'record-enhanced': EnhancedRecording,
   'record-original': OriginalRecording,
 };
