@@ -14,7 +14,7 @@ import { Tokens } from './access/tokens.ts';
 import type { PresetInfo, Saved, StreamInfo } from './api/schemas.ts';
 import type { ConfigFile } from './config/config-file.ts';
 import { type Declarations, DeclaredStreams } from './config/declared-streams.ts';
-import { FieldError } from './config/field-error.ts';
+import { atField, FieldError } from './config/field-error.ts';
 import { literal, streamEdits } from './config/save-stream.ts';
 import type { Config } from './config/schema.ts';
 import { type Places, planChain, planStream, type StreamEntry, withFallback } from './config/stream-entry.ts';
@@ -125,7 +125,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
 
   /** Adds or replaces a stream for a caller over the network. A recording goes on unless the entry says otherwise. */
   async put(name: string, entry: StreamEntry & { readonly source: string }): Promise<Stream> {
-    if (['ffmpeg', 'device'].includes(parseSource(entry.source).kind)) {
+    if (['ffmpeg', 'device'].includes((await atField(['source'], () => parseSource(entry.source))).kind)) {
       refuse(403, 'ffmpeg: sources and devices come only from the command line or the config file');
     }
     const { tuning, presets, limits } = this.config;
@@ -200,8 +200,20 @@ export class Service extends EventEmitter<{ presets: [] }> {
       }
       this.recorders.configure(next.recording);
       await applyStreams();
-      if (!isDeepStrictEqual(before.presets, next.presets)) this.emit('presets');
+      if (!isDeepStrictEqual(before.presets, next.presets)) await this.#followPresets();
     };
+  }
+
+  /** A stream that was given a preset through the API follows its edits, and keeps the chain if the preset goes. */
+  async #followPresets(): Promise<void> {
+    const presets = this.presets();
+    for (const stream of this.streams.list()) {
+      const { chain, preset: name } = stream.settings;
+      const preset = presets.find((each) => each.name === name);
+      if (name === undefined || isDeepStrictEqual(preset?.chain, chain)) continue;
+      await stream.setChain(preset?.chain ?? chain, preset?.name).catch(() => stream.setChain(chain));
+    }
+    this.emit('presets');
   }
 }
 

@@ -1,6 +1,7 @@
 import cors from '@fastify/cors';
 import rateLimit from '@fastify/rate-limit';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { isDeepStrictEqual } from 'node:util';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { checkEmbedding, checkLocal, checkOrigin } from './other-sites.ts';
@@ -43,16 +44,10 @@ function permits(rights: Rights | undefined, request: FastifyRequest): boolean {
 export async function guard(app: FastifyInstance, service: Service): Promise<void> {
   app.decorateRequest('rights');
   app.decorateRequest('takeSeat', function (kind, end) {
-    const [token, rights] = [tokenOf(this), JSON.stringify(this.rights)];
-    let checked = service.tokens;
+    // A page keeps the rights that it connected with, so any change to them ends its socket.
     const allowed = (): boolean => {
-      const unchanged = checked === service.tokens && this.rights.role === 'admin';
-      checked = service.tokens;
-      return (
-        unchanged ||
-        JSON.stringify(checked.rights(token)) === rights ||
-        (kind !== 'pages' && permits(checked.rights(token), this))
-      );
+      const rights = service.tokens.rights(tokenOf(this));
+      return kind === 'pages' ? isDeepStrictEqual(rights, this.rights) : permits(rights, this);
     };
     return service.seats.take({ kind, end, allowed });
   });
@@ -86,7 +81,7 @@ export async function guard(app: FastifyInstance, service: Service): Promise<voi
     timeWindow: 60_000,
     // Behind a proxy all have one address, and strangers must not use up the owner's share.
     keyGenerator: (request) =>
-      `${request.ip} ${request.rights === NO_RIGHTS ? '' : tokenOf(request)?.slice(0, service.tokens.admin ? undefined : 0)}`,
+      service.tokens.admin && request.rights !== NO_RIGHTS ? `${request.ip} ${tokenOf(request)}` : request.ip,
   });
 
   app.addHook('onRequest', async (request, reply) => {

@@ -8,6 +8,9 @@ import { FieldError, type FieldPath, parseFields } from './field-error.ts';
 /** `${NAME}` or `${NAME:-default}`. `$${` is a literal `${`. */
 const VARIABLE = /\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g;
 
+/** A line's indentation and key. Text pasted from a web page has no-break spaces there. */
+const LINE_HEAD = /^[ \u00A0-]*([\p{L}\p{N}_.-]+:[ \u00A0]+)?/gmu;
+
 /** The system's words for why a file could not be used. */
 export function systemReason(error: unknown): string {
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? (error as Error).message;
@@ -23,7 +26,11 @@ export class ConfigText {
     readonly text: string,
   ) {
     const options = { lineCounter: this.#lines, prettyErrors: false, stringKeys: true, merge: true };
-    this.document = parseDocument(text.replace(/^\uFEFF/, '').replaceAll(/\r\n?/g, '\n'), options);
+    const plain = text
+      .replace(/^\uFEFF/, '')
+      .replaceAll(/\r\n?/g, '\n')
+      .replaceAll(LINE_HEAD, (head) => head.replaceAll('\u00A0', ' '));
+    this.document = parseDocument(plain, options);
     const [fault] = [...this.document.errors, ...this.document.warnings];
     // What follows a colon in the parser's message is the file's own text.
     if (fault) throw this.#errorAt(fault.pos[0], fault.message.split(/: |; /)[0]);
@@ -90,6 +97,9 @@ export class ConfigText {
       .reduce((each, key) => each[key] as typeof each, data as Record<PropertyKey, unknown>);
     const key = path.at(-1)!;
     const value = parent[key];
+    // An empty field is one that was left out, but a stream or a preset that is only a name is a mistake.
+    const isEntry = typeof key === 'number' || (path.length === 2 && (path[0] === 'streams' || path[0] === 'presets'));
+    if (value === null && !isEntry) delete parent[key];
     if (value === undefined || typeof value === 'object') return;
     const node = this.document.getIn(path, true);
     const typed = String(typeof value !== 'string' && isScalar(node) ? node.source : value);
@@ -104,17 +114,12 @@ export class ConfigText {
   }
 }
 
-/** Fills in variables after parsing, so that no value can change the file's structure, and drops empty fields. */
+/** Fills in variables after parsing, so that no value can change the file's structure. */
 function expand(value: unknown, path: FieldPath): unknown {
   if (path.length > 16) throw new FieldError(path.slice(0, 2), 'it contains itself');
   if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
   if (typeof value === 'object' && value !== null) {
-    // A stream or a preset that is only a name is a mistake, and stays to be reported.
-    const entries = Object.entries(value).filter(
-      ([, item]) =>
-        (item ?? undefined) !== undefined || (path.length === 1 && /^(streams|presets)$/.test(String(path))),
-    );
-    return Object.fromEntries(entries.map(([key, item]) => [key, expand(item, [...path, key])]));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]));
   }
   if (typeof value !== 'string') return value;
   return value.replaceAll(VARIABLE, (_, name?: string, fallback?: string) => {

@@ -4,6 +4,7 @@ import { chainFiles } from '../../pipeline/chain/chain.ts';
 import type { Recorders } from '../recording/recorders.ts';
 import { PipelineProcess } from '../streams/pipeline-process.ts';
 import type { StreamRegistry } from '../streams/registry.ts';
+import type { StreamSettings } from '../streams/stream.ts';
 import { atField, FieldError } from './field-error.ts';
 import type { Config } from './schema.ts';
 import { choosesChain, placesIn, planStream, type StreamEntry, type StreamPlan, withFallback } from './stream-entry.ts';
@@ -19,7 +20,8 @@ export interface Declarations {
 
 /** Keeps the streams of the config file and the command line running as declared, and leaves the API's alone. */
 export class DeclaredStreams {
-  #plans?: ReadonlyMap<string, StreamPlan>;
+  readonly #plans = new Map<string, StreamPlan>();
+  #started = false;
 
   constructor(
     readonly declarations: Declarations,
@@ -29,23 +31,23 @@ export class DeclaredStreams {
   ) {}
 
   plan(name: string): StreamPlan | undefined {
-    return this.#plans?.get(name);
+    return this.#plans.get(name);
   }
 
   /** Checks the config's streams, changing nothing, and resolves to what applies the differences from the last. */
   async prepare(config: Config): Promise<() => Promise<void>> {
     const plans = await this.#planAll(config);
     const changed = [...plans].filter(([name, plan]) => !isDeepStrictEqual(plan, this.plan(name)));
-    const gone = [...(this.#plans?.keys() ?? [])].filter((name) => !plans.has(name));
+    const gone = [...this.#plans.keys()].filter((name) => !plans.has(name));
     const forEachChanged = async (work: (name: string, plan: StreamPlan) => Promise<void>): Promise<void> => {
       const ends = await Promise.allSettled(changed.map(([name, plan]) => this.#at(name, () => work(name, plan))));
       for (const end of ends) if (end.status === 'rejected') throw end.reason;
     };
-    if (this.#plans) await forEachChanged((name, plan) => this.#rehearse(name, plan));
+    if (this.#started) await forEachChanged((name, plan) => this.#rehearse(name, plan));
     return async () => {
-      await Promise.all(gone.map((name) => this.streams.remove(name)));
+      this.#started = true;
+      await Promise.all(gone.map((name) => (this.#plans.delete(name), this.streams.remove(name))));
       await forEachChanged((name, plan) => this.#apply(name, plan));
-      this.#plans = plans;
     };
   }
 
@@ -84,15 +86,20 @@ export class DeclaredStreams {
     await trial.started.finally(() => trial.close());
   }
 
-  /** Tuning and recording that were changed through the API stay, unless the edit is to them. */
-  async #apply(name: string, { settings, record }: StreamPlan): Promise<void> {
+  /** What was changed through the API stays, unless the edit is to that very thing. */
+  async #apply(name: string, plan: StreamPlan): Promise<void> {
     const [before, running] = [this.plan(name), this.streams.get(name)?.settings];
-    const sameChain = isDeepStrictEqual(
-      [before?.settings.chain, before?.settings.preset],
-      [settings.chain, settings.preset],
-    );
-    const tuned = running && sameChain ? { chain: running.chain, preset: running.preset } : {};
-    const stream = await this.streams.set(name, { ...settings, ...tuned });
-    if (!running || record !== before?.record) this.recorders.of(stream).setMode(record);
+    const settings = before && running ? { ...running, ...differences(before.settings, plan.settings) } : plan.settings;
+    const stream = await this.streams.set(name, settings);
+    if (!running || plan.record !== before?.record) this.recorders.of(stream).setMode(plan.record);
+    this.#plans.set(name, plan);
   }
+}
+
+/** The fields of `after` that differ from `before`. A chain and its preset's name go together. */
+function differences(before: StreamSettings, after: StreamSettings): Partial<StreamSettings> {
+  const keys = Object.keys({ ...before, ...after }) as (keyof StreamSettings)[];
+  const changed = keys.filter((key) => !isDeepStrictEqual(before[key], after[key]));
+  if (changed.includes('chain') || changed.includes('preset')) changed.push('chain', 'preset');
+  return Object.fromEntries(changed.map((key) => [key, after[key]]));
 }

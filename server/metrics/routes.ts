@@ -5,6 +5,9 @@ import type { Service } from '../service.ts';
 
 type Sample = readonly [labels: Record<string, string>, value: number | undefined];
 
+/** The engine times its own steps for this long after a scrape, which is twice Prometheus's default interval. */
+const PROFILE_SECONDS = 120;
+
 /** `/metrics`, for Prometheus. Values are read when it is scraped, so a removed stream leaves no series behind. */
 export function metricsRoutes(app: FastifyInstance, service: Service): void {
   const registry = new Registry();
@@ -76,7 +79,10 @@ export function metricsRoutes(app: FastifyInstance, service: Service): void {
     requests.observe({ route: routeOptions.url ?? 'none', status: statusCode }, elapsedTime / 1000);
   });
 
-  app.get('/metrics', { schema: { summary: 'Metrics for Prometheus' } }, async (_request, reply) =>
-    reply.type(registry.contentType).send(await registry.metrics()),
-  );
+  app.get('/metrics', { schema: { summary: 'Metrics for Prometheus' } }, async (_request, reply) => {
+    for (const stream of service.streams.list().filter(({ status }) => status.state === 'live')) {
+      stream.subscribe({ kind: 'profile' }, { onData() {} }, PROFILE_SECONDS).close();
+    }
+    return reply.type(registry.contentType).send(await registry.metrics());
+  });
 }
