@@ -22,7 +22,8 @@ export function adoptToken(): boolean {
 }
 
 export function authorization(): Record<string, string> {
-  return token.peek() ? { authorization: `Bearer ${token.peek()}` } : {};
+  // `fetch` would throw at a mistyped token, where the server can say that it is wrong.
+  return token.peek() ? { authorization: `Bearer ${token.peek().replaceAll(/[^!-~]/g, '?')}` } : {};
 }
 
 /** For what cannot send a header: a socket, an image, a video or a download. */

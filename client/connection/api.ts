@@ -25,6 +25,8 @@ function refusal(status: number, body: string): ApiError {
 export async function call(method: string, path: string, body?: unknown, type = 'application/json'): Promise<Response> {
   const response = await fetch(path, {
     method,
+    // It may be sent as the page closes.
+    keepalive: method === 'DELETE',
     headers: { ...authorization(), ...(body !== undefined && { 'content-type': type }) },
     body: typeof body === 'string' ? body : JSON.stringify(body),
   }).catch(() => Promise.reject(new ApiError(0, UNREACHABLE)));

@@ -17,6 +17,8 @@ export const catalogue = signal<Catalogue | undefined>(undefined);
 export const presets = signal<readonly PresetInfo[]>([]);
 export const streams = signal<readonly StreamInfo[]>([]);
 export const scopes = signal<Extract<Notice, { type: 'scopes' }> | undefined>(undefined);
+/** The last stream that somebody removed. */
+export const removal = signal<{ readonly stream: string } | undefined>(undefined);
 
 const waiting = new Map<number | undefined, (reply: Reply) => void>();
 let socket: WebSocket | undefined;
@@ -37,6 +39,11 @@ export async function connect(): Promise<void> {
   socket.onclose = lose;
 }
 
+// Coming back from an editor is the time to learn whether the config file was taken.
+addEventListener('focus', async () => {
+  if (link.peek() === 'online') session.value = await api<Session>('GET', 'api/session').catch(() => session.peek());
+});
+
 function lose(): void {
   link.value = 'lost';
   for (const id of waiting.keys()) receive({ type: 'reply', id, error: 'the connection to the server was lost' });
@@ -56,6 +63,7 @@ function receive(notice: Notice): void {
       break;
     case 'removed':
       streams.value = without(notice.stream);
+      removal.value = notice;
       break;
     case 'presets':
       presets.value = notice.presets;

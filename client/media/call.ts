@@ -30,12 +30,13 @@ export class Call {
     this.#negotiate(endpoint).catch((error: Error) => this.#end({ error }));
   }
 
-  /** Closing the connection tells the server. Where media never flowed, that cannot reach it, and a DELETE must. */
+  /** Closing the connection tells the server. Until media flows that may not reach it, so a DELETE goes first. */
   close(): void {
     this.#open.abort();
     clearTimeout(this.#timer);
-    this.connection.close();
-    if (this.#session) fetch(this.#session, { method: 'DELETE', keepalive: true }).catch(() => {});
+    const hangUp = (): void => this.connection.close();
+    if (this.#session) call('DELETE', this.#session).then(hangUp, hangUp);
+    else hangUp();
     this.#session = undefined;
   }
 

@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import { streamPath } from '../connection/address.ts';
 import { call } from '../connection/api.ts';
-import { link, streamNamed } from '../connection/channel.ts';
+import { link, removal, streamNamed } from '../connection/channel.ts';
 import { Call, type CallEnd } from './call.ts';
 
 const RETRY_MS = 1500;
@@ -33,7 +33,8 @@ export class DeviceCamera {
       .getUserMedia({ video })
       .catch(({ name, message }: Error) => Promise.reject(new Error(REASONS[name] ?? message)));
     publishing.peek()?.stop();
-    const camera = new DeviceCamera(stream ?? freeName(), media, stream === undefined);
+    const name = stream ?? freeName();
+    const camera = new DeviceCamera(name, media, !streamNamed(name));
     publishing.value = camera;
     await camera.#publish().catch((error: unknown) => {
       camera.stop();
@@ -70,7 +71,9 @@ export class DeviceCamera {
   #again(end: CallEnd): void {
     this.trouble.value = end;
     this.#retry = setTimeout(() => {
-      if (link.peek() !== 'online') this.#again({});
+      // A stream that works has another publisher, who is not to be pushed out.
+      const stream = streamNamed(this.stream);
+      if (link.peek() !== 'online' || (stream && !stream.cause)) this.#again({});
       else this.#publish().catch((error: Error) => this.#again({ error }));
     }, RETRY_MS);
   }
@@ -79,9 +82,10 @@ export class DeviceCamera {
 /** It outlasts a change of page within the studio. */
 export const publishing = signal<DeviceCamera | undefined>(undefined);
 
-/** A stream of ours that a closed tab has left behind is taken over. */
+removal.subscribe((removed) => removed?.stream === publishing.peek()?.stream && publishing.peek()?.stop());
+addEventListener('pagehide', () => publishing.peek()?.stop());
+
 function freeName(count = 1): string {
   const name = count === 1 ? 'my-camera' : `my-camera-${count}`;
-  const stream = streamNamed(name);
-  return !stream || stream.cause?.code === 'no-publisher' ? name : freeName(count + 1);
+  return streamNamed(name) ? freeName(count + 1) : name;
 }

@@ -46,11 +46,12 @@ function SourceField(): JSX.Element {
 }
 
 export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
-  async function run({ name: typed, source, preset, keep }: Readonly<Record<string, string>>): Promise<void> {
+  const preset = useSignal(catalogue.value!.defaultPreset);
+  async function run({ name: typed, source, keep }: Readonly<Record<string, string>>): Promise<void> {
     const name = typed.trim().replaceAll(/\s+/g, '-');
     if (/^\.*$/.test(name)) throw new Error('a name needs a letter or a digit');
     if (streamNamed(name)) throw new Error(`there is already a camera named ${name}`);
-    await call('PUT', streamPath(name), { source, preset });
+    await call('PUT', streamPath(name), { source, preset: preset.value });
     if (keep) await saveStream(name).catch(report);
   }
   return (
@@ -62,7 +63,7 @@ export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
       <SourceField />
       <label class="field">
         Preset
-        <select name="preset" defaultValue={catalogue.value!.defaultPreset}>
+        <select name="preset" value={preset.value} onChange={(event) => (preset.value = event.currentTarget.value)}>
           {presets.value.map(({ name }) => (
             <option key={name} value={name}>
               {name}
@@ -153,7 +154,7 @@ export function ShareCamera({ name, onClose }: Props): JSX.Element {
           <Copyable label="View-only link" text={url.value} />
           <Copyable label="Embed" text={frame} />
           <p class="hint">
-            A site that embeds it must be among the server's <code>origins</code>.
+            A site that embeds it must be allowed with <code>--origin</code>.
           </p>
         </>
       ) : (

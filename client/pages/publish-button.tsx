@@ -30,7 +30,7 @@ export function PublishButton({ stream }: { readonly stream?: string }): JSX.Ele
           <p class="hint">Browsers give the camera only to pages on HTTPS or on localhost. Do one of these:</p>
           <ul class="remedies">
             <li>
-              Start the server with a certificate: <code>--tls-cert cert.pem --tls-key key.pem</code>
+              Start the server with a certificate: <code>--cert cert.pem --key key.pem</code>
             </li>
             <li>Put it behind a reverse proxy that has HTTPS.</li>
             <li>

@@ -59,7 +59,7 @@ export function RecordingsPage(): JSX.Element {
 function Library({ all, refresh }: { readonly all: readonly Segment[]; refresh(): void }): JSX.Element {
   const camera = useSignal('');
   const date = useSignal('');
-  const chosen = useSignal(all[0].path);
+  const chosen = useSignal(all.find(({ track }) => track === 'enhanced')?.path);
   const count = useSignal(PAGE);
   const until = date.value ? new Date(`${date.value}T24:00`).toISOString() : undefined;
   const segments = all.filter(

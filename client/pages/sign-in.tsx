@@ -1,7 +1,7 @@
 import { KeyRound } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { token } from '../connection/address.ts';
-import { connect } from '../connection/channel.ts';
+import { connect, refusal } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
 import { useTitle } from '../ui/use-title.ts';
 
@@ -12,6 +12,7 @@ export function SignIn(): JSX.Element {
     // People paste the whole link too.
     const typed = String(new FormData(form).get('token')).trim();
     token.value = typed.includes('#token=') ? decodeURIComponent(typed.split('#token=')[1]) : typed;
+    refusal.value = '';
     void connect();
   }
 
@@ -31,11 +32,13 @@ export function SignIn(): JSX.Element {
         <p>
           Open the link that it printed when it started, or enter the value of <code>--token</code>.
         </p>
+        {/* Password managers file a password under a user name. */}
+        <input hidden readOnly autocomplete="username" value="imenhance" />
         <label class="field">
           Token
           <input name="token" type="password" required autocomplete="current-password" />
         </label>
-        {token.value && (
+        {token.value && refusal.value && (
           <p class="problem" role="alert">
             That token was not accepted. It may have expired.
           </p>

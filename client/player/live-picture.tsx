@@ -6,7 +6,7 @@ import type { Size } from '../../pipeline/frame/format.ts';
 import type { Cause } from '../../pipeline/live/protocol.ts';
 import type { StreamInfo } from '../../server/api/schemas.ts';
 import { signedUrl, streamPath } from '../connection/address.ts';
-import { link } from '../connection/channel.ts';
+import { link, session } from '../connection/channel.ts';
 import { attended } from '../connection/visibility.ts';
 import { Playback } from '../media/playback.ts';
 import { sentence } from '../ui/format.ts';
@@ -15,18 +15,20 @@ import { Halves } from './halves.ts';
 import { type Layout, Viewer } from './viewer.tsx';
 import type { Zoom } from './zoom.ts';
 
-const CAUSES: Readonly<Record<Cause['code'], string>> = {
-  refused: 'The camera refuses to connect',
-  unreachable: 'The camera cannot be reached',
-  'wrong-password': 'Wrong user name or password',
-  'not-found': 'No stream at this address',
-  'no-video': 'The source has no picture',
-  stalled: 'The camera has stopped sending',
-  ended: 'The stream has ended',
-  'no-publisher': 'Waiting for a publisher',
-  crashed: 'Restarting',
-  failed: 'The source has failed',
+/** A heading for each cause, and what to check. */
+const CAUSES: Readonly<Record<Cause['code'], readonly [string, string?]>> = {
+  refused: ['Cannot connect to the camera', 'Check the port, and that the camera has streaming switched on.'],
+  unreachable: ['The camera cannot be reached', 'Check its address, power and network.'],
+  'wrong-password': ['Wrong user name or password'],
+  'not-found': ['No stream at this address'],
+  'no-video': ['The source has no picture'],
+  stalled: ['The camera has stopped sending'],
+  ended: ['The stream has ended'],
+  'no-publisher': ['Waiting for a publisher'],
+  crashed: ['Restarting'],
+  failed: ['The source has failed'],
 };
+const MJPEG_RETRY_MS = 2000;
 
 /** Plays a stream for as long as it is `wanted` and there is somebody to see it, or `heard`. */
 export function usePlayback(name: string, { stacked = false, wanted = true, heard = false }): Playback {
@@ -74,9 +76,18 @@ export function LivePicture({ stream, playback, layout, zoom, fallbackWidth = 12
     if (link.value !== 'online') return <Message icon={Unplug} title="Reconnecting to the server" />;
     if (cause) {
       const waits = cause.code === 'no-publisher';
-      const detail = waits ? undefined : sentence(cause.message);
+      const [title, check = ''] = CAUSES[cause.code];
+      const endpoint = new URL(`whip/${encodeURIComponent(stream.name)}`, document.baseURI).href;
+      const forAdmin = waits ? (
+        <>
+          Send it over WHIP to <code>{endpoint}</code>
+        </>
+      ) : (
+        `${sentence(cause.message)} ${check}`
+      );
+      const detail = session.value?.role === 'admin' ? forAdmin : 'It plays here as soon as it is back.';
       return (
-        <Message icon={waits ? Radio : VideoOff} fault={!waits} title={CAUSES[cause.code]} detail={detail}>
+        <Message icon={waits ? Radio : VideoOff} fault={!waits} title={title} detail={detail}>
           {remedies}
         </Message>
       );
@@ -94,12 +105,26 @@ export function LivePicture({ stream, playback, layout, zoom, fallbackWidth = 12
   );
 }
 
+/** The image, from its first picture on. It reconnects. */
 function useMjpeg(name: string, width: number, wanted: boolean): HTMLImageElement | undefined {
-  const image = useMemo(() => {
-    const src = signedUrl(streamPath(name, '/mjpeg'), { width: String(width), fps: '15' });
-    return wanted ? Object.assign(new Image(), { src, alt: `${name}, live`, draggable: false }) : undefined;
+  const loaded = useSignal<HTMLImageElement | undefined>(undefined);
+  useEffect(() => {
+    if (!wanted) return;
+    const image = Object.assign(new Image(), { alt: `${name}, live`, draggable: false });
+    const load = (): string => (image.src = signedUrl(streamPath(name, '/mjpeg'), { width: String(width), fps: '15' }));
+    let retry: ReturnType<typeof setTimeout> | undefined;
+    image.onload = () => (loaded.value = image);
+    image.onerror = () => {
+      loaded.value = undefined;
+      retry = setTimeout(load, MJPEG_RETRY_MS);
+    };
+    load();
+    return () => {
+      clearTimeout(retry);
+      loaded.value = undefined;
+      // Taking it off the page does not end its download.
+      Object.assign(image, { onload: null, onerror: null }).removeAttribute('src');
+    };
   }, [name, width, wanted]);
-  // Taking it off the page does not end its download.
-  useEffect(() => () => image?.removeAttribute('src'), [image]);
-  return image;
+  return loaded.value;
 }

@@ -7,8 +7,11 @@ import { attended } from '../connection/visibility.ts';
 import { linkReader } from '../media/link-stats.ts';
 import type { Feed } from '../media/playback.ts';
 import { Histogram } from './histogram.tsx';
-import { HISTORY, Plot } from './plot.tsx';
+import { Plot } from './plot.tsx';
 import { StepTimes } from './step-times.tsx';
+
+/** Readings in a plot, one a second. */
+const HISTORY = 60;
 
 interface Reading {
   readonly fps?: number;
@@ -44,13 +47,7 @@ export function Scopes({ stream, feed }: { readonly stream: StreamInfo; readonly
       <LiveHistogram stream={stream} />
       <section class="scope health" aria-label="Health">
         <Plot name="Frame rate" unit="fps" hint="Frames that the server enhances" values={series('fps')} />
-        <Plot
-          name="Bitrate"
-          unit="Mbit/s"
-          hint="Video that this page receives"
-          values={series('bitrate')}
-          decimals={2}
-        />
+        <Plot name="Bitrate" unit="kbit/s" hint="Video that this page receives" values={series('bitrate')} />
         <Plot name="Delay" unit="ms" hint="From reaching the server to being decoded here" values={series('delay')} />
         <Plot name="Drops" unit="/s" hint="Frames skipped by the server or this page" values={series('drops')} alarm />
       </section>
@@ -78,7 +75,7 @@ function reader(name: string, feed?: Feed): () => Promise<Reading> {
     const encoding = timings.find(({ step }) => step === 'encode')?.milliseconds ?? 0;
     return {
       fps,
-      bitrate: link && link.bitrate / 1e6,
+      bitrate: link && link.bitrate / 1000,
       delay: link && enhanced !== undefined ? enhanced + encoding + link.delay : undefined,
       drops: fresh + (link?.drops ?? 0),
     };

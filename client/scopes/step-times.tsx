@@ -6,10 +6,35 @@ interface Props {
   readonly engine?: string;
 }
 
+interface Row extends Timing {
+  readonly parts: readonly Timing[];
+}
+
+/** The way of a frame. The engine has many passes, named for the stages that they hold, so each kind is one row. */
+const ROWS: readonly (readonly [string, RegExp])[] = [
+  ['decode', /^(decode|filter)$/],
+  ['transfer', /^(upload|download)$/],
+  ['measure', /^(measure|prepare|statistics)\b/],
+  ['enhance', /^(?!(scale|encode|record|jpeg)$)/],
+  ['encode', /^(scale|encode)$/],
+  ['record', /^record$/],
+  ['jpeg', /^jpeg$/],
+];
+
+function toRows(timings: readonly Timing[]): Row[] {
+  return ROWS.flatMap((row) => {
+    const parts = timings.filter(({ step }) => ROWS.find(([, pattern]) => pattern.test(step)) === row);
+    const milliseconds = parts.reduce((sum, part) => sum + part.milliseconds, 0);
+    return parts.length > 0 ? [{ step: row[0], milliseconds, parts }] : [];
+  });
+}
+
+const duration = ({ milliseconds }: Timing): string => `${milliseconds.toFixed(1)} ms`;
+
 /** What each step costs a frame. Steps overlap in time, so the slowest one limits the frame rate. */
 export function StepTimes({ timings, engine }: Props): JSX.Element {
-  const [slowest] = timings.toSorted((a, b) => b.milliseconds - a.milliseconds);
-  const steps = timings.toSorted((a, b) => rank(a.step) - rank(b.step));
+  const rows = toRows(timings);
+  const [slowest] = rows.toSorted((a, b) => b.milliseconds - a.milliseconds);
   return (
     <section class="scope steps" aria-label="Time per step">
       <header>
@@ -17,28 +42,25 @@ export function StepTimes({ timings, engine }: Props): JSX.Element {
         <span class="legend">{engine}</span>
       </header>
       <ul tabIndex={0} aria-label="Steps">
-        {steps.map(({ step, milliseconds }) => (
-          <li key={step} class={step === slowest.step ? 'slowest' : ''} title={step}>
-            <span>{step}</span>
-            <i style={{ '--share': milliseconds / slowest.milliseconds }} />
-            <b>{milliseconds.toFixed(1)} ms</b>
+        {rows.map((row) => (
+          <li
+            key={row.step}
+            class={row === slowest ? 'slowest' : ''}
+            title={row.parts.map((part) => `${part.step}: ${duration(part)}`).join('\n')}
+          >
+            <span>{row.step}</span>
+            <i style={{ '--share': row.milliseconds / slowest.milliseconds }} />
+            <b>{duration(row)}</b>
           </li>
         ))}
       </ul>
-      <p>
-        {slowest ? (
-          <>
-            Bottleneck: <b>{slowest.step}</b>
-          </>
-        ) : (
-          'No frames in the last second.'
-        )}
-      </p>
+      {slowest ? (
+        <p>
+          Bottleneck: <b>{slowest.step}</b>
+        </p>
+      ) : (
+        <p>No frames in the last second.</p>
+      )}
     </section>
   );
-}
-
-/** The way of a frame. The engine's passes, whose names vary, keep their order in the middle. */
-function rank(step: string): number {
-  return { decode: -3, filter: -2, upload: -1, download: 1, scale: 2, encode: 3 }[step] ?? 0;
 }

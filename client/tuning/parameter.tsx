@@ -19,7 +19,6 @@ interface Props<Info = ParameterInfo, Type = Value> {
   onChange(value: Value): void;
 }
 
-const UNITS: Readonly<Record<string, string>> = { x: '×', degrees: '°' };
 const STEP_KEYS: Readonly<Record<string, number>> = {
   ArrowLeft: -1,
   ArrowDown: -1,
@@ -68,7 +67,7 @@ export function Parameter(props: Props): JSX.Element {
 }
 
 function Slider({ id, name, info, value, usual, onChange }: Props<NumberInfo, number> & { id: string }): JSX.Element {
-  const unit = UNITS[info.unit] ?? info.unit;
+  const unit = info.unit.replace(/^x\b/, '×');
   const [position, origin] = [value, info.min < 0 ? 0 : info.min].map((each) => toPosition(info, each));
   const percent = (share: number): string => `${100 * share}%`;
 

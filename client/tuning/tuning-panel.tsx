@@ -65,6 +65,7 @@ export function TuningPanel({ tuning: { chain, preset }, children, onChange }: P
               onChange({ preset: name, chain: presets.value.find((each) => each.name === name)!.chain })
             }
           />
+          {origin?.summary && <p class="hint">{origin.summary}</p>}
         </section>
         <ChainEditor chain={chain} origin={origin?.chain ?? []} onChange={(next) => onChange({ chain: next })} />
       </div>
