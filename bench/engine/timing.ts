@@ -13,14 +13,13 @@ export function median(numbers) {
  * one's end. `single` goes from host memory to host memory a frame at a time, and `stream` with frames overlapping.
  */
 export async function timeEngine(engine, { chain, output }, frames, mode) {
-  const enhancer = engine.createEnhancer({ chain, profile: mode === 'resident' });
+  const enhancer = engine.createEnhancer({ chain, profile: mode === 'resident' && 'total' });
   const onGpu = [];
   let index = 0;
   const lane = async (end) => {
     while (index < end) {
       const enhanced = await enhancer.enhance({ ...frames[index % frames.length], time: index++ / 30 }, output);
-      if (mode === 'resident')
-        onGpu.push(enhanced.timings.slice(1, -1).reduce((total, step) => total + step.milliseconds, 0));
+      if (mode === 'resident') onGpu.push(enhanced.timings[1].milliseconds);
       enhanced.release();
     }
   };

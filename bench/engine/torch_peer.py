@@ -1,28 +1,47 @@
 """The workloads under torch.compile, replayed as CUDA graphs, with a ring of pinned buffers on three streams."""
 import math
+from functools import partial
 
 import numpy as np
 import torch
+import torch._inductor.test_operators  # noqa: F401 (defines `realize`)
 import torch.nn.functional as F
 
 RING = 3
 
 
-def blur(x, radius, sigma):
-    """Sums of shifted slices, which Inductor fuses with what is around them. It cannot fuse a conv2d."""
+def gaussian_taps(radius, sigma):
     taps = [math.exp(-0.5 * (tap / sigma) ** 2) for tap in range(-radius, radius + 1)]
-    taps = [tap / sum(taps) for tap in taps]
-    height, width = x.shape[1:]
+    return [tap / sum(taps) for tap in taps]
+
+
+def by_slices(x, radius, sigma):
+    """Sums of shifted slices, which Inductor fuses with what is around them."""
+    taps, (height, width) = gaussian_taps(radius, sigma), x.shape[1:]
     x = F.pad(x, (radius,) * 4, mode="reflect")
     x = sum(weight * x[:, at : at + height] for at, weight in enumerate(taps))
     return sum(weight * x[:, :, at : at + width] for at, weight in enumerate(taps))
+
+
+def by_stored_slices(x, radius, sigma):
+    """The same with the padded picture and the first run stored, so that neither is worked out again for each tap."""
+    taps, (height, width) = gaussian_taps(radius, sigma), x.shape[1:]
+    x = torch.ops._inductor_test.realize(F.pad(x, (radius,) * 4, mode="reflect"))
+    x = torch.ops._inductor_test.realize(sum(weight * x[:, at : at + height] for at, weight in enumerate(taps)))
+    return sum(weight * x[:, :, at : at + width] for at, weight in enumerate(taps))
+
+
+def by_conv2d(x, radius, sigma):
+    taps = torch.softmax(-0.5 * (torch.arange(-radius, radius + 1, device=x.device) / sigma) ** 2, 0).repeat(3, 1)
+    x = F.conv2d(F.pad(x, (radius,) * 4, mode="reflect"), taps[:, None, :, None], groups=3)
+    return F.conv2d(x, taps[:, None, None, :], groups=3)
 
 
 def to_bytes(x):
     return (x + 0.5).to(torch.uint8)
 
 
-def classic(frame):
+def classic(frame, blur):
     height, width = frame.shape[0] * 2 // 3, frame.shape[1]
     y = (frame[:height].float() - 16) * (255 / 219)
     chroma = (frame[height:].view(2, height // 2, 1, width // 2, 1).float() - 128) * (255 / 224)
@@ -37,16 +56,16 @@ def classic(frame):
     return torch.cat([to_bytes(y * (219 / 255) + 16).flatten(), to_bytes(chroma * (224 / 255) + 128).flatten()])
 
 
-def turn(frame):
+def turn(frame, _blur):
     grey = ((frame.flip(0, 1).int() & 0xFFFF).float() * (1 / 257) + 0.5).int()
     return grey * 0x010101 - 0x01000000
 
 
-def gaussian(frame):
+def gaussian(frame, blur):
     return to_bytes(blur(frame.permute(2, 0, 1).float(), 5, 2)).permute(1, 2, 0).contiguous()
 
 
-def wide(frame):
+def wide(frame, blur):
     x = frame.permute(2, 0, 1).float()
     return to_bytes((2 * x - blur(x, 21, 7)).clamp(0, 255)).permute(1, 2, 0).contiguous()
 
@@ -73,22 +92,23 @@ def prepare(work, frames, threads, _peer):
     torch.set_num_threads(threads)
     frames = [torch.from_numpy(frame.view(np.int16) if frame.dtype == np.uint16 else frame) for frame in frames]
     compiled = torch.compile(globals()[work], dynamic=False, fullgraph=True)
-    slots = [Slot(compiled, frame) for frame in frames]
+    rings = [[Slot(partial(compiled, blur=blur), frame) for frame in frames] for blur in (by_slices, by_stored_slices, by_conv2d)]
 
-    def resident(count):
+    def resident(slots, count):
         for index in range(count):
             slots[index % len(slots)].graph.replay()
         torch.cuda.synchronize()
 
-    def trips(in_flight):
-        def run(count):
-            for index in range(count):
-                slot = slots[index % in_flight]
-                slot.stream.synchronize()
-                slot.start(frames[index % len(frames)])
-            torch.cuda.synchronize()
+    def trips(in_flight, slots, count):
+        for index in range(count):
+            slot = slots[index % in_flight]
+            slot.stream.synchronize()
+            slot.start(frames[index % len(frames)])
+        torch.cuda.synchronize()
 
-        return run
-
-    trips(1)(1)
-    return slots[0].download.numpy(), {"resident": [resident], "single": [trips(1)], "stream": [trips(RING)]}
+    for slots in rings:
+        trips(1, slots, 1)
+    first = rings[0][0].download.numpy()
+    assert all(np.abs(slots[0].download.numpy().astype(int) - first).max() <= 1 for slots in rings), "the ways disagree"
+    modes = {"resident": resident, "single": partial(trips, 1), "stream": partial(trips, RING)}
+    return first, {mode: [partial(run, slots) for slots in rings] for mode, run in modes.items()}

@@ -1,6 +1,8 @@
 import type { Reach } from '../chain/reach.ts';
-import type { Engine, Timing } from './engine.ts';
+import type { Engine, EnhancerSettings, Timing } from './engine.ts';
 import type { Copy, Layout } from './layout.ts';
+
+export type Profile = NonNullable<EnhancerSettings['profile']>;
 
 /** What an engine does for its enhancers. */
 export interface Backend extends Pick<Engine, 'kind' | 'description' | 'close'> {
@@ -22,7 +24,7 @@ export interface Program {
   /** Writes into scratch memory. No frame is running. */
   writeTables(tables: readonly Copy[]): void;
   /** Frames run in the order of the calls. */
-  run(upload: readonly Copy[], profile: boolean): Promise<Download>;
+  run(upload: readonly Copy[], profile: Profile): Promise<Download>;
   /** Called once every download is released. */
   close(): void;
 }
@@ -31,11 +33,4 @@ export interface Download {
   readonly data: Uint8Array;
   readonly timings?: readonly Timing[];
   release(): void;
-}
-
-/** Copies an upload's pieces into engine memory. */
-export function copyInto(target: Uint8Array, copies: readonly Copy[]): void {
-  const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
-  // `fill` is a plain memcpy. `set` and `copy` move shared memory a word at a time, at half the speed.
-  for (const { from, offset } of copies) bytes.fill(from, offset, offset + from.length);
 }

@@ -1,6 +1,6 @@
 import { BLOCK, type Plan } from '../../chain/plan.ts';
 import { alignUp, type Copy, type Layout } from '../layout.ts';
-import { type Backend, type Code, copyInto, type Download, type Program } from '../program.ts';
+import { type Backend, type Code, type Download, type Profile, type Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
 import { CONTROL_HELPERS, emitControl } from './emit-control.ts';
 import { emitPass } from './emit-pass.ts';
@@ -23,6 +23,12 @@ function splitPhases({ phases }: Plan, threads: number): PhaseTasks[] {
     const band = alignUp(Math.max(even, LOWEST_BAND, FEWEST_PIXELS_A_TASK / width), BLOCK.height);
     return { tasks: Math.ceil(height / band), rows: { band, height } };
   });
+}
+
+function copyInto(target: Uint8Array, copies: readonly Copy[]): void {
+  const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
+  // `fill` is a plain memcpy. `set` and `copy` move shared memory a word at a time, at half the speed.
+  for (const { from, offset } of copies) bytes.fill(from, offset, offset + from.length);
 }
 
 interface Shared {
@@ -77,7 +83,7 @@ class CpuProgram implements Program {
     copyInto(this.arena.view(this.scratch, this.layout.scratchBytes), tables);
   }
 
-  async run(upload: readonly Copy[], profile: boolean): Promise<Download> {
+  async run(upload: readonly Copy[], profile: Profile): Promise<Download> {
     const { arena, layout } = this;
     const { phases } = layout.plan;
     const slot = this.spareSlots.pop() ?? {

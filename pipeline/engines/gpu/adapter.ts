@@ -15,7 +15,7 @@ export function mayHaveGpu(): boolean {
 
 export async function findAdapter(): Promise<FoundAdapter> {
   const { create } = await import('webgpu');
-  dawn ??= create(['disable-dawn-features=timestamp_quantization', ...(process.env.DAWN ? [process.env.DAWN] : [])]);
+  dawn ??= create(['disable-dawn-features=timestamp_quantization']);
   const adapter = await dawn.requestAdapter({ powerPreference: 'high-performance' });
   if (!adapter) {
     return {

@@ -25,13 +25,6 @@ export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
     requiredLimits: {
       maxBufferSize,
       maxStorageBufferBindingSize: Math.min(maxStorageBufferBindingSize, 2 ** 32 - 4),
-      ...(process.env.TH
-        ? {
-            maxComputeWorkgroupStorageSize: 49152,
-            maxComputeInvocationsPerWorkgroup: 1024,
-            maxComputeWorkgroupSizeX: 1024,
-          }
-        : {}),
     },
   });
 }

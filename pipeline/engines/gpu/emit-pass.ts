@@ -19,7 +19,6 @@ class PassShader extends Shader {
   private readonly nodes: Value[];
   /** For each value whose neighbours are read: the blocks around this thread's, by column and row. */
   private readonly exchanged = new Map<Value, Map<string, string>>();
-  private exchanges = 0;
   private readonly declarations: string[] = [];
   /** Whether the output is written 16 bytes at a time. */
   private readonly wideOutput: boolean;
@@ -44,15 +43,14 @@ class PassShader extends Shader {
     return this.headerWord(this.layout.word(image) + IMAGE_FIELDS[field]);
   }
 
-  /** Offers a block's rows to the workgroup. Two buffers take turns, so one barrier an exchange is enough. */
+  /** Offers a block's rows to the workgroup. A second buffer would save a barrier, and measures slower for its size. */
   private exchange(rows: readonly string[]): (blocks: number, row: number) => string {
-    const buffer = (this.exchanges++ % 2) * BLOCK.height;
-    rows.forEach((vector, row) => this.body.push(`exchange[${buffer + row}][thread] = ${vector};`));
-    this.body.push('workgroupBarrier();');
+    const writes = rows.map((vector, row) => `exchange[${row}][thread] = ${vector};`);
+    this.body.push('workgroupBarrier();', ...writes, 'workgroupBarrier();');
     const reads = new Map<string, string>();
     return (blocks, row) => {
       const step = blocks + (row >> 1) * this.tile.width;
-      const code = `exchange[${buffer + ((row & 1) % rows.length)}][thread ${step < 0 ? '-' : '+'} ${Math.abs(step)}]`;
+      const code = `exchange[${(row & 1) % rows.length}][thread ${step < 0 ? '-' : '+'} ${Math.abs(step)}]`;
       return reads.get(code) ?? reads.set(code, this.bindAnew(code)).get(code)!;
     };
   }
@@ -104,8 +102,8 @@ class PassShader extends Shader {
 
     const isStraight =
       x.is('coordinate') && x.operation.axis === 'x' && x.operation.scale === 1 && x.operation.offset === 0;
-    if (!isStraight || x.operation.shift > 1 || !isSameAlongRow(y) || process.env.GATHER) return this.bind(gathered);
-    // Inside the frame a block starts on a word, or on half a word of subsampled chroma, and needs fewer loads.
+    if (!isStraight || x.operation.shift > 1 || !isSameAlongRow(y) || this.tile.halo.x > 0) return this.bind(gathered);
+    // With no halo to reflect, a block starts on a word, or on half a word of subsampled chroma, and needs fewer loads.
     const { shift } = x.operation;
     const start = this.bind(`${starts}.x + u32(left >> ${shift}) * ${bytes * channels}`);
     const part = bytes * channels * (BLOCK.width >> shift) < 4 ? ` >> ((${start} & 2) * 8)` : '';
@@ -113,11 +111,7 @@ class PassShader extends Shader {
       const byte = ((lane >> shift) * channels + channel) * bytes;
       return `((${home}[(${start} >> 2) + ${byte >> 2}]${part}) >> ${(byte % 4) * 8}) & ${2 ** (bytes * 8) - 1}`;
     });
-    const straight = `vec4f(vec4u(${lanes.join(', ')}))`;
-    if (this.tile.halo.x === 0) return this.bind(straight);
-    const name = `t${this.body.length}`;
-    this.body.push(`var ${name} = ${straight}; if (!straight) { ${name} = ${gathered}; }`);
-    return name;
+    return this.bind(`vec4f(vec4u(${lanes.join(', ')}))`);
   }
 
   protected given(value: Value, { row }: Part): string | undefined {
@@ -206,9 +200,9 @@ let corner = (vec2i(tile.xy) * vec2i(${inner.width}, ${inner.height}) + block) *
 let left = corner.x;
 let top = corner.y;
 let owns = all(vec2u(block) < vec2u(${inner.width}, ${inner.height})) && all(corner <= last);
-let straight = left >= 0 && left + 3 <= last.x;
+
 var columns = left + vec4i(0, 1, 2, 3);
-if (!straight) { columns = vec4i(${COMPONENTS.map((lane) => `reflected(columns.${lane}, last.x)`).join(', ')}); }
+if (left < 0 || left + 3 > last.x) { columns = vec4i(${COMPONENTS.map((lane) => `reflected(columns.${lane}, last.x)`).join(', ')}); }
 ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n')}`);
     // All loads are issued before the first barrier, where their latencies overlap.
     const isDirect = (node: Value): boolean =>
@@ -225,7 +219,7 @@ ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n
     const declarations = `${PASS_PRELUDE}
 @group(0) @binding(1) var<uniform> values: array<vec4f, ${this.layout.valueCount / 4}>;
 @group(0) @binding(3) var<storage, read_write> output: array<${this.wideOutput ? 'vec4u' : 'u32'}>;
-var<workgroup> exchange: array<array<vec4f, ${THREADS}>, ${2 * BLOCK.height}>;
+var<workgroup> exchange: array<array<vec4f, ${THREADS}>, ${BLOCK.height}>;
 ${this.declarations.join('\n')}`;
     return this.finish(declarations, THREADS);
   }

@@ -3,7 +3,8 @@ import { globals } from 'webgpu';
 import { InputError } from '../../input-error.ts';
 import type { Timing } from '../engine.ts';
 import { alignUp, type Copy, type Layout } from '../layout.ts';
-import { copyInto, type Download, type Program } from '../program.ts';
+import { pooledCopy } from '../../media/pooled-copy.ts';
+import type { Download, Profile, Program } from '../program.ts';
 
 const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals as typeof globalThis;
 
@@ -32,11 +33,13 @@ export class GpuProgram implements Program {
   private readonly values: GPUBuffer;
   private readonly scratch: GPUBuffer;
   private readonly totals: GPUBuffer;
-  /** The download ends with a timestamp before and after each kernel, and one after the download. */
+  /** The download ends with a timestamp before and after each compute pass. */
   private readonly stampsOffset: number;
   private readonly stampsBytes: number;
   private stamps?: GPUQuerySet;
   private nap = 0;
+  /** Settles when the latest frame has been submitted. */
+  private submitted: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly device: GPUDevice,
@@ -94,21 +97,28 @@ export class GpuProgram implements Program {
       this.device.queue.writeBuffer(this.scratch, offset, from as GPUAllowSharedBufferSource);
   }
 
-  private dispatch(encoder: GPUCommandEncoder, slot: Slot, timed: boolean): void {
-    if (timed) this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 });
-    let pass: GPUComputePassEncoder | undefined;
-    this.kernels.forEach(({ pipeline, groups }, index) => {
-      const timestampWrites = timed
-        ? { querySet: this.stamps!, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 }
+  /** Records the frame, with each list of kernels as a compute pass, and submits it. */
+  private submit(slot: Slot, uploadBytes: number, passes: readonly Kernel[][], timed: boolean): void {
+    slot.upload.unmap();
+    const encoder = this.device.createCommandEncoder();
+    encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, uploadBytes);
+    const querySet =
+      timed && (this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 }));
+    passes.forEach((kernels, index) => {
+      const timestampWrites = querySet
+        ? { querySet, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 }
         : undefined;
-      if (timed) pass?.end();
-      if (timed || !pass) pass = encoder.beginComputePass({ timestampWrites });
-      pass.setPipeline(pipeline);
-      pass.setBindGroup(0, slot.bindings[index]);
-      pass.dispatchWorkgroups(...groups);
+      const pass = encoder.beginComputePass({ timestampWrites });
+      for (const kernel of kernels) {
+        pass.setPipeline(kernel.pipeline);
+        pass.setBindGroup(0, slot.bindings[this.kernels.indexOf(kernel)]);
+        pass.dispatchWorkgroups(...kernel.groups);
+      }
+      pass.end();
     });
-    pass?.end();
-    if (timed) encoder.resolveQuerySet(this.stamps!, 0, this.stamps!.count, slot.output, this.stampsOffset);
+    if (querySet) encoder.resolveQuerySet(querySet, 0, passes.length * 2, slot.output, this.stampsOffset);
+    encoder.copyBufferToBuffer(slot.output, 0, slot.download, 0, slot.download.size);
+    this.device.queue.submit([encoder.finish()]);
   }
 
   /**
@@ -123,19 +133,19 @@ export class GpuProgram implements Program {
     this.nap = waited > 2 * SHORTEST_SLEEP ? this.nap + SHORTEST_SLEEP : this.nap * 0.8;
   }
 
-  async run(upload: readonly Copy[], profile: boolean): Promise<Download> {
+  async run(upload: readonly Copy[], profile: Profile): Promise<Download> {
     const slot = this.spareSlots.pop() ?? this.createSlot();
     const started = performance.now();
-    copyInto(new Uint8Array(slot.upload.getMappedRange()), upload);
-    slot.upload.unmap();
+    const range = new Uint8Array(slot.upload.getMappedRange());
+    const copies = upload.flatMap(({ from, offset }) => pooledCopy(from, range.subarray(offset)));
 
     const last = upload.at(-1)!;
-    const timed = profile && this.device.features.has('timestamp-query');
-    const encoder = this.device.createCommandEncoder();
-    encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, alignUp(last.offset + last.from.length, 4));
-    this.dispatch(encoder, slot, timed);
-    encoder.copyBufferToBuffer(slot.output, 0, slot.download, 0, slot.download.size);
-    this.device.queue.submit([encoder.finish()]);
+    const timed = profile !== false && this.device.features.has('timestamp-query');
+    const passes = timed && profile === true ? this.kernels.map((kernel) => [kernel]) : [[...this.kernels]];
+    this.submitted = Promise.all([this.submitted, ...copies]).then(() =>
+      this.submit(slot, alignUp(last.offset + last.from.length, 4), passes, timed),
+    );
+    await this.submitted;
     const submitted = performance.now();
     await this.mapped(slot).catch((cause: unknown) => Promise.reject(new Error('the GPU device was lost', { cause })));
 
@@ -146,14 +156,15 @@ export class GpuProgram implements Program {
     };
     if (!profile) return { data, release };
     const stamps = new BigInt64Array(data.buffer, this.stampsOffset, this.kernels.length * 2);
-    const passes = (timed ? this.kernels : []).map(({ name }, index): Timing => ({
-      step: name,
+    const computed = (timed ? passes : []).map((kernels, index): Timing => ({
+      step: kernels.length === 1 ? kernels[0].name : 'passes',
       milliseconds: Number(stamps[2 * index + 1] - stamps[Math.max(0, 2 * index - 1)]) / 1e6,
     }));
-    const rest = passes.reduce((left, { milliseconds }) => left - milliseconds, performance.now() - submitted);
+    // What is left of the wait is the two trips over the bus, and any earlier frames in the queue.
+    const rest = computed.reduce((left, { milliseconds }) => left - milliseconds, performance.now() - submitted);
     const timings = [
       { step: 'upload', milliseconds: submitted - started },
-      ...passes,
+      ...computed,
       { step: 'download', milliseconds: Math.max(0, rest) },
     ];
     return { data, timings, release };

@@ -4,7 +4,7 @@ import type { Size } from '../../frame/format.ts';
 /** A thread's pixels: a vector of adjacent columns in each of two rows. */
 export const BLOCK: Size = { width: 4, height: 2 };
 
-/** The most that WebGPU's default limits allow. Two exchange buffers of a block a thread fill their 16 KiB. */
+/** The most that WebGPU's default limits allow. Twice as many measure no faster. */
 export const THREADS = Number(process.env.TH ?? 256);
 
 /** Below this share of threads doing the tile's own pixels, a trip through memory is cheaper than the halo. */
