@@ -1,8 +1,6 @@
 /** The two relays under test, the camera that feeds them, and ways to measure them. */
-import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { createDemoScene } from '../../dist/pipeline/live/demo/scene.js';
 import { rendition } from '../../dist/pipeline/live/renditions.js';
 import { launchChromium } from '../../test/support/browser.ts';
 import { startMediaMtx } from '../../test/support/mediamtx.ts';
@@ -26,6 +24,10 @@ export interface Relay extends AsyncDisposable {
   blank: string;
   mediaPort: number;
   pids: number[];
+  /** The process that talks to viewers. */
+  sender: number;
+  /** The longest that a new viewer can be made to wait for a keyframe. */
+  keyframeSeconds: number;
 }
 
 export async function imenhance(source: string, _size?: Size, ...args: string[]): Promise<Relay> {
@@ -45,6 +47,8 @@ export async function imenhance(source: string, _size?: Size, ...args: string[])
     blank: `${server.url}/healthz`,
     mediaPort,
     pids: [server.pid],
+    sender: server.pid,
+    keyframeSeconds: 0.2,
     [Symbol.asyncDispose]: stop,
   };
 }
@@ -66,22 +70,10 @@ export async function ffmpegAndMediaMtx(source: string, size: Size): Promise<Rel
     blank: `${origin}/cam/reader.js`,
     mediaPort: mediamtx.ports.media,
     pids: [ffmpeg.pid, mediamtx.process.pid],
+    sender: mediamtx.process.pid,
+    keyframeSeconds: 2,
     [Symbol.asyncDispose]: async () => void (await Promise.all([ffmpeg.stop(), mediamtx[Symbol.asyncDispose]()])),
   };
-}
-
-/** Writes 4 s of the demo scene as a camera would code it: H.264 at 30 fps, with a keyframe every 2 s. */
-export async function writeDemoClip(path: string, { width, height }: Size) {
-  const output = `-s ${width}x${height} -c:v libx264 -preset superfast -bf 0 -g 60 -b:v ${rendition({ width, height }, 0).bitrate}`;
-  const ffmpeg = launch('ffmpeg', [...`-f rawvideo -s 1280x720 -r 30 -i - ${output}`.split(' '), path]);
-  const draw = createDemoScene();
-  for (let frame = 0; frame < 120; frame++) {
-    if (!ffmpeg.child.stdin!.write(Buffer.concat(draw(frame / 30).planes.map(({ data }) => data))))
-      await once(ffmpeg.child.stdin!, 'drain');
-  }
-  ffmpeg.child.stdin!.end();
-  await ffmpeg.exited;
-  return path;
 }
 
 /** An RTSP camera: MediaMTX, fed a clip in a loop. */

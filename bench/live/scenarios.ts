@@ -6,6 +6,7 @@ import { launch } from '../../test/support/processes.ts';
 import { until } from '../../test/support/wait.ts';
 import { whepClient } from '../../test/support/whep-client.ts';
 import { clockCamera, readClock } from './clock-camera.ts';
+import { demoClip } from './demo-clip.ts';
 import {
   crowdOf,
   ffmpegAndMediaMtx,
@@ -18,7 +19,6 @@ import {
   type Relay,
   rtspCamera,
   sleep,
-  writeDemoClip,
 } from './rig.ts';
 import { cpuSeconds, megabytes, withDescendants } from './usage.ts';
 
@@ -33,22 +33,22 @@ async function compare(title: string, source: string, size: typeof HD, measure: 
   }
 }
 
-const demoCamera = (size: typeof HD) => rtspCamera((path) => writeDemoClip(path, size));
+const demoCamera = (size: typeof HD) => rtspCamera(() => demoClip(size));
 const milliseconds = (values: number[]) =>
   `mean ${mean(values).toFixed(0)} ms, p95 ${quantile(values, 0.95).toFixed(0)} ms`;
 const longestGap = (times: number[]) => Math.max(...times.slice(1).map((time, i) => time - times[i]));
 
 export async function join() {
   await using camera = await demoCamera(HD);
-  await compare('First picture, 720p30, 20 joins', camera.url, HD, async (relay) => {
+  await compare('First picture, 720p30, 16 joins', camera.url, HD, async (relay) => {
     await using browser = await openBrowser(relay);
     const times = [];
-    for (let round = 0; round <= 20; round++) {
+    for (let round = 0; round <= 16; round++) {
       await browser.play('viewer', relay.whep);
       times.push(await until('a picture', async () => (await browser.stats('viewer')).firstPicture));
       await browser.close('viewer');
-      // Spreads the joins evenly over a 2 s GOP, where the last one ended on a keyframe.
-      await sleep(times.at(-1) > 0 && relay.pids.length > 1 ? (round * 0.618 * 2) % 2 : (round * 0.618) % 0.5);
+      // The last join ended on a keyframe. This spreads the joins evenly over the wait for the next.
+      await sleep(((round * 0.618) % 1) * relay.keyframeSeconds);
     }
     return milliseconds(times.slice(1));
   });
@@ -62,7 +62,7 @@ export async function delay() {
     await browser.page.evaluate(readClock('viewer'));
     await browser.decodes('viewer', 90);
     await browser.frames('viewer');
-    await sleep(8);
+    await sleep(6);
     const delays = (await browser.frames('viewer')).map((frame) => frame.delay!);
     return `median ${quantile(delays, 0.5)} ms, p95 ${quantile(delays, 0.95)} ms, ${delays.length} frames`;
   };
@@ -84,22 +84,24 @@ async function load(size: typeof HD, viewers: number) {
   await compare(`${size.height}p30 to ${viewers} viewers`, camera.url, size, async (relay) => {
     await using crowd = await crowdOf(viewers - 1, relay);
     await using counter = await whepClient(relay.whep);
-    await until('frames', () => counter.counts.frames > 60);
+    await until('frames', () => counter.counts.frames > 150);
     const pids = withDescendants(relay.pids);
     const sample = async () => ({
       at: performance.now() / 1000,
       cpu: cpuSeconds(pids),
+      sending: cpuSeconds([relay.sender]),
       ...counter.counts,
       each: await crowd.bytes(),
     });
     const before = await sample();
     await sleep(10);
     const after = await sample();
-    const rate = (key: 'cpu' | 'frames' | 'bytes') => (after[key] - before[key]) / (after.at - before.at);
+    const rate = (key: 'cpu' | 'sending' | 'frames' | 'bytes') => (after[key] - before[key]) / (after.at - before.at);
     const received = after.each.map((bytes, i) => bytes - before.each[i]);
     return [
-      `${(100 * rate('cpu')).toFixed(0)}% of a core`,
+      `${(100 * rate('cpu')).toFixed(0)}% of a core (${(100 * rate('sending')).toFixed(0)}% in the WebRTC process)`,
       `${rate('frames').toFixed(1)} fps`,
+      `${((1000 * rate('cpu')) / rate('frames')).toFixed(1)} ms of CPU a frame`,
       `${((8 * rate('bytes')) / 1e6).toFixed(1)} Mbit/s`,
       `the worst viewer got ${((100 * Math.min(...received)) / Math.max(...received)).toFixed(0)}% of the best's bytes`,
       `${megabytes(pids)} MB`,

@@ -75,7 +75,8 @@ function readTrack(
   depacketizer.onNeedKeyFrame.subscribe(requestKeyframe);
   let last: { timestamp: number; time: number } | undefined;
   track.onReceiveRtp.subscribe((received) => {
-    for (const { rtp } of jitterBuffer.processInput({ rtp: received })) {
+    for (const { rtp, isPacketLost } of jitterBuffer.processInput({ rtp: received })) {
+      if (isPacketLost && isVideo) requestKeyframe();
       if (!rtp) continue;
       // No packet arrives before it was captured, so the earliest arrival is the best guess at the publisher's clock.
       const { timestamp } = rtp.header;

@@ -33,7 +33,7 @@ const BURST_GAP = 0.002;
  */
 export class RungChooser {
   rung = 0;
-  /** Whether the last verdicts saw loss, which a viewer needs a jitter buffer to hide. */
+  /** Whether packets keep getting lost, which a viewer needs a jitter buffer to hide. */
   lossy = false;
   #fates: PacketFate[] = [];
   #windowStart: number;
@@ -96,8 +96,8 @@ export class RungChooser {
   #judge(congested: boolean, lost: boolean, throughput: number): void {
     const time = this.clock();
     const bitrates = this.bitrates();
+    this.lossy = time - this.#lostAt < CALM.longest && (lost || this.lossy);
     if (lost) this.#lostAt = time;
-    this.lossy = time - this.#lostAt < CALM.longest;
     if (congested) {
       this.#calmSince = time;
       // Feedback lags by the queue, so for a while it still describes the rung that we left.

@@ -13,8 +13,8 @@ import {
   type UdpTransport,
 } from 'werift';
 
-/** Room for a keyframe to each of many viewers at once. The system may grant less. */
-const BUFFER_BYTES = 4 << 20;
+/** Room for a keyframe to each of many viewers at once. Linux may grant less, and macOS refuses much more. */
+const BUFFER_BYTES = 2 << 20;
 /** RFC 7983: a first byte above this is not STUN. */
 const LAST_STUN_BYTE = 3;
 const MAPPED = '::ffff:';

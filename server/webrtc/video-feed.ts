@@ -9,8 +9,11 @@ import { RungChooser } from './rung-chooser.ts';
 import { TrackSender, videoPayloads } from './track-sender.ts';
 
 export const PLAYOUT_DELAY_URI = 'http://www.webrtc.org/experiments/rtp-hdrext/playout-delay';
-/** The least and the most delay, 12 bits each, in units of 10 ms: none at all, or 0 to 10 s as the browser sees fit. */
-const PLAYOUT = { atOnce: Buffer.from([0, 0, 0]), buffered: Buffer.from([0, 0x03, 0xe8]) };
+/**
+ * What the viewer is asked to buffer. Nothing, if it can. With sound, about what its audio buffer starts at, so that the
+ * two agree before it has measured them. On a lossy link, time for two retransmissions.
+ */
+const PLAYOUT = { atOnce: playoutDelay(0, 0), sound: playoutDelay(50, 10_000), lossy: playoutDelay(100, 10_000) };
 /** Seconds between the keyframes that one viewer can ask for. Every viewer of the rendition pays for them. */
 const REQUEST_INTERVAL = 1;
 
@@ -118,7 +121,14 @@ export class VideoFeed {
 
   #extensions(): Extension[] {
     if (this.#playoutId === undefined) return [];
-    const buffered = this.#chooser.lossy || this.options.hasSound();
-    return [{ id: this.#playoutId, payload: buffered ? PLAYOUT.buffered : PLAYOUT.atOnce }];
+    const payload = this.#chooser.lossy ? PLAYOUT.lossy : this.options.hasSound() ? PLAYOUT.sound : PLAYOUT.atOnce;
+    return [{ id: this.#playoutId, payload }];
   }
+}
+
+/** The least and the most delay, 12 bits each, in units of 10 ms. */
+function playoutDelay(leastMs: number, mostMs: number): Buffer {
+  const payload = Buffer.alloc(3);
+  payload.writeUIntBE(((leastMs / 10) << 12) | (mostMs / 10), 0, 3);
+  return payload;
 }

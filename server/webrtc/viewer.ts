@@ -1,10 +1,4 @@
-import {
-  MediaStream,
-  RTCRtpHeaderExtensionParameters,
-  type RTCRtpTransceiver,
-  useSdesMid,
-  useTransportWideCC,
-} from 'werift';
+import { MediaStream, RTCRtpHeaderExtensionParameters, type RTCRtpTransceiver, useTransportWideCC } from 'werift';
 import { now } from '../../pipeline/live/clock.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { MediaNetwork } from './network.ts';
@@ -23,7 +17,7 @@ export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: s
   const offer = parseOffer(sdp, 'recvonly');
   const playoutDelay = new RTCRtpHeaderExtensionParameters({ uri: PLAYOUT_DELAY_URI });
   const peer = new Peer(network, offer, {
-    headerExtensions: { video: [useSdesMid(), useTransportWideCC(), playoutDelay], audio: [useSdesMid()] },
+    headerExtensions: { video: [useTransportWideCC(), playoutDelay], audio: [] },
     retransmissionHistory: RETRANSMISSION_HISTORY,
     bandwidthEstimator: 'none',
   });

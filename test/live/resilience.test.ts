@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
 import { now } from '../../pipeline/live/clock.ts';
+import { LivePipeline } from '../../pipeline/media/live/live-pipeline.ts';
 import { dimPicture, makeClip, QUICK_H264 } from '../support/clips.ts';
 import { serve, streamOf } from '../support/in-process-server.ts';
 import { descendants, freePort, launch, processStat, temporaryFolder } from '../support/processes.ts';
@@ -137,6 +138,14 @@ test('under overload frames are dropped and counted, and what comes out is curre
   await until('drops', () => server.status('cam').drops > 100);
   // A queue would have played every frame, and so covered 1/120 s of the clip with each.
   expect(output.video.at(-1).time - output.video[0].time).toBeGreaterThan((output.video.length + 50) / 120);
+});
+
+test('a lost GPU device ends the pipeline, for its supervisor to restart, and is not taken for a lost camera', async () => {
+  const enhancer = { reset() {}, configure() {}, enhance: () => Promise.reject(new Error('the device was lost')) };
+  const settings = { ...streamOf(clip, { alwaysOn: true }), enhancer: { chain: [] } };
+  await expect(new LivePipeline(settings, enhancer, { description: 'GPU' }, () => {}).run()).rejects.toThrow(
+    'device was lost',
+  );
 });
 
 test('no child outlives a killed server, and no password shows anywhere', async () => {

@@ -124,7 +124,7 @@ export class LivePipeline {
       },
       onPicture: (enhanced, picture) => this.#deliver(enhanced, picture, codec).catch(fatal),
       onDrop: (frames) => this.#status.countDrops(frames),
-      onDamage: () => this.report({ type: 'keyframe-needed' }),
+      requestKeyframe: () => this.report({ type: 'keyframe-needed' }),
     };
   }
 

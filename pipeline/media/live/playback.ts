@@ -14,6 +14,8 @@ const CATCH_UP_GLIMPSE = 0.5;
 /** Seconds of packets without a picture. Some cameras send a keyframe only every 10 s. */
 const UNDECODABLE = 20;
 const DEFAULT_STALL = 4;
+/** In frames. */
+const LONG_GOP = 300;
 /** Above this many pixels one core may not decode in time, and frame threads are worth the frames that they hold back. */
 const ONE_CORE_PIXELS = 2560 * 1440;
 
@@ -26,8 +28,8 @@ export interface PlaybackHost {
   onPacket(packet: Packet): void;
   onPicture(enhanced: EnhancedFrame, picture: Picture): Promise<void>;
   onDrop(frames: number): void;
-  /** The decoder needs a keyframe. */
-  onDamage(): void;
+  /** Only a WHIP publisher can be asked. */
+  requestKeyframe(): void;
 }
 
 /** Plays one connection to a source until it fails. Reading goes on whatever the decoder does, so no delay builds up. */
@@ -114,7 +116,7 @@ export class Playback {
       return backlog.shift();
     };
     const decoder = width * height > ONE_CORE_PIXELS ? { threads: 4 } : { thread_type: 'slice' };
-    const options = { decoder, onDamage: host.onDamage, times: host.times };
+    const options = { decoder, onDamage: host.requestKeyframe, times: host.times };
     for await (const picture of readPictures({ ...feed.tracks, read }, options)) {
       this.#pictureAt = now();
       const late = backlog.behind || (!this.#caughtUp && backlog.length > 1);
@@ -135,6 +137,9 @@ export class Playback {
       this.#pictureAt = this.#shownAt = now();
       this.#caughtUp = false;
     }
+    // Browsers send a keyframe only when asked, so without this a wake would decode minutes of backlog.
+    if (this.#backlog.behind && (host.demand() === 'pictures' || this.#backlog.length > LONG_GOP))
+      host.requestKeyframe();
     const limit = host.stallSeconds ?? feed.stallSeconds ?? DEFAULT_STALL;
     if (!feed.pausable && now() - this.#packetAt > limit) {
       this.connection.abort(new SourceError('stalled', `the source has sent no video for ${limit} s`));

@@ -23,7 +23,9 @@ export class RecordedSound implements SegmentTrack, Disposable {
 
   /** The packets to write for one of the source's. The caller frees both. */
   async take(packet: Packet): Promise<Packet[]> {
-    if (this.source.codecpar.codecId === AV_CODEC_ID_AAC) return [packet.clone()!];
+    const { codecId, extradataSize } = this.source.codecpar;
+    // AAC from MPEG-TS has a header in each packet and none of its own, which a fragmented MP4 cannot take.
+    if (codecId === AV_CODEC_ID_AAC && extradataSize > 0) return [packet.clone()!];
     const time = toSeconds(packet.dts, AUDIO_TIME_BASE);
     if (Math.abs(time - this.#time) > LONGEST_GAP) {
       this[Symbol.dispose]();
