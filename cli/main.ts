@@ -6,6 +6,7 @@ import { registerDoctor } from './doctor.ts';
 import { registerProcess } from './process.ts';
 import { oneLine, reportError } from './report-error.ts';
 import { registerServe } from './serve.ts';
+import { registerStages } from './stages.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 
@@ -17,6 +18,7 @@ const program = new Command('imenhance')
 // Each command imports what is slow to load inside its action.
 registerServe(program);
 registerProcess(program);
+registerStages(program);
 registerDevices(program);
 registerDoctor(program);
 

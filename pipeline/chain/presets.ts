@@ -9,12 +9,8 @@ export interface Preset {
 
 export const DEFAULT_PRESET = 'auto';
 
-const ADAPTIVE = {
-  normalize: { stage: 'normalize', adaptive: true },
-  unsharp: { stage: 'unsharp', adaptive: true, amount: 0.6 },
-  gain: { stage: 'gain', adaptive: true },
-  blur: { stage: 'blur', adaptive: true, radius: 1, sigma: 0.9 },
-} as const;
+const NORMALIZE = { stage: 'normalize', adaptive: true };
+const GAIN = { stage: 'gain', adaptive: true };
 
 export const PRESETS: Readonly<Record<string, Preset>> = {
   none: { summary: 'Changes nothing.', chain: [] },
@@ -24,17 +20,23 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   },
   auto: {
     summary: 'The same four stages, adapting to the scene. Good footage is left alone.',
-    chain: Object.values(ADAPTIVE),
+    chain: [
+      NORMALIZE,
+      { stage: 'unsharp', adaptive: true, amount: 0.6 },
+      GAIN,
+      { stage: 'blur', adaptive: true, radius: 1, sigma: 0.9 },
+    ],
   },
   night: {
-    summary: 'For dark and noisy footage: adds denoising, local tone mapping and white balance.',
+    summary:
+      'For dark and noisy footage: denoises in place of sharpening and blurring, balances white and lifts dark regions.',
     chain: [
       { stage: 'temporal-denoise' },
       { stage: 'denoise' },
       { stage: 'white-balance', auto: 40 },
-      ADAPTIVE.normalize,
+      NORMALIZE,
 
-      ADAPTIVE.gain,
+      GAIN,
       { stage: 'local-tone' },
       { stage: 'saturation' },
       { stage: 'gamma' },

@@ -5,10 +5,10 @@ import type { Size } from '../../frame/format.ts';
 export const BLOCK: Size = { width: 4, height: 2 };
 
 /** The most that WebGPU's default limits allow. Twice as many measure no faster. */
-export const THREADS = Number(process.env.TH ?? 256);
+export const THREADS = 256;
 
 /** Below this share of threads doing the tile's own pixels, a trip through memory is cheaper than the halo. */
-const LEAST_USEFUL_SHARE = Number(process.env.US ?? 0.45);
+const LEAST_USEFUL_SHARE = 0.45;
 
 /** In blocks. The width is even, since two blocks share a word of subsampled chroma. */
 export interface Tile extends Size {
