@@ -22,6 +22,8 @@ export interface ProcessOptions extends ChainOptions, JobOptions {
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export async function runProcess(inputs: string[], options: ProcessOptions): Promise<void> {
+  // V8 counts frames against its small heap, and would spend up to a fifth of the time in full collections.
+  setFlagsFromString('--heap-growing-percent=500');
   const stop = new AbortController();
   // A second signal finds no listener and ends the process at once.
   for (const name of STOP_SIGNALS) process.once(name, () => stop.abort(name));
@@ -57,9 +59,6 @@ async function processAndReport(
   if (isBatch && [...inputs, output].includes('-'))
     throw new InputError('- takes one input and one output, not a folder');
   if (output === '-' && process.stdout.isTTY) throw new InputError('standard output is a terminal: redirect it');
-
-  // V8 counts each job's frames against its small heap, and would spend a fifth of a batch in full collections.
-  if (isBatch) setFlagsFromString('--heap-growing-percent=800');
 
   const profile = options.profile ? { times: new StepTimes(), engineBytes: 0 } : undefined;
   let firstFrameAt: number | undefined;

@@ -72,11 +72,11 @@ export class AudioConverter implements Disposable {
     return packets;
   }
 
-  /** `async` fills gaps with silence and trims overlaps, which keeps the sound in step. */
+  /** `async` fills gaps and trims overlaps of over 25 ms, which keeps the sound in step. */
   #filters(): string {
     const { sampleRate, sampleFormat, channelLayout, frameSize } = this.encoder.context;
     const format = `sample_fmts=${avGetSampleFmtName(sampleFormat)}:channel_layouts=0x${channelLayout.mask.toString(16)}`;
-    return `aresample=${sampleRate}:async=1,aformat=${format},asetnsamples=${frameSize}`;
+    return `aresample=${sampleRate}:async=1:min_hard_comp=0.025,aformat=${format},asetnsamples=${frameSize}`;
   }
 
   [Symbol.dispose](): void {
