@@ -127,7 +127,6 @@ async function addRoutes(app: FastifyInstance, service: Service, network: MediaN
   });
 
   app.register(async (scope) => {
-    grant(scope, (url) => (url === '/ws' ? 'token' : 'admin'));
     scope.addHook('preHandler', async (request) => {
       const { socket } = request;
       if (request.ws && !socket.destroyed)
@@ -136,8 +135,7 @@ async function addRoutes(app: FastifyInstance, service: Service, network: MediaN
           request.takeSeat('pages', () => socket.destroy()),
         );
     });
-    const parts = { streams, service };
-    await scope.register(controlChannel, parts);
+    await scope.register(controlChannel, { service });
   });
 }
 

@@ -63,6 +63,14 @@ export class Service extends EventEmitter<{ presets: [] }> {
     this.streams = new StreamRegistry({ log, engine, lingerSeconds });
     this.recorders = new Recorders(this.streams, config.recording, log);
     this.jobs = new Jobs(() => this.config, engine, log);
+    const live = new Set<string>();
+    const note = (name: string, isLive: boolean): void => {
+      live[isLive ? 'add' : 'delete'](name);
+      this.jobs.giveWay(live.size > 0);
+    };
+    this.streams
+      .on('status', ({ name, state }) => note(name, state === 'live'))
+      .on('remove', ({ name }) => note(name, false));
     this.seats = new Seats((kind) => {
       const { limits } = this.config;
       return kind === 'publishers' ? limits.streams * PUBLISHERS_A_STREAM : limits[kind];

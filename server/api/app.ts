@@ -40,8 +40,12 @@ export interface AppOptions {
 
 /** The HTTP server without routes. No URL gets into its logs or replies, because a query may hold a token. */
 export function createApp({ log, prefix, https }: AppOptions): FastifyInstance {
+  const level = log.level === 'silent' ? 'silent' : 'error';
+  const loggerInstance: FastifyBaseLogger = log.child({}, { level, redact: { paths: ['req'], remove: true } });
   const app = fastify({
     ...(https && ({ https } as object)),
+    // Fastify's own lines below this level, and its form of a request, would hold URLs.
+    loggerInstance,
     bodyLimit: MAX_BODY_BYTES,
     forceCloseConnections: true,
     // 64 letters of a name, each of up to 4 bytes, escaped.

@@ -53,6 +53,11 @@ export class Jobs {
     this.#previewer = new Worker(engine, log, constants.priority.PRIORITY_BELOW_NORMAL);
   }
 
+  /** Says whether any stream is live. */
+  giveWay(yielding: boolean): void {
+    for (const worker of [this.#processor, this.#previewer]) worker.giveWay(yielding);
+  }
+
   /** Oldest first. */
   list(): Job[] {
     return [...this.#entries.values()].flatMap(({ job }) => job ?? []);

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { setPriority } from 'node:os';
+import { platform, setPriority } from 'node:os';
 import { createInterface } from 'node:readline';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
@@ -26,6 +27,7 @@ export class Worker {
   readonly #queue = new PQueue({ concurrency: 1 });
   #child?: { process: ChildProcess; exited: Promise<string> };
   #idle?: NodeJS.Timeout;
+  #yielding = false;
 
   constructor(
     private readonly engine: EngineOptions,
@@ -53,6 +55,13 @@ export class Worker {
       return this.#perform({ kind, task, engine: this.engine }, options);
     };
     return (await this.#queue.add(start, { signal: waiting.signal })) as ReturnType<Tasks[Kind]>;
+  }
+
+  /** Says whether any stream is live. */
+  giveWay(yielding: boolean): void {
+    if (yielding === this.#yielding) return;
+    this.#yielding = yielding;
+    if (this.#child) this.#rankSession(this.#child.process);
   }
 
   /** Abort the tasks first. */
@@ -92,18 +101,34 @@ export class Worker {
 
   #spawn(): { process: ChildProcess; exited: Promise<string> } {
     const process = fork(createRequire(import.meta.url).resolve('#dist/server/jobs/child.js'), {
+      detached: platform() === 'linux',
       execArgv: [],
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     // On Linux a priority belongs to one thread, and passes to those that it starts later.
     if (process.pid) setPriority(process.pid, this.priority);
+    this.#rankSession(process);
     if (process.stderr) createInterface(process.stderr).on('line', (line) => this.log.warn(line));
     const exited = new Promise<string>((resolve) => {
       process.on('error', (error) => resolve(error.message));
       process.once('exit', (code, signal) => resolve(signal ?? `exit code ${code}`));
     }).finally(() => this.#child?.process === process && (this.#child = undefined));
     return { process, exited };
+  }
+
+  /**
+   * Linux's autogroups share the CPU equally among sessions, whatever their threads' priorities, and each stream is a
+   * session. So the child has its own, which is ranked low while a stream is live. Other systems have no such file.
+   */
+  #rankSession({ pid }: ChildProcess): void {
+    writeFile(`/proc/${pid}/autogroup`, String(this.#yielding ? this.priority : 0), { flag: 'r+' }).catch(
+      (error: NodeJS.ErrnoException) => {
+        // The kernel takes ten such writes a second.
+        if (error.code === 'EAGAIN')
+          setTimeout(() => this.#child && this.#rankSession(this.#child.process), 150).unref();
+      },
+    );
   }
 
   async #kill(): Promise<void> {

@@ -74,7 +74,7 @@ export class Archive {
 
   async #files(only?: string): Promise<{ stream: string; file: string }[]> {
     const folders = (await entriesOf(this.folder)).filter(
-      (entry) => entry.isDirectory() && STREAM_NAME.test(entry.name) && entry.name === (only ?? entry.name),
+      (entry) => STREAM_NAME.test(entry.name) && entry.name === (only ?? entry.name),
     );
     const lists = folders.map(async ({ name: stream }) =>
       (await entriesOf(join(this.folder, stream)))

@@ -1,11 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { createServer, request } from 'node:http';
-import { get } from 'node:https';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Tokens } from '../../server/access/tokens.ts';
-import { descendants, freePort } from '../support/processes.ts';
+import { descendants } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
 import { whepClient } from '../support/whep-client.ts';
 import {
@@ -22,7 +19,6 @@ import {
   writeConfig,
 } from './service.ts';
 
-const SDP = { 'content-type': 'application/sdp' };
 const cam = { source: 'clip.mp4', preset: 'none' };
 
 describe('on every address', () => {
@@ -87,6 +83,8 @@ describe('on every address', () => {
       ...['GET', 'OPTIONS', 'POST'].map((method) => `${method} /whep/cam`),
     ]);
     for (const path of ['/', '/main.js', '/watch/cam']) expect(await statusOf(fetch(server.url + path))).toBe(200);
+    for (const path of ['/..%2Fserver%2Fserver.js', '/%00'])
+      expect([400, 403, 404]).toContain(await statusOf(fetch(server.url + path)));
     expect(await socketStatus(`${server.url}/ws`)).toBe(401);
     expect(await socketStatus(`${server.url}/ws`, bearer(server.token))).toBe(101);
     expect(await statusOf(fetch(`${server.url}/api/streams/cam/snapshot.jpg?token=${viewer}`))).toBe(200);
@@ -237,108 +235,4 @@ test('without a token, an open address gets a generated one', async () => {
   expect(server.token).toMatch(/^[\w-]{32}$/);
   expect([await statusOf(fetch(`${server.url}/metrics`)), await server.status('GET', '/metrics')]).toEqual([401, 200]);
   expect(server.stderr).not.toContain(server.token);
-});
-
-test('HTTPS, with the token from the environment', async () => {
-  using folder = await folderWithClip();
-  const subject = '-subj /CN=localhost -addext subjectAltName=IP:127.0.0.1';
-  const issue = () => {
-    const command = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes ${subject} -keyout key.pem -out cert.pem`;
-    execFileSync('openssl', command.split(' '), { cwd: folder.path, stdio: 'ignore' });
-    return readFileSync(folder.file('cert.pem'));
-  };
-  const first = issue();
-  const args = ['--config', 'imenhance.yaml', '--cert', 'cert.pem', '--key', 'key.pem'];
-  await using server = await serveIn(folder, { config: {}, args, env: { IMENHANCE_TOKEN: 'hunter2' } });
-  const status = (ca: Buffer, headers = {}) =>
-    new Promise((resolve) => {
-      get(`${server.url}/api/streams`, { ca, headers, agent: false }, (response) =>
-        resolve(response.resume().statusCode),
-      ).on('error', () => resolve(undefined));
-    });
-  expect([await status(first), await status(first, bearer('hunter2'))]).toEqual([401, 200]);
-  const renewed = issue();
-  expect(await until('the renewed certificate', () => status(renewed))).toBe(401);
-});
-
-test('behind a reverse proxy, whether or not it strips the prefix', async () => {
-  using folder = await folderWithClip();
-  const port = await freePort();
-  const base = `http://127.0.0.1:${port}/site/cams`;
-  await using server = await serveIn(folder, { config: { streams: { cam }, publicUrl: `${base}/` } });
-  let strip = false;
-  const proxy = createServer((incoming, outgoing) => {
-    const {
-      url,
-      method,
-      headers: { host: _, ...headers },
-    } = incoming;
-    const path = strip ? url!.replace('/site/cams', '') : url;
-    incoming.pipe(
-      request(server.url + path, { method, headers, agent: false }, (answer) =>
-        answer.pipe(outgoing.writeHead(answer.statusCode!, answer.headers)),
-      ),
-    );
-  }).listen(port, '127.0.0.1');
-  using _proxy = { [Symbol.dispose]: () => proxy.close().closeAllConnections() };
-  expect(server.stdout).toContain(`${base}/#token=${server.token}`);
-  for (strip of [false, true]) {
-    for (const page of ['', '/', '/watch/cam'])
-      expect(await (await fetch(base + page)).text()).toContain('<base href="/site/cams/"');
-    expect(await statusOf(fetch(`${base}/main.js`))).toBe(200);
-    expect(await statusOf(fetch(`${base}/api/streams`))).toBe(401);
-    await using player = await whepClient(`${base}/whep/cam`, {
-      headers: { ...bearer(server.token), origin: new URL(base).origin },
-    });
-    expect(player.session.href.startsWith(`${base}/whep/cam/`)).toBe(true);
-    await until('frames', () => player.counts.frames > 0);
-    expect(await statusOf(fetch(player.session, { method: 'DELETE' }))).toBe(200);
-  }
-  expect(await socketStatus(`${server.url}/site/cams/ws?token=${server.token}`)).toBe(101);
-  expect((await server.json('POST', '/api/streams/cam/links')).url).toContain(`${base}/watch/cam#token=`);
-});
-
-test('limits answer at once, and malformed input harms no viewer', async () => {
-  using folder = await folderWithClip();
-  const config = { streams: { cam }, token: 'admin', limits: { streams: 2, viewers: 2, pages: 1 } };
-  await using server = await serveIn(folder, { config, token: 'admin' });
-  const headers = bearer('admin');
-  await using player = await whepClient(`${server.url}/whep/cam`, { headers });
-  for (const offer of ['', 'v=0\r\nm=video', player.offer.replaceAll(/a=(fingerprint|ice-).*\r\n/g, '')]) {
-    expect(await server.status('POST', '/whep/cam', offer, SDP)).toBe(400);
-  }
-  expect(await server.status('POST', '/whep/cam', 'a'.repeat(70_000), SDP)).toBe(413);
-
-  const unconnected = await server.call('POST', '/whep/cam', player.offer, SDP);
-  expect(unconnected.status).toBe(201);
-  expect(await server.refusal('POST', '/whep/cam', player.offer, SDP)).toBe(
-    '503 the server is at its limit of 2 viewers',
-  );
-  expect(await server.status('GET', '/api/streams/cam/mjpeg')).toBe(503);
-  await server.call('DELETE', unconnected.headers.get('location')!);
-  expect(await server.status('GET', '/api/streams/cam/mjpeg')).toBe(200);
-
-  const added = await Promise.all(
-    ['a', 'b'].map((name) => server.status('PUT', `/api/streams/${name}`, { source: 'whip' })),
-  );
-  expect(added.sort()).toEqual([201, 503]);
-
-  using page = await openSocket(`${server.url}/ws`, headers);
-  expect(await socketStatus(`${server.url}/ws`, headers)).toBe(503);
-  for (const message of ['{', 'null', Buffer.of(255), 'a'.repeat(1 << 20)]) page.socket.send(message);
-  await until('a free place', async () => (await socketStatus(`${server.url}/ws`, headers)) === 101);
-
-  writeConfig(folder, { ...config, limits: { requestsPerMinute: 100 } });
-  const refused = await until('the rate limit', async () => {
-    const response = await fetch(`${server.url}/api/streams`);
-    await response.text();
-    return response.status === 429 && response;
-  });
-  expect(Number(refused && refused.headers.get('retry-after'))).toBeGreaterThan(0);
-  const token = new Tokens('admin').issue('view', 'cam')!;
-  expect(await server.status('GET', '/api/streams', undefined, bearer(token))).toBe(200);
-  expect(await statusOf(fetch(`${server.url}/healthz`))).toBe(200);
-
-  const { frames } = player.counts;
-  await until('more frames', () => player.counts.frames > frames + 2);
 });

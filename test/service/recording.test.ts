@@ -88,9 +88,10 @@ test('after SIGKILL every segment plays, and at most 2 s is lost', async () => {
     '-c:a',
     'pcm_alaw',
   ]);
+  await makeClip(folder.file('clip.ts'), ['-i', folder.file('clip.mp4'), '-c', 'copy']);
   const raw = `ffmpeg:${dimPicture('161x91', 10).join(' ')}`;
   const streams = {
-    cam: { ...cam, record: 'both' },
+    cam: { ...cam, source: 'clip.ts', record: 'both' },
     old: { source: 'old.avi', record: 'original' },
     raw: { source: raw, record: 'original' },
   };
