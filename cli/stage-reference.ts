@@ -9,8 +9,8 @@ function values(info: ParameterInfo): string {
 
 function parameterRows({ parameters }: StageInfo): string[][] {
   return Object.entries(parameters).map(([name, info]) => {
-    const conditions = Object.entries(info.when ?? {}).map(([other, on]) => `When ${on ? '' : 'not '}${other}: `);
-    return [name, `${info.default}`, values(info), conditions.join('') + info.meaning];
+    const conditions = Object.entries(info.when ?? {}).map(([other, on]) => ` Only when ${on ? '' : 'not '}${other}.`);
+    return [name, `${info.default}`, values(info), info.meaning + conditions.join('')];
   });
 }
 
@@ -62,7 +62,8 @@ export function referenceMarkdown(): string {
     'Made by `imenhance stages --markdown`. [Picture quality](quality.md) says how the adaptive stages work.',
     'A chain is an ordered list of stages, which work on full-range RGB. Levels are on the scale of 0 to 255 at any depth. ' +
       '`--set stage.parameter=value` changes a preset, and adds the stage at the end if the preset lacks it. ' +
-      '`blur#2.sigma=3` sets the second blur, and `blur.bypass=true` skips a stage.',
+      '`blur#2.sigma=3` sets the second blur, and `blur.bypass=true` skips a stage. ' +
+      'Setting a parameter that belongs to one mode, such as `gain.factor`, switches the stage to that mode.',
     table(['preset', 'what it is for', 'chain'], presetRows()),
     ...describeStages().flatMap((stage) => [
       `## ${stage.name}`,

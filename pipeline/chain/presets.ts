@@ -33,7 +33,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     chain: [
       { stage: 'temporal-denoise' },
       { stage: 'denoise' },
-      { stage: 'white-balance', auto: 40 },
+      { stage: 'white-balance', auto: 25 },
       NORMALIZE,
 
       GAIN,

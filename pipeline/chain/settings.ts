@@ -9,15 +9,16 @@ function readValue(text: string): string | number | boolean {
 
 /**
  * Applies `stage.parameter=value`. A stage that the chain lacks is added at its end. `blur#2` is the chain's second
- * blur. The result is still to be parsed.
+ * blur. A parameter of one mode switches the stage to that mode, so it is never ignored. The result is still to be parsed.
  */
 export function applySetting(chain: Chain, setting: string): Chain {
   const match = /^\s*([\w-]+)(?:#([1-9]\d*))?\.([\w-]+)\s*=(.*)$/s.exec(setting);
   if (!match || match[3] === 'stage') throw new InputError(`"${setting}" is not of the form stage.parameter=value`);
   const [, stage, ordinal = '1', name, text] = match;
-  const value = STAGES.get(stage)?.parameters[name]?.info?.kind === 'file' ? text : readValue(text.trim());
+  const info = STAGES.get(stage)?.parameters[name]?.info;
+  const value = info?.kind === 'file' ? text : readValue(text.trim());
   const places = [...chain.keys()].filter((index) => chain[index].stage === stage);
   const place = [...places, chain.length].at(Number(ordinal) - 1);
   if (place === undefined) throw new InputError(`"${setting}": the chain has ${places.length} ${stage} stages`);
-  return chain.toSpliced(place, 1, { ...(chain.at(place) ?? { stage }), [name]: value });
+  return chain.toSpliced(place, 1, { ...(chain.at(place) ?? { stage }), ...info?.when, [name]: value });
 }

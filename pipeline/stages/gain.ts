@@ -7,6 +7,10 @@ import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage
 
 /** A scene that needed no stretch is well exposed down to this share of the target. */
 const GOOD_ENOUGH = 0.72;
+/** At this share it is plainly dark, or backlit, and gets the whole target. */
+const DARK = 0.45;
+/** The gain from which the light that rounding took is worth putting back. */
+const TOE_FROM = 4;
 /** Between these multiples of the noise floor, colour goes from untrustworthy to real. */
 const COLOUR_FROM = 2;
 const COLOUR_TO = 12;
@@ -17,12 +21,15 @@ const SATURATION_POWER = -0.17;
 function findExposure(picture: Picture, target: Value, limit: Value): Value {
   // By luma alone, a deep blue scene would be pushed until its blue was spent.
   const quantile = quantilesOf(picture.overview, (rgb) => luma(rgb).mix(brightest(rgb), 0.5));
-  const middle = sum([0.15, 0.38, 0.62, 0.85].map(quantile)).mul(1 / 4);
-  const goal = target.mul(constant(GOOD_ENOUGH).mix(1, picture.gain.ramp(1.3, 2.8)));
+  const middle = sum([0.15, 0.35, 0.55, 0.75].map(quantile)).mul(1 / 4);
+  const stretched = picture.gain.ramp(1.3, 2.8);
+  const goal = target.mul(
+    constant(GOOD_ENOUGH).mix(1, stretched.max(middle.div(target.max(1e-3)).ramp(GOOD_ENOUGH, DARK))),
+  );
+  // A stretch has already put the highlights high, and the full limit on top of it would flatten them.
+  const most = limit.pow(stretched.mul(-0.5).add(1)).min(spareGain(picture));
   const odds = (x: Value): Value => x.div(constant(1).sub(x).max(1e-3));
-  return odds(goal)
-    .div(odds(middle).max(1e-4))
-    .clamp(1, limit.min(spareGain(picture)));
+  return odds(goal).div(odds(middle).max(1e-4)).clamp(1, most);
 }
 
 function expose(picture: Picture, rgb: Rgb, gain: Value): Rgb {
@@ -35,10 +42,10 @@ function expose(picture: Picture, rgb: Rgb, gain: Value): Rgb {
     total.pow(SATURATION_POWER),
   );
   // The source rounded away the light under its first code, and that is put back. True black, as in a bar, stays black.
-  const toe = picture.sourceStep.mul(total.sub(1)).min(0.1);
+  const toe = picture.sourceStep.mul(total.sub(TOE_FROM).mul(1.3)).clamp(0, 0.1);
   const factor = liftFactor(rgb, gain, constant(1).sub(toe));
   const own = factor.mul(colour);
-  const grey = luma(rgb).mul(factor.sub(own)).add(value.mul(16).min(toe));
+  const grey = luma(rgb).mul(factor.sub(own)).add(value.mul(2).min(toe));
   return each(rgb, (channel) => channel.mul(own).add(grey));
 }
 
@@ -64,7 +71,7 @@ export const gain = defineStage({
       min: 0,
       max: 220,
       step: 0.5,
-      default: 112,
+      default: 108,
       when: ADAPTIVE,
       meaning: 'The brightness that a dark scene is brought to.',
     }),

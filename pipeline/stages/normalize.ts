@@ -8,8 +8,10 @@ import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage
 
 /** Half a 16-bit level: a frame that spans less is flat, and a pixel that is darker has no hue. */
 const NOTHING = 0.5 / 65535;
-/** What is this much brighter than nine tenths of the scene is a lamp or an overlay. */
-const LAMP = 1.6;
+/** Highlights count up to this multiple of the level that nine tenths of the scene lie under. */
+const BRIGHTEST_HIGHLIGHT = 1.6;
+/** Between these multiples the brightest part turns out to be a lamp or an overlay, and a usual highlight stands in. */
+const LAMP = { from: 3, to: 6, usualHighlight: 1.2 };
 /** A stretch stops when it has brought the median this high, so that a plain wall does not turn white. */
 const HIGHEST_MEDIAN = 0.62;
 
@@ -40,7 +42,9 @@ function slopeThrough(from: Value, to: Value): Value {
 
 function stretchPercentiles(picture: Picture, clip: number, highlights: number, seconds: number): Picture {
   const quantile = quantilesOf(picture.overview, brightest);
-  const [low, high] = [quantile(clip), quantile(1 - clip).min(quantile(0.9).mul(LAMP))];
+  const [low, bright] = [quantile(clip), quantile(0.9).max(NOTHING)];
+  const excess = quantile(1 - clip).div(bright);
+  const high = bright.mul(excess.min(BRIGHTEST_HIGHLIGHT).mix(LAMP.usualHighlight, excess.ramp(LAMP.from, LAMP.to)));
   // Only a veil is taken away: a darkest part that is bright for the scene, under contrast that is more than noise.
   const contrast = high.sub(low).sub(noiseFloor(picture).mul(4)).max(0);
   const veil = low

@@ -133,7 +133,14 @@ export class GpuProgram implements Program {
     this.nap = waited > 2 * SHORTEST_SLEEP ? this.nap + SHORTEST_SLEEP : this.nap * 0.8;
   }
 
-  async run(upload: readonly Copy[], profile: Profile): Promise<Download> {
+  /** Once a device is lost, mapping fails, and Dawn's errors do not say why. */
+  run(upload: readonly Copy[], profile: Profile): Promise<Download> {
+    return this.roundTrip(upload, profile).catch((cause: unknown) =>
+      Promise.reject(new Error('the GPU device was lost', { cause })),
+    );
+  }
+
+  private async roundTrip(upload: readonly Copy[], profile: Profile): Promise<Download> {
     const slot = this.spareSlots.pop() ?? this.createSlot();
     const started = performance.now();
     const range = new Uint8Array(slot.upload.getMappedRange());
@@ -147,7 +154,7 @@ export class GpuProgram implements Program {
     );
     await this.submitted;
     const submitted = performance.now();
-    await this.mapped(slot).catch((cause: unknown) => Promise.reject(new Error('the GPU device was lost', { cause })));
+    await this.mapped(slot);
 
     const data = new Uint8Array(slot.download.getMappedRange());
     const release = (): void => {
