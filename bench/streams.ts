@@ -8,7 +8,7 @@
  *
  *   npx esbuild bench/streams.ts --bundle --platform=node --format=esm --target=node20 --packages=external --outfile=dist/bench-streams.mjs
  */
-import { fork } from 'node:child_process';
+import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
@@ -23,7 +23,9 @@ import { cpuSeconds, megabytes, withDescendants } from './live/usage.ts';
 const VIEWERS_A_PROCESS = 8;
 /** A stream holds if its viewer gets this share of the frames. */
 const HOLDS = 0.97;
-const WARM_UP_MS = 5000;
+const WARM_UP_MS = 4000;
+/** Seconds that any one wait may take. */
+const PATIENCE = 20;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -45,15 +47,22 @@ async function view(endpoints: string[]) {
   process.send!('ready');
 }
 
+async function reply(child: ChildProcess) {
+  const [message] = await once(child, 'message', { signal: AbortSignal.timeout(PATIENCE * 1000) }).catch(() => {
+    throw new Error(`a process of viewers gave no answer in ${PATIENCE} s`);
+  });
+  return message;
+}
+
 async function startViewers(endpoints: string[]) {
   const children = Array.from({ length: Math.ceil(endpoints.length / VIEWERS_A_PROCESS) }, (_, index) =>
     fork(process.argv[1], ['--view', ...endpoints.slice(index * VIEWERS_A_PROCESS, (index + 1) * VIEWERS_A_PROCESS)]),
   );
-  await Promise.all(children.map((child) => once(child, 'message')));
-  const ask = (child: (typeof children)[0]) => (child.send(''), once(child, 'message'));
+  await Promise.all(children.map(reply));
+  const ask = (child: ChildProcess) => (child.send(''), reply(child));
   return {
     pids: children.map(({ pid }) => pid!),
-    frames: async (): Promise<number[]> => (await Promise.all(children.map(ask))).flat(2),
+    frames: async (): Promise<number[]> => (await Promise.all(children.map(ask))).flat(),
     [Symbol.dispose]: () => children.forEach((child) => child.kill()),
   };
 }
@@ -66,14 +75,14 @@ async function measure(count: number) {
   await using server = launch(process.execPath, [resolve('dist/cli/bin.cjs'), 'serve', ...options, ...sources], {
     cwd: folder.path,
   });
-  await until('the server', () => /^open /m.test(server.stdout) || server.child.exitCode !== null, 120);
+  await until('the server', () => /^open /m.test(server.stdout) || server.child.exitCode !== null, PATIENCE + count);
   const url = /^open (http:\/\/[^/\s]+)/m.exec(server.stdout)?.[1];
   if (!url) {
     console.log(`${count} streams: the server did not start: ${server.stderr.trim().split('\n').at(-1)}`);
     return false;
   }
   using viewers = await startViewers(names.map((name) => `${url}/whep/${name}`));
-  await until('every first frame', async () => (await viewers.frames()).every(Boolean), 30).catch(() => {});
+  await until('every first frame', async () => (await viewers.frames()).every(Boolean), PATIENCE).catch(console.log);
   await sleep(WARM_UP_MS);
 
   const all = withDescendants([server.pid]);

@@ -1,6 +1,7 @@
 /** The two relays under test, the camera that feeds them, and ways to measure them. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
+import type { StunProtocol } from 'werift';
 import { rendition } from '../../dist/pipeline/live/renditions.js';
 import { launchChromium } from '../../test/support/browser.ts';
 import { startMediaMtx } from '../../test/support/mediamtx.ts';
@@ -8,6 +9,7 @@ import { openPeers } from '../../test/support/peers.ts';
 import { freePort, launch, temporaryFolder } from '../../test/support/processes.ts';
 import { serveCli } from '../../test/support/server.ts';
 import { until } from '../../test/support/wait.ts';
+import { whepClient } from '../../test/support/whep-client.ts';
 
 export const HD = { width: 1280, height: 720 };
 export const FULL_HD = { width: 1920, height: 1080 };
@@ -112,6 +114,25 @@ export async function crowdOf(count: number, relay: Relay) {
     (await mediamtx.api('paths/list')).items.map((path) => path.bytesReceived);
   await until('every viewer', async () => (await bytes()).every((received) => received > 0));
   return { bytes, [Symbol.asyncDispose]: mediamtx[Symbol.asyncDispose] };
+}
+
+/** Viewers that cost still less: once connected they count their packets' bytes, and neither decrypt nor give feedback. */
+export async function lightCrowdOf(count: number, relay: Relay) {
+  const viewers: Awaited<ReturnType<typeof whepClient>>[] = [];
+  const received = Array.from({ length: count }, () => 0);
+  for (let index = 0; index < count; index++) {
+    const viewer = await whepClient(relay.whep);
+    viewers.push(viewer);
+    await until('a viewer to connect', () => viewer.connection.connectionState === 'connected');
+    const { transport } = viewer.connection.iceTransports[0].connection.nominated!.protocol as StunProtocol;
+    const { onData } = transport;
+    transport.socket.setRecvBufferSize(1 << 20);
+    transport.onData = (data, from) => (data[0] >= 128 ? void (received[index] += data.length) : onData(data, from));
+  }
+  return {
+    bytes: async () => [...received],
+    [Symbol.asyncDispose]: async () => void (await Promise.all(viewers.map((viewer) => viewer[Symbol.asyncDispose]()))),
+  };
 }
 
 export function descriptors(pids: number[]) {

@@ -13,6 +13,7 @@ import {
   FULL_HD,
   HD,
   imenhance,
+  lightCrowdOf,
   mean,
   openBrowser,
   quantile,
@@ -79,10 +80,10 @@ export async function delay() {
   );
 }
 
-async function load(size: typeof HD, viewers: number) {
+async function load(size: typeof HD, viewers: number, gather = crowdOf) {
   await using camera = await demoCamera(size);
   await compare(`${size.height}p30 to ${viewers} viewers`, camera.url, size, async (relay) => {
-    await using crowd = await crowdOf(viewers - 1, relay);
+    await using crowd = await gather(viewers - 1, relay);
     await using counter = await whepClient(relay.whep);
     await until('frames', () => counter.counts.frames > 150);
     const pids = withDescendants(relay.pids);
@@ -110,7 +111,7 @@ async function load(size: typeof HD, viewers: number) {
 }
 
 export const cpu = () => load(FULL_HD, 10);
-export const crowd = () => load(HD, 50);
+export const crowd = () => load(HD, 50, lightCrowdOf);
 
 export async function loss() {
   await using camera = await demoCamera(HD);

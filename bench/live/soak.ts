@@ -14,13 +14,14 @@ export async function soak() {
   await using mediamtx = await startMediaMtx({ hls: false });
   await using relay = await imenhance(mediamtx.rtsp('cam'));
   await using browser = await openBrowser(relay);
-  await browser.play('viewer', relay.whep);
+  // With sound, the browser would choose the delay.
+  await browser.play('viewer', relay.whep, { kinds: ['video'] });
   await browser.page.evaluate(readClock('viewer'));
   console.log('minute  delay ms  server MB  pipeline MB  descriptors  UDP ports  viewers served');
   let served = 0;
   for (let minute = 1; minute <= MINUTES; minute++) {
-    const end = sleep(57);
-    const sound = ['-f', 'lavfi', '-i', 'sine', '-shortest', '-c:a', 'aac'];
+    const end = sleep(56.5);
+    const sound = ['-f', 'lavfi', '-i', 'sine', '-shortest', '-c:a', 'aac', '-muxdelay', '0.01'];
     const output = [...QUICK_H264, '-g', '30', '-f', 'rtsp', '-rtsp_transport', 'tcp', mediamtx.rtsp('cam')];
     const feeder = launch('ffmpeg', ['-v', 'error', '-i', camera.url, ...sound, ...output]);
     // Of every three viewers, one leaves politely, one vanishes and one never connects.

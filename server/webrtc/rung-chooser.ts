@@ -82,6 +82,11 @@ export class RungChooser {
     this.#judge(share > HEAVY_LOSS, share > 0, this.bitrates()[this.rung] * (1 - share));
   }
 
+  /** The sender itself is behind, which a step down relieves too. */
+  observeOverload(): void {
+    this.#judge(true, false, Infinity);
+  }
+
   #measureBursts(arrived: readonly Required<PacketFate>[]): void {
     // Older windows fade, so the measure follows the link within about a second.
     this.#bursts = { bits: this.#bursts.bits / 2, seconds: this.#bursts.seconds / 2 };

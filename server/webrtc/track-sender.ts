@@ -1,79 +1,130 @@
-import { type Extension, H264Packetizer, type RtcpSrPacket, type RTCRtpSender, RtpHeader, RtpPacket } from 'werift';
+import {
+  type Extension,
+  ntpTime,
+  RtcpSenderInfo,
+  RtcpSrPacket,
+  type RTCRtpTransceiver,
+  RTP_EXTENSION_URI,
+  RtpHeader,
+  RtpPacket,
+  type SentInfo,
+  wrapRtx,
+} from 'werift';
 import { now } from '../../pipeline/live/clock.ts';
-import type { VideoChunk, VideoCodec } from '../../pipeline/media/live/video-output.ts';
 
-/** With SRTP, header extensions and a TURN header, a packet still fits the 1280 bytes that IPv6 and VPNs guarantee. */
-const MAX_PAYLOAD = 1160;
-const payloads = new WeakMap<VideoChunk, Buffer[]>();
-const h264 = new H264Packetizer({ maxPayloadSize: MAX_PAYLOAD });
-/** RFC 7741's descriptor at its shortest: one byte, whose S bit starts a frame. */
-const VP8_DESCRIPTORS = { first: Buffer.of(0x10), rest: Buffer.of(0) };
-const PACKETIZERS: Record<VideoCodec, (frame: Buffer) => Buffer[]> = {
-  h264: (frame) => h264.packetize(frame, 0).map(({ payload }) => payload),
-  // werift's packetizer adds a picture ID, which would jump for a viewer that changes rendition.
-  vp8: (frame) =>
-    Array.from({ length: Math.ceil(frame.length / MAX_PAYLOAD) }, (_, index) =>
-      Buffer.concat([
-        VP8_DESCRIPTORS[index === 0 ? 'first' : 'rest'],
-        frame.subarray(index * MAX_PAYLOAD, (index + 1) * MAX_PAYLOAD),
-      ]),
-    ),
-};
+/** Seconds for which a frame can be sent again. */
+const HISTORY = 1;
+/** Times over that a frame's packets may be asked for. It bounds what a flood of requests can draw. */
+const MAX_RESENDS = 8;
+/** Seconds between sender reports. A browser needs two before it brings sound and picture together. */
+const REPORT_INTERVAL = 0.5;
 
-export function asBuffer({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
-  return Buffer.from(buffer, byteOffset, byteLength);
+export interface FrameOptions {
+  readonly extensions?: readonly Extension[];
+  /** Whether it needs no frame before it, so that older packets are no longer worth sending again. */
+  readonly fresh?: boolean;
 }
 
-/** A frame's RTP payloads, made once for all its viewers. */
-export function videoPayloads(codec: VideoCodec, chunk: VideoChunk): Buffer[] {
-  if (!payloads.has(chunk)) payloads.set(chunk, PACKETIZERS[codec](asBuffer(chunk.data)));
-  return payloads.get(chunk)!;
+interface SentFrame {
+  readonly payloads: readonly Buffer[];
+  readonly firstNumber: number;
+  readonly timestamp: number;
+  readonly at: number;
+  resends: number;
 }
 
-/** Numbers and sends one track's packets. RTP time is the monotonic clock, so it runs on through any change of source. */
+/**
+ * Numbers, sends and resends one track's packets, straight through werift's SRTP session.
+ *
+ * werift's own sender copies each packet for each viewer and keeps the copy, which takes over a third of the server's
+ * time; here the history holds whole frames that all viewers share. Its reports also date a packet to when it was sent,
+ * but sound takes a shorter way than pictures do. Here RTP time is the monotonic clock at capture, so it gives receivers
+ * the true relation of the two, and runs on through any change of source.
+ */
 export class TrackSender {
-  #sequenceNumber = 0;
-  #timestamp?: number;
+  #history: SentFrame[] = [];
+  #number = 0;
+  #resendNumber = 0;
+  #extensions: Extension[] = [];
+  readonly #feedbackNumber = Buffer.alloc(2);
+  readonly #feedbackId?: number;
+  readonly #totals = { packetCount: 0, octetCount: 0 };
+  #reportedAt = -Infinity;
 
+  /** `onSent` fires for each packet that the peer will give transport-wide feedback on. */
   constructor(
-    private readonly sender: RTCRtpSender,
-    private readonly clockRate: number,
+    private readonly transceiver: RTCRtpTransceiver,
+    private readonly onSent?: (sent: SentInfo) => void,
   ) {
-    // werift's reports date each packet to when it was sent. Sound takes a shorter way than pictures do, so receivers
-    // need the time of capture to bring the two together.
-    const buildReport = sender['buildSenderReport'].bind(sender) as () => RtcpSrPacket;
-    sender['buildSenderReport'] = (): RtcpSrPacket => {
-      const report = buildReport();
-      report.senderInfo.rtpTimestamp = this.#rtpTime(now());
-      return report;
-    };
+    this.#feedbackId = transceiver.headerExtensions.find(({ uri }) => uri === RTP_EXTENSION_URI.transportWideCC)?.id;
+    transceiver.sender.onGenericNack.subscribe(({ lost }) => lost.forEach((number) => this.#resend(number)));
   }
 
-  /** `fresh` marks a frame that needs none before it, so that older packets are no longer worth retransmitting. */
-  send(
-    frame: readonly Buffer[],
-    time: number,
-    { extensions = [] as Extension[], marked = true, fresh = false } = {},
-  ): void {
-    const timestamp = this.#rtpTime(time);
-    if (fresh && this.#timestamp !== undefined) {
-      this.sender.replaceRTP(
-        { sequenceNumber: this.#sequenceNumber, timestamp },
-        false,
-        (timestamp - this.#timestamp) >>> 0,
-      );
-    }
-    this.#timestamp = timestamp;
-    frame.forEach((payload, index) => {
-      const marker = marked && index === frame.length - 1;
-      const header = new RtpHeader({ sequenceNumber: this.#sequenceNumber, timestamp, marker, extensions });
-      this.#sequenceNumber = (this.#sequenceNumber + 1) & 0xffff;
-      // A send fails only on a connection that is going, which the peer notices by itself.
-      this.sender.sendRtp(new RtpPacket(header, payload)).catch(() => {});
+  /** `time` is in seconds on the monotonic clock. */
+  send(payloads: readonly Buffer[], time: number, { extensions = [], fresh = false }: FrameOptions = {}): void {
+    const { sender } = this.transceiver;
+    if (!sender.codec || sender.transport?.state !== 'connected') return;
+    const feedback = this.#feedbackId === undefined ? [] : [{ id: this.#feedbackId, payload: this.#feedbackNumber }];
+    this.#extensions = [...extensions, ...feedback];
+    const frame = { payloads, firstNumber: this.#number, timestamp: this.#rtpTime(time), at: now(), resends: 0 };
+    while (this.#history.length > 0 && (fresh || frame.at - this.#history[0].at > HISTORY)) this.#history.shift();
+    this.#history.push(frame);
+    this.#number = (this.#number + payloads.length) & 0xffff;
+    payloads.forEach((payload, index) => {
+      this.#write(this.#header(frame, index), payload);
+      this.#totals.packetCount = (this.#totals.packetCount + 1) >>> 0;
+      this.#totals.octetCount = (this.#totals.octetCount + payload.length) >>> 0;
     });
+    if (frame.at - this.#reportedAt >= REPORT_INTERVAL) this.#report();
+  }
+
+  #resend(number: number): void {
+    const indexIn = ({ firstNumber }: SentFrame): number => (number - firstNumber) & 0xffff;
+    const frame = this.#history.find((each) => indexIn(each) < each.payloads.length);
+    if (!frame || ++frame.resends > MAX_RESENDS * frame.payloads.length) return;
+    const { sender, codecs } = this.transceiver;
+    const rtx = codecs.find(({ parameters }) => parameters?.split(';').includes(`apt=${sender.codec!.payloadType}`));
+    const packet = new RtpPacket(this.#header(frame, indexIn(frame)), frame.payloads[indexIn(frame)]);
+    const resent = rtx ? wrapRtx(packet, rtx.payloadType, this.#resendNumber++ & 0xffff, sender.rtxSsrc) : packet;
+    resent.header.extensions = this.#extensions;
+    this.#write(resent.header, resent.payload);
+  }
+
+  #header({ firstNumber, timestamp, payloads }: SentFrame, index: number): RtpHeader {
+    const { sender, kind } = this.transceiver;
+    const header = new RtpHeader();
+    header.ssrc = sender.ssrc;
+    header.payloadType = sender.codec!.payloadType;
+    header.sequenceNumber = (firstNumber + index) & 0xffff;
+    header.timestamp = timestamp;
+    header.marker = kind === 'video' && index === payloads.length - 1;
+    header.extensions = this.#extensions;
+    return header;
+  }
+
+  #write(header: RtpHeader, payload: Buffer): void {
+    const transport = this.transceiver.sender.transport!;
+    const sequence = this.#feedbackId === undefined ? undefined : transport.allocateTransportWideSequence();
+    if (sequence) this.#feedbackNumber.writeUInt16BE(sequence.wire);
+    const packet = transport.srtp.encrypt(payload, header);
+    transport.iceTransport.connection.send(packet).catch(ignore);
+    if (!sequence) return;
+    const sentAtMs = performance.now();
+    this.onSent?.({ wideSeq: sequence.extended, size: packet.length, sendingAtMs: sentAtMs, sentAtMs });
+  }
+
+  #report(): void {
+    const { ssrc, transport } = this.transceiver.sender;
+    this.#reportedAt = now();
+    const times = { ntpTimestamp: ntpTime(), rtpTimestamp: this.#rtpTime(this.#reportedAt) };
+    const senderInfo = new RtcpSenderInfo({ ...times, ...this.#totals });
+    transport!.sendRtcp([new RtcpSrPacket({ ssrc, senderInfo })]).catch(ignore);
   }
 
   #rtpTime(time: number): number {
-    return Math.round(time * this.clockRate) % 2 ** 32;
+    return Math.round(time * this.transceiver.sender.codec!.clockRate) % 2 ** 32;
   }
 }
+
+/** A send fails only on a connection that is going, which the peer notices by itself. */
+function ignore(): void {}

@@ -5,8 +5,9 @@ import type { VideoChunk, VideoCodec } from '../../pipeline/media/live/video-out
 import type { Stream } from '../streams/stream.ts';
 import type { Subscription } from '../streams/subscriptions.ts';
 import { LinkMeter } from './link-meter.ts';
+import { videoPayloads } from './payloads.ts';
 import { RungChooser } from './rung-chooser.ts';
-import { TrackSender, videoPayloads } from './track-sender.ts';
+import { TrackSender } from './track-sender.ts';
 
 export const PLAYOUT_DELAY_URI = 'http://www.webrtc.org/experiments/rtp-hdrext/playout-delay';
 /**
@@ -16,6 +17,8 @@ export const PLAYOUT_DELAY_URI = 'http://www.webrtc.org/experiments/rtp-hdrext/p
 const PLAYOUT = { atOnce: playoutDelay(0, 0), sound: playoutDelay(50, 10_000), lossy: playoutDelay(100, 10_000) };
 /** Seconds between the keyframes that one viewer can ask for. Every viewer of the rendition pays for them. */
 const REQUEST_INTERVAL = 1;
+/** Seconds that a frame may wait for this process to get round to it. */
+const MAX_WAIT = 0.5;
 
 export interface VideoFeedOptions {
   readonly codec: VideoCodec;
@@ -42,19 +45,19 @@ export class VideoFeed {
   /** Wakes the stream, so that its encoder is running by the time that the viewer has connected. */
   constructor(
     private readonly stream: Stream,
-    { sender, headerExtensions }: RTCRtpTransceiver,
+    transceiver: RTCRtpTransceiver,
     private readonly options: VideoFeedOptions,
   ) {
-    this.#track = new TrackSender(sender, 90_000);
+    const { sender, headerExtensions } = transceiver;
     this.#playoutId = headerExtensions.find(({ uri }) => uri === PLAYOUT_DELAY_URI)?.id;
     let metered = false;
-    sender.setBandwidthEstimator(
-      new LinkMeter((fates) => {
-        metered = true;
-        this.#chooser.observe(fates);
-        this.#follow();
-      }),
-    );
+    const meter = new LinkMeter((fates) => {
+      metered = true;
+      this.#chooser.observe(fates);
+      this.#follow();
+    });
+    sender.setBandwidthEstimator(meter);
+    this.#track = new TrackSender(transceiver, (sent) => meter.rtpPacketSent(sent));
     sender.onRtcp.subscribe((packet) => {
       if (metered || !(packet instanceof RtcpRrPacket)) return;
       const report = packet.reports.find(({ ssrc }) => ssrc === sender.ssrc);
@@ -107,6 +110,8 @@ export class VideoFeed {
   }
 
   #receive(from: Subscription, chunk: VideoChunk): void {
+    const needed = from === this.#current?.subscription || (this.#started && chunk.key);
+    if (needed && now() - chunk.madeAt > MAX_WAIT) return this.#shed(from);
     const takesOver = this.#started && chunk.key && from === this.#next?.subscription;
     if (takesOver) {
       this.#current?.subscription.close();
@@ -117,6 +122,15 @@ export class VideoFeed {
     this.#lastTime = Math.max(chunk.time, this.#lastTime + 0.001);
     const payloads = videoPayloads(this.options.codec, chunk);
     this.#track.send(payloads, this.#lastTime, { extensions: this.#extensions(), fresh: takesOver });
+  }
+
+  /** The server cannot send to all its viewers in time. This one skips to a keyframe of a lighter rendition. */
+  #shed(from: Subscription): void {
+    if (from !== this.#current?.subscription) return from.requestKeyframe();
+    this.#chooser.observeOverload();
+    from.close();
+    this.#current = undefined;
+    this.#prepare(this.#chooser.rung).requestKeyframe();
   }
 
   #extensions(): Extension[] {

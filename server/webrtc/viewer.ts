@@ -3,12 +3,11 @@ import { now } from '../../pipeline/live/clock.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { MediaNetwork } from './network.ts';
 import { parseOffer } from './offer.ts';
+import { asBuffer } from './payloads.ts';
 import { Peer } from './peer.ts';
-import { asBuffer, TrackSender } from './track-sender.ts';
+import { TrackSender } from './track-sender.ts';
 import { PLAYOUT_DELAY_URI, VideoFeed } from './video-feed.ts';
 
-/** werift keeps 128 packets, which is less than one keyframe. */
-const RETRANSMISSION_HISTORY = { durationMs: 1000, maxPackets: 4096 };
 /** Seconds after its last packet that a stream still counts as having sound. */
 const SOUND_HOLD = 2;
 
@@ -18,7 +17,7 @@ export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: s
   const playoutDelay = new RTCRtpHeaderExtensionParameters({ uri: PLAYOUT_DELAY_URI });
   const peer = new Peer(network, offer, {
     headerExtensions: { video: [useTransportWideCC(), playoutDelay], audio: [] },
-    retransmissionHistory: RETRANSMISSION_HISTORY,
+
     bandwidthEstimator: 'none',
   });
   await peer.accept();
@@ -43,13 +42,13 @@ export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: s
     feed.start();
     peer.once('close', stream.addViewer());
     if (!audio) return;
-    const track = new TrackSender(audio.sender, 48_000);
+    const track = new TrackSender(audio);
     const subscription = stream.subscribe(
       { kind: 'opus' },
       {
         onData({ data, time }) {
           soundAt = now();
-          track.send([asBuffer(data)], time, { marked: false });
+          track.send([asBuffer(data)], time);
         },
       },
     );

@@ -1,10 +1,13 @@
 import { createSocket } from 'node:dgram';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { openFile } from '../../pipeline/media/open-file.ts';
+import { Output } from '../../pipeline/media/output.ts';
 import { dimPicture, makeClip, QUICK_H264, TONE } from '../support/clips.ts';
 import { serve } from '../support/in-process-server.ts';
 import { hasMediaMtx, startMediaMtx } from '../support/mediamtx.ts';
 import { freePort, temporaryFolder } from '../support/processes.ts';
+import { tap } from '../support/tap.ts';
 import { until } from '../support/wait.ts';
 import { whepClient } from '../support/whep-client.ts';
 
@@ -142,6 +145,33 @@ describe.concurrent('network settings', () => {
     await using own = await serve({ cam: clip }, { webrtc: { port, announce: ['127.0.0.2'] } });
     await using viewer = await whepClient(own.whep('cam'), { connect: false });
     expect(candidates(viewer.answer).slice(0, 2)).toEqual([`127.0.0.2:${port}`, `127.0.0.1:${port}`]);
+  });
+
+  test("FFmpeg's WHIP muxer publishes picture and sound", async () => {
+    const opus = await makeClip(folder.file('opus.mkv'), [
+      ...dimPicture(),
+      ...TONE,
+      '-t',
+      '2',
+      ...QUICK_H264,
+      '-c:a',
+      'libopus',
+      '-ac',
+      '2',
+    ]);
+    await using own = await serve({ cam: 'whip' });
+    using output = tap(own.streams.get('cam'));
+    await using input = await openFile(opus);
+    const muxer = new Output(`${own.url}/whip/cam`, 'whip');
+    const tracks = input.streams.map((stream) => muxer.addCopy(stream));
+    await muxer.start();
+    for (let packet; (packet = await input.read()); await sleep(10)) {
+      await muxer.write(packet, tracks[packet.streamIndex], input.streams[packet.streamIndex].timeBase);
+    }
+    await until('picture and sound', () => own.status('cam').frames > 0 && output.audio.length > 10);
+    await muxer.finish();
+    await muxer.close();
+    await own.reaches('cam', 'no-publisher');
   });
 
   test.skipIf(!hasMediaMtx)("MediaMTX's WHEP client reads picture and sound", async () => {

@@ -2,7 +2,7 @@
 globalThis.peers = {
   all: {},
 
-  /** Options: `codec`, `configuration`, `candidates` (a pattern of those to keep), `port` (sends media there instead). */
+  /** Options: `kinds`, `sound`, `codec`, `configuration`, `candidates` (a pattern of those to keep), `port` (sends media there instead). */
   async play(id, url, options = {}) {
     const started = performance.now();
     const connection = new RTCPeerConnection(options.configuration);
@@ -14,7 +14,9 @@ globalThis.peers = {
     });
     document.body.append(video);
     const peer = (this.all[id] = { connection, video, frames: [] });
-    const transceivers = ['video', 'audio'].map((kind) => connection.addTransceiver(kind, { direction: 'recvonly' }));
+    const transceivers = (options.kinds ?? ['video', 'audio']).map((kind) =>
+      connection.addTransceiver(kind, { direction: 'recvonly' }),
+    );
     this.prefer(transceivers[0], options.codec);
     connection.ontrack = ({ streams }) => (video.srcObject = streams[0]);
     const onFrame = (_now, { width }) => {

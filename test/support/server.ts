@@ -1,3 +1,4 @@
+import { tmpdir } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { launch } from './processes.ts';
 import { until } from './wait.ts';
@@ -7,7 +8,10 @@ export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.u
 /** Runs the built `imenhance serve` on a free port, and resolves when it has printed its address. */
 export async function serveCli(args: string[] = [], env: NodeJS.ProcessEnv = {}) {
   const defaults = ['--port', '0', '--engine', 'cpu'];
-  const server = launch(process.execPath, [CLI, 'serve', ...defaults, ...args], { env: { ...process.env, ...env } });
+  const server = launch(process.execPath, [CLI, 'serve', ...defaults, ...args], {
+    cwd: tmpdir(),
+    env: { ...process.env, ...env },
+  });
   const [, url] = await until('the server to start', () => {
     if (server.child.exitCode !== null) throw new Error(`the server exited: ${server.stderr}`);
     return /^open (https?:\/\/[^/\s]+)/m.exec(server.stdout);

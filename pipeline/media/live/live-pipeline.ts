@@ -55,7 +55,7 @@ export class LivePipeline {
   configure(settings: Partial<EnhancerSettings>): void {
     const next = { ...this.#enhancerSettings, ...settings };
     const wanted = (what: 'scopes' | 'profile'): boolean =>
-      next[what] || this.outputs.some(({ needs }) => needs?.[what]);
+      Boolean(next[what]) || this.outputs.some(({ needs }) => needs?.[what]);
     this.enhancer.configure({ ...settings, scopes: wanted('scopes'), profile: wanted('profile') });
     this.#enhancerSettings = next;
   }

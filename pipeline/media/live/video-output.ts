@@ -22,6 +22,8 @@ export interface VideoChunk {
   /** Seconds on the monotonic clock. */
   readonly time: number;
   readonly key: boolean;
+  /** When it left the encoder, on the same clock. */
+  readonly madeAt: number;
 }
 
 /** Seconds between requested keyframes, however many viewers ask. */
@@ -76,7 +78,7 @@ export class VideoOutput implements Output {
       // An encoder's first keyframe comes before its first viewer has connected, and must not make that viewer wait.
       if (forced) this.#keyframeAt = now();
       if (packet.isKeyframe && !forced) this.#keyframeWanted = false;
-      this.context.emit({ data: packet.data!, time: this.#time, key: packet.isKeyframe });
+      this.context.emit({ data: packet.data!, time: this.#time, key: packet.isKeyframe, madeAt: now() });
       packet.free();
     }
   }
