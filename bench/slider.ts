@@ -29,6 +29,8 @@ const MEASURE = `(async () => {
     slider.dispatchEvent(new Event('input', { bubbles: true }));
   };
 
+  move(0.3);
+  await new Promise((resolve) => setTimeout(resolve, 1000));
   const delays = [];
   for (let count = -2; count < ${MOVES}; count++) {
     // The pause puts each move at another moment between two frames.
@@ -58,34 +60,28 @@ const CATCH_VIDEOS = `{
   };
 }`;
 
-async function measure(page: Page): Promise<Record<string, number>> {
+async function measure(page: Page): Promise<string> {
   const { delays, gaps } = await page.evaluate<{ delays: number[]; gaps: number[] }>(MEASURE);
   const quantile = (share: number): number =>
     Math.round(delays.toSorted((a, b) => a - b)[Math.ceil(share * MOVES) - 1]);
-  return {
-    'median ms': quantile(0.5),
-    '90% ms': quantile(0.9),
-    'worst ms': quantile(1),
-    'fps in a drag': Math.round((1000 * gaps.length) / gaps.reduce((a, b) => a + b)),
-    'longest gap ms': Math.round(Math.max(...gaps)),
-  };
+  const fps = Math.round((1000 * gaps.length) / gaps.reduce((a, b) => a + b));
+  const drag = `in a drag ${fps} fps, longest gap ${Math.round(Math.max(...gaps))} ms`;
+  return `median ${quantile(0.5)} ms, 90% ${quantile(0.9)} ms, worst ${quantile(1)} ms; ${drag}`;
 }
 
 using folder = temporaryFolder();
 await using browser = await launchChromium();
-const rows: Record<string, object> = {};
 for (const size of process.argv.length > 2 ? process.argv.slice(2) : ['640x360', '1280x720', '1920x1080']) {
   // The grey patch in the corner is where a change is seen.
   const picture = `testsrc2=size=${size}:rate=${FPS},drawbox=iw-64:ih-64:64:64:0x606060:fill,lutyuv=y=16+(val-16)/3:u=85+val/3:v=85+val/3`;
   const clip = await makeClip(folder.file(`${size}.mp4`), ['-f', 'lavfi', '-i', picture, '-t', '4', ...QUICK_H264]);
-  await using server = await serveCli([clip, '--preset', 'auto', '--set', 'gamma.value=1']);
+  await using server = await serveCli([clip, '--preset', 'auto', '--set', 'gamma.value=1.5']);
   await using page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   await page.addInitScript(CATCH_VIDEOS);
   await page.goto(server.url);
   await page.locator('video').waitFor();
-  rows[`${size}, enhanced`] = await measure(page);
+  console.log(`${size}, enhanced: ${await measure(page)}`);
   await page.getByRole('button', { name: 'Wipe' }).click();
   await page.getByRole('slider', { name: 'Wipe position' }).waitFor();
-  rows[`${size}, wipe`] = await measure(page);
+  console.log(`${size}, wipe: ${await measure(page)}`);
 }
-console.table(rows);

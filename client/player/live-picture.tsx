@@ -34,10 +34,8 @@ const MJPEG_RETRY_MS = 2000;
 export function usePlayback(name: string, { stacked = false, wanted = true, heard = false }): Playback {
   const playback = useMemo(() => new Playback(name), [name]);
   const active = wanted && (attended.value || (heard && link.value === 'online'));
-  useEffect(() => (active ? playback.play(stacked) : playback.stop()), [playback, active, stacked]);
+  useEffect(() => (active ? playback.play({ stacked, heard }) : playback.stop()), [playback, active, stacked, heard]);
   useEffect(() => () => playback.stop(), [playback]);
-  const video = playback.shown.value?.video;
-  useEffect(() => void (video && (video.muted = !heard)), [video, heard]);
   return playback;
 }
 

@@ -66,6 +66,7 @@ test('sound is switched on and lasts through a change of view, and the picture g
   await button(page, 'Wipe').click();
   await page.getByRole('slider', { name: 'Wipe position' }).waitFor();
   await button(page, 'Enhanced').click();
+  await page.locator('video').waitFor();
   await until('sound', async () => !(await muted()));
   const pitch = await page.locator('video').evaluate(async (video) => {
     const context = new AudioContext();

@@ -2,7 +2,7 @@ import axe from 'axe-core';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect } from 'vitest';
+import { afterAll, beforeAll, expect, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { launchChromium, pixelsOf } from '../support/browser.ts';
 import { makeClip, QUICK_H264 } from '../support/clips.ts';
@@ -47,6 +47,8 @@ export async function serveConfig(parent: string, settings: object, args: string
 /** A browser and a folder for one test file. */
 export function useStudio(browserArguments: string[] = []) {
   const folder = temporaryFolder();
+  // A flow has many steps, and each has a deadline of its own.
+  vi.setConfig({ testTimeout: 180_000 });
   let browser: Browser;
   beforeAll(async () => void (browser = await launchChromium(browserArguments)));
   afterAll(async () => {
