@@ -10,6 +10,9 @@ import { latestOnly } from '../ui/latest.ts';
 import { report } from '../ui/toast.tsx';
 import { type Tuning, TuningPanel } from './tuning-panel.tsx';
 
+/** Changes that come faster than frames would cost the server work that nobody sees. */
+const SPACING_MS = 30;
+
 /** Tunes a stream. The controls show this page's changes until the server has answered, and the server's state after. */
 export function LiveTuning({ stream }: { readonly stream: StreamInfo }): JSX.Element {
   const { name } = stream;
@@ -18,8 +21,10 @@ export function LiveTuning({ stream }: { readonly stream: StreamInfo }): JSX.Ele
     () =>
       latestOnly(async (tuning: Tuning) => {
         const { preset, chain } = tuning;
+        const spaced = new Promise((resolve) => setTimeout(resolve, SPACING_MS));
         await ask({ type: 'tune', stream: name, ...(preset ? { preset } : { chain }) }).catch(report);
         if (draft.value === tuning) draft.value = undefined;
+        await spaced;
       }),
     [name],
   );

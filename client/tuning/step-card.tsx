@@ -1,5 +1,6 @@
 import { ArrowDown, ArrowUp, ChevronRight, RotateCcw, Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
+import { useMemo, useRef } from 'preact/hooks';
 import type { StageInfo, Step } from '../../pipeline/chain/chain.ts';
 import { Button } from '../ui/button.tsx';
 import { title } from '../ui/format.ts';
@@ -21,8 +22,16 @@ interface Props {
   onRemove(): void;
 }
 
+/** Drawn again only when it has changed, so that dragging a slider costs one card and not the whole chain. */
+export function StepCard(props: Props): JSX.Element {
+  const latest = useRef(props);
+  latest.current = props;
+  // Functions are left out of JSON.
+  return useMemo(() => card(props, latest), [JSON.stringify(props)]);
+}
+
 /** One step of the chain, with the parameters that apply to it as it is set. */
-export function StepCard({ step, stage, usual, name, open, first, last, ...on }: Props): JSX.Element {
+function card({ step, stage, usual, name, open, first, last }: Props, on: { readonly current: Props }): JSX.Element {
   const label = title(name);
   const parameters = Object.entries(stage.parameters).filter(([, { when = {} }]) =>
     Object.entries(when).every(([other, wanted]) => step[other] === wanted),
@@ -30,21 +39,33 @@ export function StepCard({ step, stage, usual, name, open, first, last, ...on }:
   return (
     <li class={`step ${step.bypass ? 'bypassed' : ''}`} aria-label={label} data-step={name}>
       <header>
-        <button type="button" class="fold" aria-expanded={open} title={stage.summary} onClick={on.onToggle}>
+        <button
+          type="button"
+          class="fold"
+          aria-expanded={open}
+          title={stage.summary}
+          onClick={() => on.current.onToggle()}
+        >
           <ChevronRight size={14} aria-hidden />
           {label}
         </button>
         <div class="tools">
-          <Button class="up" icon={ArrowUp} label={`Move ${name} up`} disabled={first} onClick={() => on.onMove(-1)} />
+          <Button
+            class="up"
+            icon={ArrowUp}
+            label={`Move ${name} up`}
+            disabled={first}
+            onClick={() => on.current.onMove(-1)}
+          />
           <Button
             class="down"
             icon={ArrowDown}
             label={`Move ${name} down`}
             disabled={last}
-            onClick={() => on.onMove(1)}
+            onClick={() => on.current.onMove(1)}
           />
-          <Button icon={RotateCcw} label={`Reset ${name}`} onClick={() => on.onChange(usual)} />
-          <Button icon={Trash2} label={`Remove ${name}`} onClick={on.onRemove} />
+          <Button icon={RotateCcw} label={`Reset ${name}`} onClick={() => on.current.onChange(usual)} />
+          <Button icon={Trash2} label={`Remove ${name}`} onClick={() => on.current.onRemove()} />
         </div>
         <input
           type="checkbox"
@@ -52,7 +73,7 @@ export function StepCard({ step, stage, usual, name, open, first, last, ...on }:
           aria-label={`Run ${name}`}
           title={step.bypass ? 'Bypassed' : 'Switch off to bypass'}
           checked={!step.bypass}
-          onChange={(event) => on.onChange({ ...step, bypass: event.currentTarget.checked ? undefined : true })}
+          onChange={(event) => on.current.onChange({ ...step, bypass: event.currentTarget.checked ? undefined : true })}
         />
       </header>
       {open && (
@@ -64,7 +85,7 @@ export function StepCard({ step, stage, usual, name, open, first, last, ...on }:
               info={info}
               value={step[key] as Value}
               usual={usual[key] as Value}
-              onChange={(value) => value !== step[key] && on.onChange({ ...step, [key]: value })}
+              onChange={(value) => value !== step[key] && on.current.onChange({ ...step, [key]: value })}
             />
           ))}
         </div>

@@ -18,7 +18,7 @@ import { type Catalogue, envelopeSchema, type Notice, type Reply, type Request, 
 const MAX_UNREAD_BYTES = 1 << 20;
 /** Scopes are skipped for a page with this much unread, so that they do not delay its replies on a slow link. */
 const BUSY_BYTES = 16 * 1024;
-/** A slider sends one message a screen refresh at most, and waits for each reply. */
+/** A slider sends some 30 messages a second, and waits for each reply. */
 const LIMITS = { aSecond: 500, waiting: 64 };
 const POLICY_VIOLATION = 1008;
 
@@ -111,14 +111,12 @@ export class PageSocket {
   #inspect(stream?: string): void {
     this.#scopes?.close();
     if (stream === undefined) return;
-    this.#scopes = this.service
-      .stream(stream)
-      .subscribe(
-        { kind: 'scopes' },
-        {
-          onData: (scopes) => this.socket.bufferedAmount < BUSY_BYTES && this.#send({ type: 'scopes', stream, scopes }),
-        },
-      );
+    this.#scopes = this.service.stream(stream).subscribe(
+      { kind: 'scopes' },
+      {
+        onData: (scopes) => this.socket.bufferedAmount < BUSY_BYTES && this.#send({ type: 'scopes', stream, scopes }),
+      },
+    );
   }
 
   #send(notice: Notice): void {
