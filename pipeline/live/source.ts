@@ -75,7 +75,7 @@ export function describeSource(source: Source): string {
     case 'network': {
       // Cameras and CDNs put passwords and keys in paths and queries too.
       const address = source.urls[0].slice(source.urls[0].lastIndexOf('@') + 1).replace(/^\w+:\/\//, '');
-      const ambiguous = /\/\/.*\/.*@/.test(source.urls[0]);
+      const ambiguous = /\/\/.*[/?].*@/.test(source.urls[0]);
       return `${source.scheme}://${ambiguous ? '***' : address.split(/[/?]/)[0]}`;
     }
     default:
