@@ -16,6 +16,7 @@ const DEBIAN = {
   libvulkan1: '/usr/share/doc/libvulkan1',
   openssl: 'openssl',
   'python3-opencv': '/usr/share/doc/python3-opencv',
+  'redis-server': 'redis-server',
 };
 
 /** The full path of a program, or undefined. */
@@ -35,8 +36,9 @@ export function installTestTools() {
     console.error(`Installing with apt-get, for the tests: ${packages.join(' ')}`);
     const sudo = process.getuid() === 0 ? [] : ['sudo', ...(process.stdin.isTTY ? [] : ['-n'])];
     const apt = (...args) => run(...sudo, 'env', 'DEBIAN_FRONTEND=noninteractive', 'apt-get', '-qq', ...args);
-    // The coturn package would start a TURN server for the whole network. The tests run their own.
-    if (packages.includes('coturn') && existsSync('/run/systemd/system')) run(...sudo, 'systemctl', 'mask', 'coturn');
+    // These packages would start a service, coturn's for the whole network. The tests run their own.
+    const services = packages.filter((name) => ['coturn', 'redis-server'].includes(name));
+    if (services.length > 0 && existsSync('/run/systemd/system')) run(...sudo, 'systemctl', 'mask', ...services);
     apt('update');
     apt('install', '-y', '--no-install-recommends', ...packages);
   }
