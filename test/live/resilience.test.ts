@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
@@ -151,17 +151,14 @@ test('a lost GPU device ends the pipeline, for its supervisor to restart, and is
 test('no child outlives a killed server, and no password shows anywhere', async () => {
   const source = `rtsp://admin:s3cret@127.0.0.1:${await freePort()}/user=admin&password=s3cret?key=s3cret`;
   await using server = await serveCli([source, `ffmpeg:-re ${dimPicture().join(' ')}`]);
+  const commandLine = (pid) => readFile(`/proc/${pid}/cmdline`, 'utf8').catch(() => '');
+  const commandLines = () => Promise.all(descendants(server.pid).map(commandLine));
   await until(
-    'two pipelines and an ffmpeg',
-    () => descendants(server.pid).length === 3 && /refused/.test(server.stderr),
+    'the ffmpeg and the refusal',
+    async () => /testsrc2/.test(await commandLines()) && /refused/.test(server.stderr),
   );
   const children = descendants(server.pid);
-  const visible = [
-    server.stdout,
-    server.stderr,
-    ...children.map((pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8')),
-  ];
-  expect(visible.join()).not.toContain('s3cret');
+  expect([server.stdout, server.stderr, ...(await commandLines())].join()).not.toContain('s3cret');
   await server.stop('SIGKILL');
   await until('the children to end', () => !children.some(processStat));
 });

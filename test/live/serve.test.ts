@@ -80,8 +80,15 @@ test.concurrent.each([
     cam: await makeClip(folder.file(name), [...inputs, '-t', '1', ...codecs.split(' ')]),
   });
   using output = tap(server.streams.get('cam'));
-  await output.plays(100);
-  const { video, audio } = output;
+  const lags = await until('three flashes', async () => {
+    await output.plays(50);
+    return soundLags(output).length >= 3 && soundLags(output);
+  });
+  expect(Math.max(...lags)).toBeLessThan(0.05);
+});
+
+/** Seconds from each flash to the nearest beep. */
+function soundLags({ video, audio }) {
   const decode = '-v error -f h264 -i - -vsync passthrough -s 1x1 -pix_fmt gray -f rawvideo -';
   const levels = execFileSync('ffmpeg', decode.split(' '), { input: Buffer.concat(video.map(({ data }) => data)) });
   // Opus spends next to nothing on silence.
@@ -92,9 +99,7 @@ test.concurrent.each([
   const flashes = video.filter(
     ({ time }, i) => levels[i] > 128 && levels[i - 1] < 128 && time - video[i - 1].time < 0.05,
   );
-  const lags = flashes
+  return flashes
     .filter(({ time }) => time < audio.at(-1).time - 0.1)
     .map(({ time }) => Math.min(...beeps.map((each) => Math.abs(each.time - time))));
-  expect(lags.length).toBeGreaterThan(1);
-  expect(Math.max(...lags)).toBeLessThan(0.05);
-});
+}

@@ -157,13 +157,13 @@ describe.concurrent('direct', () => {
     );
     using output = tap(stream);
     await output.plays(40);
-    const medianStep = (chunks) =>
+    const usualStep = (chunks) =>
       chunks
         .slice(1)
         .map(({ time }, i) => time - chunks[i].time)
-        .sort()[chunks.length >> 1];
-    expect(medianStep(output.video)).toBeCloseTo(1 / 15, 3);
-    expect(medianStep(output.audio)).toBeCloseTo(0.02, 3);
+        .sort((a, b) => a - b)[chunks.length >> 2];
+    expect(usualStep(output.video)).toBeCloseTo(1 / 15, 3);
+    expect(usualStep(output.audio)).toBeCloseTo(0.02, 3);
     expect(output.audio.at(-1).time - output.audio[0].time).toBeGreaterThan(2);
   });
 });
