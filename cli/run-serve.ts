@@ -12,12 +12,22 @@ import { type WebRtcFlags, webRtcOptions } from './webrtc-options.ts';
 
 export interface ServeOptions extends Partial<ChainOptions>, ServiceFlags, WebRtcFlags, SourceOptions {
   readonly alwaysOn?: boolean;
+  readonly publish?: string[];
 }
 
 export async function runServe(sources: string[], options: ServeOptions): Promise<void> {
-  const { preset, set, record, alwaysOn, rtspTransport, caFile, stallSeconds } = options;
+  const { preset, set, record, publish, alwaysOn, rtspTransport, caFile, stallSeconds } = options;
   const config = await ConfigFile.open(options.config ?? DEFAULT_CONFIG, !options.config);
-  const defaults = { preset, set, record, alwaysOn, rtspTransport, stallSeconds, caFile: caFile && resolve(caFile) };
+  const defaults = {
+    preset,
+    set,
+    record,
+    publish,
+    alwaysOn,
+    rtspTransport,
+    stallSeconds,
+    caFile: caFile && resolve(caFile),
+  };
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
   const log = pino(
@@ -35,7 +45,7 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
     config,
     streams: Object.fromEntries(named.map(([name, source]) => [name, { source, ...defaults }])),
     defaults,
-    engine: { engine: options.engine },
+    engine: { engine: options.engine, adapter: options.adapter },
     webrtc: webRtcOptions(options),
     log,
   });

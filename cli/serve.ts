@@ -10,6 +10,11 @@ export function registerServe(program: Command): void {
     .description('enhance cameras or looping files, and stream them to browsers')
     .argument('[[name=]source...]', 'a file, a camera URL, device:NAME, whip, "ffmpeg:OPTIONS" or demo (the default)');
   addChainOptions(command)
+    .option(
+      '--publish <url>',
+      "also send each stream to this RTSP, RTMP, SRT or WHIP URL, where {name} is the stream's name; repeatable",
+      (url: string, earlier: string[] = []) => [...earlier, url],
+    )
     .option('--always-on', 'keep enhancing while nobody watches')
     .addOption(
       new Option('--rtsp-transport <transport>', 'how RTSP media travels (default: tcp)').choices(['tcp', 'udp']),

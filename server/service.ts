@@ -19,6 +19,7 @@ import { literal, streamEdits } from './config/save-stream.ts';
 import type { Config } from './config/schema.ts';
 import { type Places, planChain, planStream, type StreamEntry, withFallback } from './config/stream-entry.ts';
 import { Jobs } from './jobs/jobs.ts';
+import { Publications } from './publish/publications.ts';
 import { Recorders } from './recording/recorders.ts';
 import { refuse } from './refusal.ts';
 import { StreamRegistry } from './streams/registry.ts';
@@ -44,6 +45,7 @@ export interface ServiceOptions extends Omit<Declarations, 'folder'> {
 export class Service extends EventEmitter<{ presets: [] }> {
   readonly streams: StreamRegistry;
   readonly recorders: Recorders;
+  readonly publications: Publications;
   readonly jobs: Jobs;
   readonly seats: Seats;
   tokens: Tokens;
@@ -62,6 +64,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
     this.tokens = new Tokens(config.token ?? fallbackToken, config.tokens);
     this.streams = new StreamRegistry({ log, engine, lingerSeconds });
     this.recorders = new Recorders(this.streams, config.recording, log);
+    this.publications = new Publications(log);
     this.jobs = new Jobs(() => this.config, engine, log);
     const live = new Set<string>();
     const note = (name: string, isLive: boolean): void => {
@@ -76,7 +79,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
       return kind === 'publishers' ? limits.streams * PUBLISHERS_A_STREAM : limits[kind];
     });
     const declarations = { ...options, folder: file ? dirname(file.path) : '.' };
-    this.#declared = new DeclaredStreams(declarations, this.streams, this.recorders, log);
+    this.#declared = new DeclaredStreams(declarations, this.streams, this.recorders, this.publications, log);
   }
 
   /** Starts the declared streams, and follows the config file. */
@@ -102,6 +105,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
       ...status,
       source: rights.role === 'admin' ? status.source : '',
       recording: this.recorders.of(stream).status,
+      publishing: rights.role === 'admin' ? this.publications.status(stream) : [],
     };
   }
 
@@ -131,14 +135,15 @@ export class Service extends EventEmitter<{ presets: [] }> {
     return stream;
   }
 
-  /** Adds or replaces a stream for a caller over the network. A recording goes on unless the entry says otherwise. */
+  /** Adds or replaces a stream for a caller over the network. Recording and publishing go on unless it names them. */
   async put(name: string, entry: StreamEntry & { readonly source: string }): Promise<Stream> {
     if (['ffmpeg', 'device'].includes((await atField(['source'], () => parseSource(entry.source))).kind)) {
       refuse(403, 'ffmpeg: sources and devices come only from the command line or the config file');
     }
     const { tuning, presets, limits } = this.config;
     const full = withFallback(unambiguous(entry), Object.hasOwn(tuning, name) ? tuning[name] : undefined);
-    const { settings } = await planStream(full, presets, this.#places());
+    const { settings, publish } = await planStream(full, presets, this.#places());
+    await atField(['publish'], () => this.publications.check(name, publish));
     if (
       !this.streams.get(name) &&
       new Set([...this.streams.list().map((each) => each.name), ...this.#adding, name]).size > limits.streams
@@ -148,6 +153,15 @@ export class Service extends EventEmitter<{ presets: [] }> {
     this.#adding.add(name);
     const stream = await this.streams.set(name, settings).finally(() => this.#adding.delete(name));
     if (full.record) this.recorders.of(stream).setMode(full.record);
+    if (full.publish) this.publications.set(stream, publish);
+    return stream;
+  }
+
+  /** Replaces the URLs that a stream publishes to. */
+  async publish(name: string, urls: readonly string[]): Promise<Stream> {
+    await atField(['publish'], () => this.publications.check(name, urls));
+    const stream = this.stream(name);
+    this.publications.set(stream, urls);
     return stream;
   }
 
@@ -155,7 +169,11 @@ export class Service extends EventEmitter<{ presets: [] }> {
     const stream = this.stream(name);
     let note: string | undefined;
     const saved = await this.save((config) => {
-      const running = { settings: stream.settings, record: this.recorders.of(stream).status.mode };
+      const running = {
+        settings: stream.settings,
+        record: this.recorders.of(stream).status.mode,
+        publish: this.publications.urls(stream),
+      };
       const result = streamEdits(name, running, this.#declared.plan(name), config, this.#declared.declarations);
       note = result.note;
       return result.edits;
@@ -178,6 +196,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
     this.seats[Symbol.dispose]();
     await this.options.file?.close();
     await Promise.all([this.streams.close(), this.jobs.close(), this.recorders.close()]);
+    await this.publications.settled();
   }
 
   #places(): Places {

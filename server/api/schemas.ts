@@ -31,8 +31,17 @@ const recordingStatusSchema = z.object({
 });
 export type RecordingStatus = z.infer<typeof recordingStatusSchema>;
 
+const publicationStatusSchema = z.object({
+  target: z.string().describe('Without login, path or query.'),
+  state: z.enum(['connecting', 'publishing', 'failed']).describe('`failed`: it is being tried again.'),
+  error: z.string().optional(),
+  drops: z.int().describe('Frames skipped because the target was behind.'),
+});
+export type PublicationStatus = z.infer<typeof publicationStatusSchema>;
+
 export interface StreamInfo extends StreamStatus {
   readonly recording: RecordingStatus;
+  readonly publishing: readonly PublicationStatus[];
 }
 
 export const streamInfoSchema = z.object({
@@ -54,6 +63,7 @@ export const streamInfoSchema = z.object({
   restarts: z.int(),
   timings: z.array(z.object({ step: z.string(), milliseconds: z.number() })).readonly(),
   recording: recordingStatusSchema,
+  publishing: z.array(publicationStatusSchema).readonly().describe('Empty unless the caller is an admin.'),
 });
 
 /** A certificate file is a local path, so it comes only from the config file or the command line. */

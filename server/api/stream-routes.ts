@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { may } from '../access/rights.ts';
-import { nameSchema } from '../config/schema.ts';
+import { nameSchema, publishSchema } from '../config/schema.ts';
 import { choosesChain } from '../config/stream-entry.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
@@ -59,6 +59,13 @@ export function streamRoutes(app: Api, service: Service): void {
       if (!choosesChain(request.body)) refuse(400, 'give a preset, a chain or set');
       return service.describe(await service.tune(request.params.name, request.body));
     },
+  );
+
+  const body = z.strictObject({ publish: publishSchema });
+  app.put(
+    `${url}/publishing`,
+    { schema: { summary: 'Replace the URLs that a stream is published to', params, body, response } },
+    async (request) => service.describe(await service.publish(request.params.name, [request.body.publish].flat())),
   );
 
   const querystring = z.object({ save: flag.describe('Also remove it from the config file.') });

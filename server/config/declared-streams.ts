@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { chainFiles } from '../../pipeline/chain/chain.ts';
+import type { Publications } from '../publish/publications.ts';
+import { checkDistinct } from '../publish/target.ts';
 import type { Recorders } from '../recording/recorders.ts';
 import { PipelineProcess } from '../streams/pipeline-process.ts';
 import type { StreamRegistry } from '../streams/registry.ts';
@@ -27,6 +29,7 @@ export class DeclaredStreams {
     readonly declarations: Declarations,
     private readonly streams: StreamRegistry,
     private readonly recorders: Recorders,
+    private readonly publications: Publications,
     private readonly log: Logger,
   ) {}
 
@@ -65,6 +68,7 @@ export class DeclaredStreams {
     for (const [name, entry] of Object.entries(streams)) {
       plans.set(name, await this.#at(name, () => planStream(withFallback(entry, defaults), presets, placesIn(folder))));
     }
+    checkDistinct([...plans].map(([name, { publish }]) => [name, publish]));
     return plans;
   }
 
@@ -92,6 +96,7 @@ export class DeclaredStreams {
     const settings = before && running ? { ...running, ...differences(before.settings, plan.settings) } : plan.settings;
     const stream = await this.streams.set(name, settings);
     if (!running || plan.record !== before?.record) this.recorders.of(stream).setMode(plan.record);
+    if (!running || !isDeepStrictEqual(plan.publish, before?.publish)) this.publications.set(stream, plan.publish);
     this.#plans.set(name, plan);
   }
 }

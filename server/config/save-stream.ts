@@ -8,21 +8,21 @@ import { choosesChain, type StreamPlan } from './stream-entry.ts';
 /** A login, a query, a `password=` in the path, a long key, or RTMP, whose path is the key. */
 const MAY_HOLD_SECRET = /[@?=]|\/.*[a-z\d]{16}|[\da-f]{8}-[\da-f]{4}-|^rtmp/i;
 
+const isSafe = (url: string): boolean => !MAY_HOLD_SECRET.test(url.trim().replace('//', ''));
+
 const SOURCE_OPTIONS = ['alwaysOn', 'rtspTransport', 'stallSeconds'] as const;
 
 /** The source as text for the file, unless that could write a secret. */
 function sourceText(source: Source): string | undefined {
   if (source.kind === 'demo' || source.kind === 'whip') return source.kind;
   if (source.kind === 'file') return source.path;
-  return source.kind === 'network' && !MAY_HOLD_SECRET.test(source.urls[0].replace('//', ''))
-    ? source.urls[0]
-    : undefined;
+  return source.kind === 'network' && isSafe(source.urls[0]) ? source.urls[0] : undefined;
 }
 
 /** The edits that make a running stream come back as it is, and a note on whatever they cannot keep. */
 export function streamEdits(
   name: string,
-  { settings, record }: StreamPlan,
+  { settings, record, publish }: StreamPlan,
   declared: StreamPlan | undefined,
   config: Config,
   { streams: given, defaults }: Declarations,
@@ -42,6 +42,8 @@ export function streamEdits(
   for (const key of section === 'streams' ? SOURCE_OPTIONS : []) {
     if (settings[key] !== declared?.settings[key]) fields[key] = settings[key];
   }
+  const newTargets = !isDeepStrictEqual(publish, declared?.publish ?? []);
+  if (newTargets && section === 'streams' && publish.every(isSafe)) fields.publish = publish;
   const edits = Object.entries(fields).map(([key, value]): Edit => [[section, name, key], literal(value)]);
   if (section === 'streams') edits.push([['tuning', name]]);
 
@@ -51,6 +53,13 @@ export function streamEdits(
     notes.push(
       'The source was not saved, because it may hold a password. Write it under "streams" in the file, with the ' +
         'password as a ${VARIABLE}.',
+    );
+  }
+  if (newTargets && !fields.publish) {
+    notes.push(
+      section === 'streams'
+        ? 'Where it publishes was not saved, because a URL may hold a key. Write it in the file, with the key as a ${VARIABLE}.'
+        : 'Where it publishes was not saved, because the stream is not in the file.',
     );
   }
   if (onCommandLine && choosesChain(given[name]) && 'chain' in fields) {

@@ -36,9 +36,14 @@ export const chainChoiceSchema = z.strictObject({
 
 const tuningSchema = chainChoiceSchema.extend({ record: recordModeSchema.optional().describe('What to record.') });
 
+export const publishSchema = z
+  .union([text, z.array(text).max(8).readonly()], { error: 'must be a URL, or a list of up to 8' })
+  .describe("Where to send the enhanced stream: RTSP, RTMP, SRT or WHIP URLs. `{name}` is the stream's name.");
+
 export const streamEntrySchema = z.strictObject({
   source: text.describe('A camera URL, a file, `whip`, `demo`, `device:NAME` or `ffmpeg:OPTIONS`.'),
   ...tuningSchema.shape,
+  publish: publishSchema.optional(),
   alwaysOn: z.boolean().optional().describe('Keep enhancing while nobody watches.'),
   rtspTransport: z.enum(['tcp', 'udp']).optional().describe('Default: tcp.'),
   caFile: text.optional().describe("A PEM file that a TLS source's certificate must chain to."),

@@ -5,6 +5,7 @@ import { InputError } from '../../pipeline/input-error.ts';
 import { parseSource, type Source } from '../../pipeline/live/source.ts';
 import type { ChainChoice } from '../../pipeline/session.ts';
 import type { RecordMode } from '../api/schemas.ts';
+import { parseTarget } from '../publish/target.ts';
 import type { StreamSettings } from '../streams/stream.ts';
 import { atField } from './field-error.ts';
 import { mapChainFiles, place } from './paths.ts';
@@ -14,11 +15,14 @@ import type { Config } from './schema.ts';
 export interface StreamEntry extends Omit<StreamSettings, 'source' | 'chain'>, ChainChoice {
   readonly source: string | Source;
   readonly record?: RecordMode;
+  /** RTSP, RTMP, SRT or WHIP URLs to send the enhanced stream to. `{name}` is the stream's name. */
+  readonly publish?: string | readonly string[];
 }
 
 export interface StreamPlan {
   readonly settings: StreamSettings;
   readonly record: RecordMode;
+  readonly publish: readonly string[];
 }
 
 /** How an entry's paths become absolute. Either may refuse one with an `InputError`. */
@@ -60,10 +64,12 @@ export async function planChain(
 }
 
 export async function planStream(entry: StreamEntry, presets: Config['presets'], places: Places): Promise<StreamPlan> {
-  const { record = 'off', set: _, caFile, ...rest } = entry;
+  const { record = 'off', publish: urls = [], set: _, caFile, ...rest } = entry;
   const source = await atField(['source'], () => planSource(entry.source, places));
   const chain = await planChain(entry, presets, places);
-  return { record, settings: { ...rest, ...chain, source, caFile: caFile && places.source(caFile) } };
+  const publish = [urls].flat();
+  await atField(['publish'], () => publish.forEach((url) => parseTarget(url, 'name')));
+  return { record, publish, settings: { ...rest, ...chain, source, caFile: caFile && places.source(caFile) } };
 }
 
 function planSource(given: string | Source, places: Places): Source {

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { jobSchema, type StreamInfo, streamInfoSchema } from '../api/schemas.ts';
+import { jobSchema, type PublicationStatus, type StreamInfo, streamInfoSchema } from '../api/schemas.ts';
 import type { Service } from '../service.ts';
 
 type Sample = readonly [labels: Record<string, string>, value: number | undefined];
@@ -57,6 +57,14 @@ export function metricsRoutes(app: FastifyInstance, service: Service): void {
       timings.map(({ step, milliseconds }): Sample => [{ stream: name, step }, milliseconds / 1000]),
     ),
   );
+  const perTarget = (name: string, help: string, read: (status: PublicationStatus) => number): void =>
+    metric(`publish_${name}`, help, ['stream', 'target', 'index'], () =>
+      infos().flatMap(({ name: stream, publishing }) =>
+        publishing.map((each, index): Sample => [{ stream, target: each.target, index: String(index) }, read(each)]),
+      ),
+    );
+  perTarget('up', '1 while the target is connected.', (status) => Number(status.state === 'publishing'));
+  perTarget('dropped_frames_total', 'Frames skipped because the target was behind.', (status) => status.drops);
   metric('jobs', 'File jobs.', ['state'], () =>
     jobSchema.shape.state.options.map((each) => [
       { state: each },
