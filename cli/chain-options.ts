@@ -13,11 +13,12 @@ export interface ChainOptions {
   readonly preset?: string;
   readonly set?: string[];
   readonly engine: (typeof ENGINE_CHOICES)[number];
+  readonly adapter?: string;
 }
 
 /** The options of every command that enhances. */
 export function addChainOptions(command: Command): Command {
-  return command
+  command
     .option('--config <path>', `the config file (default: ${DEFAULT_CONFIG}, if there is one)`)
     .option(
       '--preset <name>',
@@ -27,8 +28,14 @@ export function addChainOptions(command: Command): Command {
       '--set <stage.parameter=value>',
       'change a parameter of the preset; repeatable (see `imenhance stages`)',
       (setting: string, earlier: string[] = []) => [...earlier, setting],
-    )
-    .addOption(new Option('--engine <engine>', 'where the chain runs').choices(ENGINE_CHOICES).default('auto'));
+    );
+  return addEngineOptions(command);
+}
+
+export function addEngineOptions(command: Command): Command {
+  return command
+    .addOption(new Option('--engine <engine>', 'where the chain runs').choices(ENGINE_CHOICES).default('auto'))
+    .option('--adapter <name>', 'the GPU to use, by part of its name (see `imenhance doctor`)');
 }
 
 /** The chain of a preset that is not built in. Only then is the config file, and the code that reads it, loaded. */

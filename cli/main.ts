@@ -7,6 +7,7 @@ import { registerProcess } from './process.ts';
 import { oneLine, reportError } from './report-error.ts';
 import { registerServe } from './serve.ts';
 import { registerStages } from './stages.ts';
+import { registerWorker } from './worker.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 
@@ -18,6 +19,7 @@ const program = new Command('imenhance')
 // Each command imports what is slow to load inside its action.
 registerServe(program);
 registerProcess(program);
+registerWorker(program);
 registerStages(program);
 registerDevices(program);
 registerDoctor(program);

@@ -31,9 +31,19 @@ export function registerProcess(program: Command): void {
     .option('--compare', 'put the original and the result side by side')
     .option('--overwrite', 'replace outputs that exist')
     .option('--jobs <count>', 'files at a time (default: by the number of cores)', parseNumber)
+    .addOption(
+      new Option('--queue <url>', 'leave the work to the workers of this Redis (see `imenhance worker`)').conflicts([
+        'engine',
+        'adapter',
+        'jobs',
+        'profile',
+      ]),
+    )
     .option('--json', 'print the result as JSON')
     .option('--profile', 'print where the time and memory went')
     .action(async (inputs: string[], options: ProcessOptions) => {
+      // Any user can read a command line, and this one may hold Redis's password. The title replaces it.
+      if (options.queue) process.title = 'imenhance process';
       await (await import('./run-process.ts')).runProcess(inputs, options);
     });
 }

@@ -2,10 +2,12 @@ import { constants } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { createEngine } from '../pipeline/engines/create-engine.ts';
 import type { Engine } from '../pipeline/engines/engine.ts';
+import type { FileOutcome } from '../pipeline/files/batch-ledger.ts';
 import type { JobOptions } from '../pipeline/files/job-options.ts';
-import type { BatchResult, FileOutcome } from '../pipeline/files/process-files.ts';
+import type { BatchResult } from '../pipeline/files/process-files.ts';
 import { statIfExists } from '../pipeline/files/staging.ts';
 import { InputError } from '../pipeline/input-error.ts';
+import { formatOf, isPictureFormat } from '../pipeline/media/writing/formats.ts';
 import { StepTimes } from '../pipeline/loop/step-times.ts';
 import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';
@@ -15,11 +17,19 @@ import { oneLine } from './report-error.ts';
 export interface ProcessOptions extends ChainOptions, JobOptions {
   readonly output: string;
   readonly jobs?: number;
+  readonly queue?: string;
   readonly json?: boolean;
   readonly profile?: boolean;
 }
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Opening a GPU and compiling for it take longer than the CPU needs for one picture. */
+function engineFor([input, ...others]: string[], { engine, adapter }: ProcessOptions): ProcessOptions['engine'] {
+  const format = formatOf(input);
+  const isOnePicture = others.length === 0 && format && isPictureFormat(format) && !input.includes('%');
+  return engine === 'auto' && !adapter && isOnePicture ? 'cpu' : engine;
+}
 
 export async function runProcess(inputs: string[], options: ProcessOptions): Promise<void> {
   // V8 counts frames against its small heap, and would spend up to a fifth of the time in full collections.
@@ -27,8 +37,10 @@ export async function runProcess(inputs: string[], options: ProcessOptions): Pro
   const stop = new AbortController();
   // A second signal finds no listener and ends the process at once.
   for (const name of STOP_SIGNALS) process.once(name, () => stop.abort(name));
-  const engine = createEngine({ engine: options.engine });
-  const started = engine.catch(() => undefined);
+  const engine = options.queue
+    ? undefined
+    : createEngine({ engine: engineFor(inputs, options), adapter: options.adapter });
+  const started = engine?.catch(() => undefined);
   const bar = new ProgressBar(process.stderr);
   try {
     await processAndReport(inputs, options, engine, bar, stop.signal);
@@ -38,7 +50,9 @@ export async function runProcess(inputs: string[], options: ProcessOptions): Pro
       if (options.json && options.output !== '-') console.log(JSON.stringify({ error: (error as Error).message }));
       throw error;
     }
-    console.error('stopped: unfinished outputs were removed');
+    console.error(
+      `stopped: ${engine ? 'unfinished outputs were removed' : 'workers finish the files they have begun'}`,
+    );
     process.exitCode = 128 + constants.signals[stop.signal.reason as 'SIGINT'];
   } finally {
     await (await started)?.close();
@@ -48,16 +62,17 @@ export async function runProcess(inputs: string[], options: ProcessOptions): Pro
 async function processAndReport(
   inputs: string[],
   options: ProcessOptions,
-  engine: Promise<Engine>,
+  engine: Promise<Engine> | undefined,
   bar: ProgressBar,
   signal: AbortSignal,
 ): Promise<void> {
-  const { output, json } = options;
+  const { output, json, queue } = options;
   const isFolder = async (path: string): Promise<boolean> =>
     /[\\/]$/.test(path) || (path !== '-' && (await statIfExists(path))?.isDirectory() === true);
   const isBatch = inputs.length > 1 || (await isFolder(inputs[0])) || (await isFolder(output));
   if (isBatch && [...inputs, output].includes('-'))
     throw new InputError('- takes one input and one output, not a folder');
+  if (queue && [...inputs, output].includes('-')) throw new InputError('--queue takes files, not a pipe');
   if (output === '-' && process.stdout.isTTY) throw new InputError('standard output is a terminal: redirect it');
 
   const profile = options.profile ? { times: new StepTimes(), engineBytes: 0 } : undefined;
@@ -65,7 +80,7 @@ async function processAndReport(
   const onProgress = (progress: Progress): void => {
     if (progress.frames > 0 && firstFrameAt === undefined) {
       firstFrameAt = performance.now();
-      if (!json) void engine.then(({ description }) => bar.print(`engine: ${description}`));
+      if (!json) void engine?.then(({ description }) => bar.print(`engine: ${description}`));
     }
     bar.update(progress);
   };
@@ -84,24 +99,31 @@ async function processAndReport(
     onProgress,
     onFile,
   };
-  const { processFile, processFiles } = await import('../pipeline/files/process-files.ts');
-  const result = isBatch ? await processFiles(inputs, output, settings) : await processOne(inputs[0], output, settings);
+  const result = await (queue ? submit(queue) : processHere());
   bar.clear();
 
-  async function processOne(input: string, to: string, given: typeof settings): Promise<BatchResult> {
+  async function submit(url: string): Promise<BatchResult> {
+    const { submitFiles } = await import('../server/queue/submit.ts');
+    return submitFiles(url, inputs, output, { ...settings, isBatch, onNotice: (line) => bar.print(line) });
+  }
+
+  async function processHere(): Promise<BatchResult> {
+    const { processFile, processFiles } = await import('../pipeline/files/process-files.ts');
+    if (isBatch) return processFiles(inputs, output, settings);
+    const [input, to] = [inputs[0], output];
     // The write that fails reports a closed pipe.
     if (to === '-') process.stdout.on('error', () => {});
-    const done = await processFile(input === '-' ? process.stdin : input, to === '-' ? process.stdout : to, given);
+    const done = await processFile(input === '-' ? process.stdin : input, to === '-' ? process.stdout : to, settings);
     const outcome = { input, output: to, status: 'done', ...done } as const;
     onFile(outcome);
     return { files: [outcome], ignored: [] };
   }
 
-  const { description, kind } = await engine;
+  const local = await engine;
   const seconds = performance.now() / 1000;
-  const timing = profile && summarizeProfile(profile, kind, firstFrameAt);
+  const timing = profile && local && summarizeProfile(profile, local.kind, firstFrameAt);
   if (json) {
-    const report = JSON.stringify({ engine: description, seconds, ...result, profile: timing });
+    const report = JSON.stringify({ engine: local?.description, seconds, ...result, profile: timing });
     (output === '-' ? console.error : console.log)(report);
   } else {
     console.error(`${summarize(result, isBatch)} in ${seconds.toFixed(1)} s`);

@@ -20,6 +20,8 @@ export interface Job extends JobOptions {
   readonly input: string | Readable;
   readonly output: string | Writable;
   readonly chain: Chain;
+  /** Marks its unfinished files: see `Staging`. */
+  readonly tag?: string;
 }
 
 export interface JobProgress {
@@ -88,7 +90,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   const format = requested ?? (source.input?.pictures ? 'png' : 'mkv');
   const options = optionsFor(format, job);
   const lost = new Set<string>();
-  await using staging = new Staging(options.overwrite ?? false);
+  await using staging = new Staging(options.overwrite ?? false, job.tag);
   const destination = await openDestination(job.output, source, staging, options, {
     format,
     times,

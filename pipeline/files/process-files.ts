@@ -5,6 +5,7 @@ import { InputError } from '../input-error.ts';
 import type { StepTimes } from '../loop/step-times.ts';
 import { isPictureFormat } from '../media/writing/formats.ts';
 import { type EnhanceOptions, Session } from '../session.ts';
+import { BatchLedger, type BatchListener, type FileOutcome } from './batch-ledger.ts';
 import { type BatchItem, planBatch } from './batch-plan.ts';
 import { EnhancerPool } from './enhancer-pool.ts';
 import { type JobContext, type JobProgress, type JobResult, runJob } from './job.ts';
@@ -21,27 +22,9 @@ export interface ProcessFileOptions extends RunOptions {
   readonly onProgress?: (progress: JobProgress) => void;
 }
 
-export type FileOutcome = { readonly input: string; readonly output: string } & (
-  | ({ readonly status: 'done' } & JobResult)
-  | { readonly status: 'skipped' }
-  | { readonly status: 'failed'; readonly error: string }
-);
-
-export interface BatchProgress {
-  readonly frames: number;
-  /** Files that are done, skipped or failed. */
-  readonly finished: number;
-  readonly total: number;
-  /** 0 to 1, of the files that need work. */
-  readonly fraction: number;
-}
-
-export interface ProcessFilesOptions extends RunOptions {
+export interface ProcessFilesOptions extends RunOptions, BatchListener {
   /** Files at a time. Default: by the number of cores. */
   readonly jobs?: number;
-  readonly onProgress?: (progress: BatchProgress) => void;
-  /** Fires as each file is settled. */
-  readonly onFile?: (outcome: FileOutcome) => void;
 }
 
 export interface BatchResult {
@@ -83,36 +66,14 @@ export async function processFiles(
   await using session = new Session(options);
   const { items, ignored } = await planBatch(inputs, folder, settings);
 
-  const outcomes = new Map<BatchItem, FileOutcome>();
-  const running = new Map<BatchItem, JobProgress>();
-  const work = items.filter(({ verdict }) => !verdict);
-  let finishedFrames = 0;
-  const report = (): void => {
-    const partial = [...running.values()];
-    const left = items.length - outcomes.size - partial.reduce((sum, { fraction = 0 }) => sum + fraction, 0);
-    const frames = partial.reduce((sum, progress) => sum + progress.frames, finishedFrames);
-    const fraction = Math.max(0, 1 - left / Math.max(work.length, 1));
-    options.onProgress?.({ frames, finished: outcomes.size, total: items.length, fraction });
-  };
-  const settle = (item: BatchItem, result: JobResult | Error | 'done'): void => {
-    const { input, output } = item;
-    let outcome: FileOutcome = { input, output, status: 'skipped' };
-    if (result instanceof Error) outcome = { input, output, status: 'failed', error: result.message };
-    else if (result !== 'done') outcome = { input, output, status: 'done', ...result };
-    if (outcome.status === 'done') finishedFrames += outcome.frames;
-    running.delete(item);
-    outcomes.set(item, outcome);
-    options.onFile?.(outcome);
-    report();
-  };
-  for (const item of items) if (item.verdict) settle(item, item.verdict);
-
+  const ledger = new BatchLedger(items, options);
+  const { work } = ledger;
   const pool = new EnhancerPool(() => session.createEnhancer(profile !== undefined));
   const queue = work.values();
   const lane = async (): Promise<void> => {
     for (const item of queue) {
       const { input, output, format } = item;
-      const onProgress = (progress: JobProgress): void => (running.set(item, progress), report());
+      const onProgress = (progress: JobProgress): void => ledger.advance(item, progress);
       const job = { ...settings, input, output, format, chain: session.chain };
       const result = await pool
         .lend((enhancer) => runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }))
@@ -120,14 +81,14 @@ export async function processFiles(
       signal.throwIfAborted();
       // An engine that cannot start is no fault of the file's.
       await session.engine;
-      settle(item, result);
+      ledger.settle(item, result);
     }
   };
   const lanes = Math.min(options.jobs ?? defaultJobs(work), work.length);
   const ends = await Promise.allSettled(Array.from({ length: lanes }, lane));
   for (const end of ends) if (end.status === 'rejected') throw end.reason;
   if (profile) profile.engineBytes = session.bytes;
-  return { files: items.map((item) => outcomes.get(item)!), ignored };
+  return { files: ledger.outcomes, ignored };
 }
 
 /** A picture's codecs use one core. A clip's use many and hold many frames, so a few clips fill a machine. */

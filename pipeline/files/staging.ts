@@ -42,8 +42,11 @@ export async function checkTarget(path: string, inputs: ReadonlySet<string>, ove
 export class Staging implements AsyncDisposable {
   readonly #files: { part: string; target: string; flushed?: boolean }[] = [];
   readonly #overwrite: boolean;
+  readonly #tag: string;
 
-  constructor(overwrite: boolean) {
+  /** `tag`, of letters and digits, goes into the hidden names for `removeParts`. */
+  constructor(overwrite: boolean, tag = '') {
+    this.#tag = tag;
     this.#overwrite = overwrite;
   }
 
@@ -52,7 +55,7 @@ export class Staging implements AsyncDisposable {
     const folder = resolve(dirname(target));
     await mkdir(folder, { recursive: true });
     await sweep(folder);
-    const part = join(folder, `.imenhance-${PLACE}-${process.pid}-${randomBytes(6).toString('hex')}.part`);
+    const part = join(folder, `.imenhance-${PLACE}-${process.pid}-${randomBytes(6).toString('hex')}${this.#tag}.part`);
     this.#files.push({ part, target });
     return part;
   }
@@ -96,6 +99,13 @@ async function sweep(folder: string): Promise<void> {
   for (const name of await readdir(folder).catch((): string[] => [])) {
     const pid = PART.exec(name)?.[1];
     if (pid && !isRunning(Number(pid))) await unlink(join(folder, name)).catch(() => {});
+  }
+}
+
+/** Removes what other attempts at one job have written, on whichever machine. */
+export async function removeParts(folder: string, tag: string): Promise<void> {
+  for (const name of await readdir(folder).catch((): string[] => [])) {
+    if (name.startsWith('.imenhance-') && name.endsWith(`${tag}.part`)) await rm(join(folder, name), { force: true });
   }
 }
 

@@ -1,0 +1,31 @@
+/** What a submitter and a worker agree on. */
+import { z } from 'zod';
+import { chainSchema } from '../../pipeline/chain/chain.ts';
+import type { JobResult } from '../../pipeline/files/job.ts';
+import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
+import { statIfExists } from '../../pipeline/files/staging.ts';
+
+export const QUEUE_NAME = 'imenhance';
+
+/** One file's job. Its paths are absolute, and must mean the same on every machine. */
+export const taskSchema = z.strictObject({
+  version: z.literal(1),
+  input: z.string(),
+  output: z.string(),
+  chain: chainSchema,
+  options: jobOptionsSchema.strict(),
+  /** The output's `stamp` at submission. Any other means that the work has been done since. */
+  outputStamp: z.string(),
+  /** Set when Redis had lost the job, and with it the count of its attempts. */
+  resubmitted: z.boolean().optional(),
+});
+export type Task = z.infer<typeof taskSchema>;
+
+/** `done`: an earlier attempt wrote the output, and could not report it. */
+export type TaskResult = JobResult | 'done';
+
+/** Tells one file at a path from another, on any machine. Empty if there is none. */
+export async function stamp(path: string): Promise<string> {
+  const stats = await statIfExists(path).catch(() => undefined);
+  return stats ? `${stats.size}:${stats.mtimeMs}` : '';
+}
