@@ -7,18 +7,21 @@ export function registerDoctor(program: Command): void {
     .description('report the GPU, the engine that runs, and the codecs that work')
     .option('--json', 'print the report as JSON')
     .action(async ({ json }: { json?: boolean }) => {
-      const { findAdapter } = await import('../pipeline/engines/gpu/adapter.ts');
+      const { adapterNames, findAdapter } = await import('../pipeline/engines/gpu/adapter.ts');
       const { findCapabilities } = await import('../pipeline/media/capabilities.ts');
       const { name: adapter, problem } = await findAdapter();
+      const adapters = adapter ? await adapterNames() : [];
       const [engine, media] = [await tryEngine(), await findCapabilities()];
       const system = `Node ${process.versions.node}, ${process.platform} ${process.arch}, ${availableParallelism()} cores`;
-      if (json) return console.log(JSON.stringify({ system, adapter, gpuProblem: problem, engine, ...media }));
+      if (json)
+        return console.log(JSON.stringify({ system, adapter, adapters, gpuProblem: problem, engine, ...media }));
 
       const list = (works: boolean): string =>
         media.encoders.flatMap((encoder) => (encoder.works === works ? [encoder.name] : [])).join(', ');
       const rows = {
         system,
         adapter: adapter ?? 'none',
+        'to choose': adapters.length > 1 && `${adapters.join(', ')} (with --adapter)`,
         GPU: problem ? `not used: ${problem}` : 'used',
         engine: `${engine}, which enhanced a test frame`,
         FFmpeg: `${media.ffmpeg}, built in`,

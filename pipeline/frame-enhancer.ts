@@ -1,4 +1,4 @@
-import { copyPlane } from './copy-plane.ts';
+import { copyPlane } from './frame/copy-plane.ts';
 import { createFrame, type Frame, type PixelFormat, planeShapes, sameFormat } from './frame/format.ts';
 import { type ChainChoice, chooseChain, type EnhanceOptions, Session } from './session.ts';
 

@@ -30,10 +30,10 @@ export class Session implements AsyncDisposable {
   readonly #enhancers: Enhancer[] = [];
 
   constructor(options: EnhanceOptions) {
-    const { engine, threads } = options;
+    const { engine, adapter, threads } = options;
     this.chain = chooseChain(options);
     this.#ownsEngine = typeof engine !== 'object';
-    this.engine = typeof engine === 'object' ? Promise.resolve(engine) : createEngine({ engine, threads });
+    this.engine = typeof engine === 'object' ? Promise.resolve(engine) : createEngine({ engine, adapter, threads });
     this.#starting.push(this.engine.catch(() => {}));
   }
 

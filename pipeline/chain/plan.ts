@@ -69,12 +69,12 @@ function masked(value: Value): Value {
   return withArgs(value, [new Value({ op: 'inside' }).ifLess(0.5, ignored, value.args[0])]);
 }
 
-/** How many rounds of passes must finish before each node is known. */
-function roundsOf(nodes: readonly Value[]): Map<Value, number> {
+/** How many rounds of passes must finish before each node is known. Memories are read in round `firstControl`. */
+function roundsOf(nodes: readonly Value[], firstControl: number): Map<Value, number> {
   const rounds = new Map<Value, number>();
   for (const value of nodes) {
     const ready = Math.max(0, ...value.args.map((arg) => rounds.get(arg)!));
-    rounds.set(value, isSink(value) || value.is('previous') ? ready + 1 : ready);
+    rounds.set(value, isSink(value) ? ready + 1 : value.is('previous') ? firstControl : ready);
   }
   // Nothing in this frame waits for the output or a memory, so they share the last pass over their grid.
   const sinks = nodes.filter(isSink);
@@ -125,7 +125,9 @@ export function makePlan(job: Job, fits: (reach: Reach) => boolean = () => true)
   const traced = [...memories.map(({ next }) => next!), ...scopes, ...planes];
   const roots = simplify(limitReach(simplify(rewrite(traced, masked)), fits));
   const nodes = postOrder(roots);
-  const rounds = roundsOf(nodes);
+  const earliest = roundsOf(nodes, 1);
+  const reductions = nodes.filter((value) => value.is('reduce')).map((value) => earliest.get(value)!);
+  const rounds = reductions.length > 0 ? roundsOf(nodes, Math.min(...reductions)) : earliest;
 
   const order = ['unpack', ...job.chain.map(({ stage }) => stage), 'scopes', 'pack'];
   const phases: (Pass | Control)[] = [];

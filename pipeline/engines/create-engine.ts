@@ -5,14 +5,17 @@ import { PlannedEnhancer } from './enhancer.ts';
 import { findAdapter, mayHaveGpu } from './gpu/adapter.ts';
 import type { Backend } from './program.ts';
 
-async function openBackend({ engine = 'auto', threads = availableParallelism() }: EngineOptions): Promise<Backend> {
-  if (engine === 'gpu' || (engine === 'auto' && mayHaveGpu())) {
-    const found = await findAdapter();
-    if (found.adapter && (engine === 'gpu' || !found.problem)) {
-      const { gpuBackend, openDevice } = await import('./gpu/backend.ts');
-      return gpuBackend(await openDevice(found.adapter), found.name);
-    }
-    if (engine === 'gpu') throw new InputError(`no GPU can be used: ${found.problem}`);
+async function openBackend({
+  engine = 'auto',
+  adapter,
+  threads = availableParallelism(),
+}: EngineOptions): Promise<Backend> {
+  if (adapter && engine === 'cpu') throw new InputError('an adapter is a GPU, and cannot go with engine cpu');
+  const mustUseGpu = engine === 'gpu' || Boolean(adapter);
+  if (mustUseGpu || (engine === 'auto' && mayHaveGpu())) {
+    const [found, { gpuBackend, openDevice }] = await Promise.all([findAdapter(adapter), import('./gpu/backend.ts')]);
+    if (found.adapter && (mustUseGpu || !found.problem)) return gpuBackend(await openDevice(found.adapter), found.name);
+    if (mustUseGpu) throw new InputError(`no GPU can be used: ${found.problem}`);
   }
   if (!Number.isInteger(threads) || threads < 1) throw new InputError('threads must be a whole number, 1 or more');
   return (await import('./cpu/backend.ts')).openCpu(threads);

@@ -6,6 +6,8 @@ export const ENGINE_CHOICES = ['auto', 'gpu', 'cpu'] as const;
 export interface EngineOptions {
   /** `gpu` accepts a software adapter; `auto`, the default, takes a real GPU or else the CPU. */
   readonly engine?: (typeof ENGINE_CHOICES)[number];
+  /** Part of the name of the GPU to use. With it, `auto` means `gpu`. */
+  readonly adapter?: string;
   /** The CPU engine's worker threads. Default: one a core. */
   readonly threads?: number;
 }

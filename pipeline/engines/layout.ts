@@ -1,4 +1,5 @@
 import { BLOCK, type Pass, type Plan } from '../chain/plan.ts';
+import { planeRuns } from '../frame/copy-plane.ts';
 import { type Frame, type Plane, planeShapes, rowBytes } from '../frame/format.ts';
 import { HISTOGRAM_BINS, NO_BIN } from '../graph/statistics.ts';
 import type { Clock, Image, Memory, Value } from '../graph/value.ts';
@@ -128,12 +129,10 @@ export class Layout {
     const copies: Copy[] = [{ from: new Uint8Array(header.buffer), offset: 0 }];
     let end = this.headerBytes;
     const inputs = planeShapes(frame.format).map((shape, index): Place => {
-      const [{ data, stride: own }, row, offset] = [frame.planes[index], rowBytes(shape), end];
-      const stride = own % 4 === 0 && own <= row + SPARE_ROW_BYTES ? own : alignUp(row, ALIGNMENT);
-      const rowsAtOnce = stride === own ? shape.height : 1;
-      for (let y = 0; y < shape.height; y += rowsAtOnce) {
-        copies.push({ from: data.subarray(y * own, (y + rowsAtOnce - 1) * own + row), offset: offset + y * stride });
-      }
+      const [plane, row, offset] = [frame.planes[index], rowBytes(shape), end];
+      const stride =
+        plane.stride % 4 === 0 && plane.stride <= row + SPARE_ROW_BYTES ? plane.stride : alignUp(row, ALIGNMENT);
+      for (const run of planeRuns(plane, stride, shape)) copies.push({ from: run.from, offset: offset + run.offset });
       end += alignUp(stride * shape.height, ALIGNMENT);
       return { offset, stride, bytes: end - offset };
     });

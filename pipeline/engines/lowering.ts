@@ -62,6 +62,11 @@ export abstract class Lowering {
     return name;
   }
 
+  /** Forgets the values worked out so far. */
+  protected nextBlock(): void {
+    for (const names of this.names) names.clear();
+  }
+
   protected compute({ operation, args }: Value, part: Part): string {
     if (operation.op === 'shift' || operation.op === 'pair') {
       const field = operation.axis === 'x' ? 'column' : 'row';

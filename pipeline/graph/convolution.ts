@@ -1,4 +1,4 @@
-import { type Axis, constant, parameter, sum, Value } from './value.ts';
+import { type Axis, constant, type Operand, parameter, sum, Value } from './value.ts';
 
 /** A symmetric kernel, from its centre outwards. Both sides and the centre add up to 1. */
 export type Kernel = readonly Value[];
@@ -31,9 +31,8 @@ export function kernelOf(...weights: number[]): Kernel {
   return normalized(weights.map(constant));
 }
 
-/** Convolves along one axis, with the taps `spacing` pixels apart. */
-export function convolveAlong(axis: Axis, value: Value, weights: readonly Value[], spacing = 1): Value {
-  const taps = (tap: number): Value => value.shift(axis, -tap * spacing).add(value.shift(axis, tap * spacing));
+export function convolveAlong(axis: Axis, value: Value, weights: readonly Value[]): Value {
+  const taps = (tap: number): Value => value.shift(axis, -tap).add(value.shift(axis, tap));
   return sum(weights.map((weight, tap) => (tap === 0 ? value : taps(tap)).mul(weight)));
 }
 
@@ -60,8 +59,16 @@ export function boxMean(value: Value, radius: number): Value {
   return boxSum(value, radius).mul(1 / (2 * radius + 1) ** 2);
 }
 
-/** Convolves along both axes. */
-export function convolve(value: Value, kernel: Kernel, spacing = 1): Value {
+/** Convolves along both axes, and multiplies by `factor` at no further cost. */
+export function convolve(value: Value, kernel: Kernel, factor: Operand = 1): Value {
   const { down, across } = splitKernel(kernel);
-  return convolveAlong('x', convolveAlong('y', value, down, spacing), across, spacing);
+  return convolveAlong(
+    'x',
+    convolveAlong(
+      'y',
+      value,
+      down.map((weight) => weight.mul(factor)),
+    ),
+    across,
+  );
 }

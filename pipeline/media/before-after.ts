@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Chain } from '../chain/chain.ts';
 import { GEOMETRY_STAGES } from '../chain/geometry.ts';
-import { copyPlane } from '../copy-plane.ts';
+import { copyPlane } from '../frame/copy-plane.ts';
 import type { Engine, Enhancer } from '../engines/engine.ts';
 import { type Frame, type FrameFormat, planeShapes, rowBytes, sameFormat } from '../frame/format.ts';
 import type { AvFrame } from './ffmpeg.ts';

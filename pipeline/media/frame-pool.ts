@@ -8,18 +8,17 @@ import {
   AVCOL_TRC_RESERVED0,
   AVCOL_TRC_UNSPECIFIED,
 } from 'node-av/constants';
-import { SoftwareScaleContext } from 'node-av/lib';
+
 import type { Chain } from '../chain/chain.ts';
-import { copyPlane } from '../copy-plane.ts';
+import { copyPlane, planeRuns } from '../frame/copy-plane.ts';
 import { type Frame, type FrameFormat, planeShapes, type PlaneShape, type Plane, rowBytes } from '../frame/format.ts';
 import { allocateFrame, type AvFrame, check, rational } from './ffmpeg.ts';
+import { pooledCopy } from './pooled-copy.ts';
 import type { Picture } from './picture.ts';
 import { colourTags, toAvFormat } from './pixel-formats.ts';
 
 /** The engines' row alignment. With equal strides a plane is one copy. */
 const ALIGNMENT = 64;
-/** Pixels whose copy takes longer than a trip through the thread pool. */
-const WORTH_A_THREAD = 1e6;
 
 const UNTAGGED_PRIMARIES: readonly number[] = [AVCOL_PRI_RESERVED0, AVCOL_PRI_UNSPECIFIED, AVCOL_PRI_RESERVED];
 const UNTAGGED_TRANSFERS: readonly number[] = [AVCOL_TRC_RESERVED0, AVCOL_TRC_UNSPECIFIED, AVCOL_TRC_RESERVED];
@@ -31,14 +30,13 @@ export interface CopyOptions {
   readonly chain?: Chain;
   /** Leave unknown primaries and transfer unknown, as a picture with a colour profile needs. Default: BT.709. */
   readonly keepUntagged?: boolean;
-  /** Copy a large frame on the thread pool, leaving this thread to feed the engine. One such call at a time. */
+  /** Copy a large frame on the thread pool, leaving this thread to feed the engine.  */
   readonly offThread?: boolean;
 }
 
 /** Copies enhanced frames out of engine memory into FFmpeg frames, whose buffers it reuses. */
 export class FramePool implements Disposable {
   #frames: AvFrame[] = [];
-  #copier?: { shape: string; scaler: SoftwareScaleContext };
 
   /** The copy has the time, pixel aspect and primaries of `source`. Any number of encoders may read it; then free it. */
   async copy(enhanced: Frame, source: Picture, options: CopyOptions = {}): Promise<AvFrame> {
@@ -47,13 +45,18 @@ export class FramePool implements Disposable {
     const padded = { ...format, width: pad(format.width), height: pad(format.height) };
     const frame = this.#take(padded);
     const [data, strides, paddedShapes] = [frame.data!, frame.linesize, planeShapes(padded)];
-    const offThread = options.offThread && format.width * format.height >= WORTH_A_THREAD;
-    if (offThread) await this.#copyOffThread(enhanced, data, strides);
+    const copies: Promise<void>[] = [];
     for (const [i, shape] of planeShapes(format).entries()) {
       const plane = { data: data[i], stride: strides[i] };
-      if (!offThread) copyPlane(enhanced.planes[i], plane, shape);
-      repeatEdges(plane, shape, paddedShapes[i]);
+      if (!options.offThread) copyPlane(enhanced.planes[i], plane, shape);
+      else
+        for (const { from, offset } of planeRuns(enhanced.planes[i], plane.stride, shape))
+          copies.push(...pooledCopy(from, plane.data.subarray(offset)));
     }
+    await Promise.all(copies);
+    planeShapes(format).forEach((shape, i) =>
+      repeatEdges({ data: data[i], stride: strides[i] }, shape, paddedShapes[i]),
+    );
 
     const { pts, duration, timeBase, sampleAspectRatio: aspect, colorPrimaries, colorTrc } = source.av;
     Object.assign(frame, { pts, duration, timeBase, colorPrimaries, colorTrc }, colourTags(format));
@@ -63,19 +66,6 @@ export class FramePool implements Disposable {
       if (UNTAGGED_TRANSFERS.includes(colorTrc)) frame.colorTrc = AVCOL_TRC_BT709;
     }
     return frame;
-  }
-
-  /** Between equal formats and sizes, the scaler copies. */
-  async #copyOffThread({ format, planes }: Frame, to: Buffer[], toStrides: number[]): Promise<void> {
-    const shape = [format.width, format.height, toAvFormat(format)] as const;
-    if (this.#copier?.shape !== shape.join()) {
-      this.#copier?.scaler.freeContext();
-      this.#copier = { shape: shape.join(), scaler: new SoftwareScaleContext() };
-      this.#copier.scaler.getContext(...shape, ...shape);
-    }
-    const from = planes.map(({ data }) => Buffer.from(data.buffer, data.byteOffset, data.byteLength));
-    const strides = planes.map(({ stride }) => stride);
-    check(await this.#copier.scaler.scale(from, strides, 0, format.height, to, toStrides), 'cannot copy a frame');
   }
 
   /** A new reference to a buffer that nobody else holds. The pool grows to the number of frames in use at once. */
@@ -96,8 +86,6 @@ export class FramePool implements Disposable {
 
   [Symbol.dispose](): void {
     for (const frame of this.#frames.splice(0)) frame.free();
-    this.#copier?.scaler.freeContext();
-    this.#copier = undefined;
   }
 }
 

@@ -1,6 +1,8 @@
 import { AV_PIX_FMT_GRAY8, SWS_POINT } from 'node-av/constants';
 import { SoftwareScaleContext } from 'node-av/lib';
 
+import { copyBytes } from '../frame/copy-plane.ts';
+
 const ROW_BYTES = 4096;
 /** A piece takes one core about 0.1 ms, several times what handing it over costs. */
 const PIECE_BYTES = 2 ** 20;
@@ -30,6 +32,6 @@ export function pooledCopy(from: Uint8Array, to: Uint8Array): Promise<void>[] {
     Buffer.from(buffer, byteOffset + piece * rows * ROW_BYTES, rows * ROW_BYTES);
   const copies = Array.from({ length: pieces }, (_, piece) => copyRows(pieceOf(from, piece), pieceOf(to, piece), rows));
   const done = pieces * rows * ROW_BYTES;
-  to.set(from.subarray(done), done);
+  copyBytes(from.subarray(done), to.subarray(done));
   return copies;
 }

@@ -1,16 +1,17 @@
 import type { Size } from '../frame/format.ts';
-import { fetch, history, sample, store } from '../graph/image.ts';
+import { convolveAlong } from '../graph/convolution.ts';
+import { history, sample } from '../graph/image.ts';
 import { distribution, mean, progress, remembered } from '../graph/statistics.ts';
-import { coordinate, parameter, sum, type Value } from '../graph/value.ts';
+import { constant, coordinate, parameter, type Value } from '../graph/value.ts';
 import { brightest, each, luma, type Rgb, split } from './colour.ts';
 import type { Pixels } from './planes.ts';
 
 /** Enough for a 0.5% percentile, and few enough that measuring costs a few percent of a frame. */
 const MOST_CELLS = 10_000;
-/** Neighbouring pixels share chroma, and compression smears their noise, so a patch takes every second one. */
-const PATCH = [-2, 0, 2];
-/** Immerkaer's mask, which cancels edges and gradients, over the median of its size on white noise of sigma 1. */
-const NOISE_MASK = [1, -2, 1, -2, 4, -2, 1, -2, 1].map((weight) => weight / (6 * 0.6745));
+/** A cell is measured on a patch of 3x3 pixels. Neighbours share chroma and compression smears their noise, so they lie apart. */
+const PATCH = { side: 3, spacing: 2 };
+/** Immerkaer's mask, 1 -2 1 on each axis, cancels edges and gradients. This is its median size on white noise of sigma 1. */
+const MASK_MEDIAN = 6 * 0.6745;
 /** Seconds. */
 const NOISE_SMOOTHING = 0.5;
 
@@ -69,17 +70,34 @@ export function survey(
   while (gridAt(size, shift).width * gridAt(size, shift).height > MOST_CELLS) shift++;
   const grid = gridAt(size, shift);
 
-  const [columns, rows] = (['x', 'y'] as const).map((axis) => {
+  // The patches are laid side by side on a grid of their own, filtered there, and read at their centres.
+  const patches = { width: grid.width * PATCH.side, height: grid.height * PATCH.side };
+  const [x, y] = (['x', 'y'] as const).map((axis) => {
+    const cell = coordinate(axis)
+      .add(0.5)
+      .mul(1 / PATCH.side)
+      .floor();
+    const offset = coordinate(axis).sub(cell.mul(PATCH.side)).sub(1).mul(PATCH.spacing);
     const last = { x: size.width, y: size.height }[axis] - 1;
-    const centre = coordinate(axis)
+    return cell
       .mul(parameter(2 ** shift))
-      .add(parameter((2 ** shift) >> 1));
-    return PATCH.map((offset) => centre.add(offset).clamp(0, parameter(last)));
+      .add(parameter((2 ** shift) >> 1))
+      .add(offset)
+      .clamp(0, parameter(last));
   });
-  const patchOf = (value: Value): Value[] => rows.flatMap((y) => columns.map((x) => sample(size, value, x, y)));
+  const [centreX, centreY] = (['x', 'y'] as const).map((axis) => coordinate(axis, { scale: PATCH.side, offset: 1 }));
+  const filtered = (value: Value, centre: number): Value => {
+    const weights = [constant(centre), constant(1)];
+    return sample(
+      patches,
+      convolveAlong('x', convolveAlong('y', sample(size, value, x, y), weights), weights),
+      centreX,
+      centreY,
+    );
+  };
   const cell = each(rgb, (channel) =>
-    sum(patchOf(channel))
-      .mul(1 / NOISE_MASK.length)
+    filtered(channel, 1)
+      .mul(1 / PATCH.side ** 2)
       .clamp(),
   );
   const lit = brightest(cell).ifLess(step.mul(0.25), 0, 1);
@@ -88,12 +106,14 @@ export function survey(
   // Where the picture is clipped, so is its noise.
   const unclipped = brightest(cell).ifLess(0.98, lit, 0);
   const noiseOf = (value: Value): Value => {
-    const residual = sum(patchOf(value).map((pixel, index) => pixel.mul(NOISE_MASK[index]))).abs();
+    const residual = filtered(value, -2)
+      .abs()
+      .mul(1 / MASK_MEDIAN);
     return smoothed({ cut }, distribution(grid, residual, unclipped)(0.5), NOISE_SMOOTHING);
   };
-  const kept = (value: Value): Value => fetch(store(grid, value));
+
   return {
-    overview: { grid, shift, rgb: each(cell, kept), lit: kept(lit), cut },
+    overview: { grid, shift, rgb: cell, lit, cut },
     noise: { luma: noiseOf(splitOf.y), chroma: noiseOf(splitOf.red.sub(splitOf.blue)) },
   };
 }

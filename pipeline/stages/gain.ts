@@ -89,6 +89,7 @@ export const gain = defineStage({
   apply(picture, values) {
     if (!values.adaptive) {
       const factor = parameter(values.factor);
+
       return recolour(picture, (rgb) => each(rgb, (x) => x.mul(factor).min(1)), factor);
     }
     const wanted = findExposure(picture, parameter(values.target / 255), parameter(values.limit));

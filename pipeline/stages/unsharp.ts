@@ -41,7 +41,7 @@ export const unsharp = defineStage({
       const weight = parameter(values.weight);
       return refine(
         picture,
-        each(rgb, (x) => convolve(x, kernel).mul(amount.mul(-1)).add(x.mul(weight)).clamp()),
+        each(rgb, (x) => convolve(x, kernel, amount.mul(-1)).add(x.mul(weight)).clamp()),
       );
     }
     const y = luma(rgb);

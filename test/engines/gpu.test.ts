@@ -97,6 +97,14 @@ test('a lost device fails the frame', async () => {
   await doomed.engine.close();
 });
 
+test.runIf(existsSync(SWIFTSHADER))('an adapter is chosen by part of its name', async () => {
+  await using named = await createEngine({ adapter: 'swiftshader' });
+  expect(named.description).toMatch(/^GPU \(SwiftShader/);
+  await expect(createEngine({ adapter: 'Voodoo' })).rejects.toThrow(
+    /no adapter has "Voodoo" in its name \(found: SwiftShader/,
+  );
+});
+
 test.runIf(existsSync(SWIFTSHADER))('only engine gpu takes a software adapter', async () => {
   await using asked = await createEngine({ engine: 'gpu' });
   await using chosen = await createEngine({ engine: 'auto' });

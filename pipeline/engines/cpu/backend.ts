@@ -1,4 +1,5 @@
 import { BLOCK, type Plan } from '../../chain/plan.ts';
+import { copyBytes } from '../../frame/copy-plane.ts';
 import { alignUp, type Copy, type Layout } from '../layout.ts';
 import { type Backend, type Code, type Download, type Profile, type Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
@@ -26,9 +27,7 @@ function splitPhases({ phases }: Plan, threads: number): PhaseTasks[] {
 }
 
 function copyInto(target: Uint8Array, copies: readonly Copy[]): void {
-  const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
-  // `fill` is a plain memcpy. `set` and `copy` move shared memory a word at a time, at half the speed.
-  for (const { from, offset } of copies) bytes.fill(from, offset, offset + from.length);
+  for (const { from, offset } of copies) copyBytes(from, target.subarray(offset));
 }
 
 interface Shared {

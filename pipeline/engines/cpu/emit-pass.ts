@@ -64,10 +64,15 @@ class StepRoutine extends StepValues {
   }
 
   emit(name: string, pass: Pass): string {
-    const { leaves, margin } = this.schedule.steps[this.step];
+    const { leaves, margin, unrolls } = this.schedule.steps[this.step];
     const [from, to] = [this.once(sub(get('left'), int(margin))), this.once(add(get('right'), int(margin)))];
     const width = this.once(add(this.lastX, int(1)));
     this.leaveAll();
+    if (unrolls) {
+      this.ahead = BLOCK.width;
+      this.nextBlock();
+      this.leaveAll();
+    }
     for (const [value, reach] of leaves) {
       for (const row of reach === 0 ? [] : this.rowsOf(value)) {
         this.after.push(`(if (i32.lt_s ${from} ${int(0)}) (then ${this.mirror(value, row, int(-reach), reach)}))`);
@@ -79,7 +84,13 @@ class StepRoutine extends StepValues {
       else if (sink.is('reduce')) this.reduce(sink);
     }
     this.local('i32', 'x');
-    const sweep = loop('x', most(from, int(0)), this.once(least(to, width)), BLOCK.width, this.body.join('\n'));
+    const sweep = loop(
+      'x',
+      most(from, int(0)),
+      this.once(least(to, width)),
+      this.ahead + BLOCK.width,
+      this.body.join('\n'),
+    );
     return this.finish(name, ['left', 'right', 'y'], [...this.before, sweep, ...this.after].join('\n'));
   }
 }

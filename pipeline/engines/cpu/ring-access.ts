@@ -32,6 +32,9 @@ ${mirrorFunction(32)}`;
  * in one half and its odd pixels in the other. A line of 16-bit values has them in order.
  */
 export abstract class RingRoutine extends BlockRoutine {
+  /** Pixels from `$x` to the block being emitted. */
+  protected ahead = 0;
+
   constructor(
     layout: Layout,
     pass: Pass,
@@ -60,7 +63,7 @@ export abstract class RingRoutine extends BlockRoutine {
   }
 
   private operand(value: Value, column: number, rowAddress: string): string {
-    return `offset=${this.offsetOf(value, column)} ${this.bind(add(rowAddress, mul(get('x'), int(2))), 'i32')}`;
+    return `offset=${this.offsetOf(value, this.ahead + column)} ${this.bind(add(rowAddress, mul(get('x'), int(2))), 'i32')}`;
   }
 
   /** A row outside the grid is read from its reflection, which is never further away. */

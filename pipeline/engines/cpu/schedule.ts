@@ -26,6 +26,8 @@ export interface Step {
   readonly leaves: Map<Value, number>;
   /** Whether it reads other rows than its own. */
   filtersDown: boolean;
+  /** Whether it takes two blocks a turn, so that they share the addresses of the many rows that it reads. */
+  unrolls: boolean;
 }
 
 export interface Schedule {
@@ -37,6 +39,7 @@ export interface Schedule {
   readonly lineOf: ReadonlyMap<Value, number>;
   /** Values that are the same in both rows, and kept for the first. */
   readonly single: ReadonlySet<Value>;
+
   /** Pixels. */
   readonly strip: number;
   /** Pixels of a line before and after the strip. */
@@ -120,6 +123,7 @@ export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedu
     margin: 0,
     leaves: new Map(),
     filtersDown: false,
+    unrolls: false,
   }));
   for (const { value, from, to, x, y } of handed.toSorted((a, b) => b.from - a.from)) {
     const step = steps[from];
@@ -134,9 +138,19 @@ export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedu
     const rows = (steps[from].lead - steps[to].lead + 1) * BLOCK.height + y;
     depths.set(value, Math.max(depths.get(value) ?? 0, rows));
   }
-  for (const step of steps) step.margin = alignUp(step.margin, BLOCK.width);
+
+  const hasPositions = (step: number): boolean =>
+    uses.some(
+      ({ of }) =>
+        stepOf.get(of) === step &&
+        [of, ...of.args].some((node) => node.is('image') || node.is('coordinate') || node.is('inside')),
+    );
+  steps.forEach((step, index) => {
+    step.margin = alignUp(step.margin, BLOCK.width);
+    step.unrolls = step.filtersDown && index < last && !hasPositions(index);
+  });
   const padding = alignUp(
-    handed.reduce((most, { from, x }) => Math.max(most, steps[from].margin + x), 0),
+    handed.reduce((most, { from, x }) => Math.max(most, steps[from].margin + BLOCK.width + x), 0),
     8,
   );
   const narrow = narrowing(pass, bounds);

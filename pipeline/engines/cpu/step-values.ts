@@ -80,6 +80,12 @@ export abstract class StepValues extends RingRoutine {
     );
   }
 
+  /** Goes on to the next block along the row, within the same turn of the loop. */
+  protected override nextBlock(): void {
+    super.nextBlock();
+    for (const known of this.narrowNames) known.clear();
+  }
+
   /** A row of a value, as 16-bit lanes. */
   protected narrow(value: Value, row: number): string {
     const known = this.narrowNames[row];

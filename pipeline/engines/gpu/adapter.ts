@@ -5,18 +5,37 @@ export type FoundAdapter =
   | { readonly adapter: GPUAdapter; readonly name: string; readonly problem?: string }
   | { readonly adapter?: undefined; readonly name?: undefined; readonly problem: string };
 
-/** Dawn crashes if this object is collected while a device lives, so the module holds it for good. */
-let dawn: GPU | undefined;
+/** Dawn crashes if one of these is collected while a device lives, so the module holds them for good. */
+const instances = new Map<string | undefined, GPU>();
 
 /** Looking for an adapter is slow and makes drivers print warnings, which a Linux machine with no card is spared. */
 export function mayHaveGpu(): boolean {
   return process.platform !== 'linux' || readdirSync('/dev').some((name) => /^(dri|dxg|nvidia|mali)/.test(name));
 }
 
-export async function findAdapter(): Promise<FoundAdapter> {
+async function request(name?: string): Promise<GPUAdapter | null> {
   const { create } = await import('webgpu');
-  dawn ??= create(['disable-dawn-features=timestamp_quantization']);
-  const adapter = await dawn.requestAdapter({ powerPreference: 'high-performance' });
+  const flags = ['disable-dawn-features=timestamp_quantization', ...(name ? [`adapter=${name}`] : [])];
+  if (!instances.has(name)) instances.set(name, create(flags));
+  return instances.get(name)!.requestAdapter({ powerPreference: 'high-performance' });
+}
+
+/** Dawn lists its adapters only in the error for a name that none has. */
+export async function adapterNames(): Promise<string[]> {
+  const listing = await request('no such adapter').then(
+    () => '',
+    (error: Error) => error.message,
+  );
+  return [...new Set([...listing.matchAll(/backend: '(?!null)\w+', name: '(.*)'/g)].map(([, name]) => name))];
+}
+
+/** The fastest adapter, or the first with `wanted` in its name. */
+export async function findAdapter(wanted?: string): Promise<FoundAdapter> {
+  const names = wanted ? await adapterNames() : [];
+  const named = names.find((name) => name.toLowerCase().includes(wanted!.toLowerCase()));
+  if (wanted && !named)
+    return { problem: `no adapter has "${wanted}" in its name (found: ${names.join(', ') || 'none'})` };
+  const adapter = await request(named);
   if (!adapter) {
     return {
       problem: mayHaveGpu()
@@ -26,6 +45,6 @@ export async function findAdapter(): Promise<FoundAdapter> {
   }
   const { device, description, isFallbackAdapter } = adapter.info;
   // Dawn gives the name in lower case with dashes.
-  const name = (device || description).replaceAll('-', ' ').trim().toUpperCase();
+  const name = named ?? (device || description).replaceAll('-', ' ').trim().toUpperCase();
   return { adapter, name, problem: isFallbackAdapter ? `${name} is a software renderer` : undefined };
 }

@@ -26,7 +26,7 @@ import { addTrack, codecName, describeTrack, setTags, type Track } from './track
 import type { Writer, WriterOptions } from './writer.ts';
 
 /** Frames that may wait for the encoder. */
-const QUEUED_FRAMES = 2;
+const QUEUED_FRAMES = 3;
 /** Other tracks wait in memory until the first picture lets the header be written. */
 const MAX_EARLY_BYTES = 512 * 2 ** 20;
 /** Pixels in about 20 s of 1080p. A shorter job would not repay a trial of hardware encoders. */
