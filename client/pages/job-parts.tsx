@@ -19,7 +19,11 @@ export function pollInterval(...jobs: readonly Job[]): number {
 }
 
 export function describeMedia({ media, bytes }: Job): string {
-  return [dimensions(media), ...(media.duration ? [clock(media.duration)] : []), fileSize(bytes)].join(' · ');
+  return [
+    dimensions(media),
+    ...(media.duration ? [clock(media.duration, media.duration < 10 ? 1 : 0)] : []),
+    fileSize(bytes),
+  ].join(' · ');
 }
 
 export function Progress({ label, share }: { readonly label: string; readonly share: number }): JSX.Element {

@@ -12,7 +12,7 @@ interface Props {
 /** Brightness before and after, on one scale. Height is the square root of the share, so that small areas show. */
 export function Histogram({ before, after }: Props): JSX.Element {
   const curves = [before ?? [], after ?? []].map(smooth);
-  const peak = Math.max(1e-6, ...curves.flatMap((curve) => curve.slice(REACH + 1, -REACH - 1)), 0.01);
+  const peak = Math.max(...curves.flatMap((curve) => curve.slice(REACH + 1, -REACH - 1)), 0.01);
   const outline = (curve: number[]): string =>
     curve
       .map((share, level) => `L${level} ${(HEIGHT * (1 - Math.min(1, 0.94 * Math.sqrt(share / peak)))).toFixed(1)}`)

@@ -77,6 +77,12 @@ function Slider({ id, name, info, value, usual, onChange }: Props<NumberInfo, nu
     onChange(onStep(info, value + STEP_KEYS[event.key] * info.step * (event.shiftKey ? 10 : 1)));
   }
 
+  // At its default a stage may drop out of the compiled chain, so a drag that only passes it would stall twice.
+  function drag(event: Event & { readonly currentTarget: HTMLInputElement }): void {
+    const next = toValue(info, event.currentTarget.valueAsNumber);
+    if (next !== info.default || event.type === 'change') onChange(next);
+  }
+
   function type(text: string): void {
     const typed = Number.parseFloat(text.replace(',', '.'));
     if (Number.isFinite(typed)) onChange(inRange(info, typed));
@@ -97,7 +103,8 @@ function Slider({ id, name, info, value, usual, onChange }: Props<NumberInfo, nu
         value={position}
         aria-valuetext={`${value} ${unit}`.trim()}
         style={{ '--from': percent(Math.min(origin, position)), '--to': percent(Math.max(origin, position)) }}
-        onInput={(event) => onChange(toValue(info, event.currentTarget.valueAsNumber))}
+        onInput={drag}
+        onChange={drag}
         onKeyDown={nudge}
         onDblClick={() => onChange(usual)}
       />
