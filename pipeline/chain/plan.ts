@@ -1,11 +1,12 @@
 import type { FrameFormat, Size } from '../frame/format.ts';
 import { boundsOf } from '../graph/bounds.ts';
+import { Knobs } from '../graph/knobs.ts';
 import { simplify } from '../graph/simplify.ts';
 import { NO_BIN } from '../graph/statistics.ts';
 import { pixelNodes, postOrder, rewrite, withArgs } from '../graph/traverse.ts';
 import { type Bounds, type Image, type Memory, type Reduction, Value } from '../graph/value.ts';
 import { limitReach, type Reach, reachOf } from './reach.ts';
-import { type Job, trace } from './trace.ts';
+import { type Job, type Trace, trace } from './trace.ts';
 
 /** Engines work on blocks of at most this many pixels. Its two rows are those that share 4:2:0 chroma. */
 export const BLOCK: Size = { width: 8, height: 2 };
@@ -39,6 +40,11 @@ export interface Plan {
   /** What each memory holds for the next frame. */
   readonly kept: ReadonlyMap<Memory, Value>;
   readonly scopes: readonly Value[];
+  /**
+   * Takes the parameters of a job that differs in nothing else, which is far cheaper than planning it, and returns the
+   * bounds that they give. For any other job it changes nothing.
+   */
+  retune(job: Job): ReadonlyMap<Value, Bounds> | undefined;
 }
 
 function isSink(value: Value): value is Sink {
@@ -118,12 +124,18 @@ function passesOf(sinks: readonly Sink[], fits: (reach: Reach) => boolean, order
   });
 }
 
+function rootsOf({ planes, scopes }: Trace): { memories: Memory[]; traced: Value[] } {
+  const memories = memoriesOf([...planes, ...scopes]);
+  return { memories, traced: [...memories.map(({ next }) => next!), ...scopes, ...planes] };
+}
+
 /** Fuses a chain into as few passes as its statistics allow. `fits` says how far one of the engine's passes can reach. */
 export function makePlan(job: Job, fits: (reach: Reach) => boolean = () => true): Plan {
-  const { output, planes, scopes } = trace(job);
-  const memories = memoriesOf([...planes, ...scopes]);
-  const traced = [...memories.map(({ next }) => next!), ...scopes, ...planes];
-  const roots = simplify(limitReach(simplify(rewrite(traced, masked)), fits));
+  const graph = trace(job);
+  const { output, scopes } = graph;
+  const { memories, traced } = rootsOf(graph);
+  const knobs = new Knobs(traced);
+  const roots = simplify(limitReach(simplify(rewrite(traced, (value) => masked(knobs.attach(value)))), fits));
   const nodes = postOrder(roots);
   const earliest = roundsOf(nodes, 1);
   const reductions = nodes.filter((value) => value.is('reduce')).map((value) => earliest.get(value)!);
@@ -145,5 +157,6 @@ export function makePlan(job: Job, fits: (reach: Reach) => boolean = () => true)
     bounds: boundsOf(nodes),
     kept: new Map(memories.map((memory, index) => [memory, roots[index]])),
     scopes: roots.slice(memories.length, memories.length + scopes.length),
+    retune: (next) => (knobs.turnTo(rootsOf(trace(next)).traced) ? boundsOf(nodes) : undefined),
   };
 }

@@ -4,7 +4,7 @@ import { type Job, trace } from '../chain/trace.ts';
 import { checkFrame, type Frame, type FrameFormat, type PixelFormat, sameFormat } from '../frame/format.ts';
 import { type EnhancedFrame, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
 import { Layout } from './layout.ts';
-import type { Backend, Program } from './program.ts';
+import type { Backend, Code, Program } from './program.ts';
 
 /** The step assumed where time stands still or runs backwards, as it does when a clip loops. */
 const USUAL_STEP = 1 / 30;
@@ -24,6 +24,7 @@ interface Loaded {
   /** Plans with the same identity can take over each other's program and memory. */
   readonly identity: string;
   layout: Layout;
+  code: Code;
   job: Job;
   count: number;
   /** Of the frame before, unless this program has seen none of the clip. */
@@ -145,6 +146,8 @@ export class PlannedEnhancer implements Enhancer {
       sameFormat(old.job.input, job.input) &&
       sameFormat({ ...job.input, ...old.job.output }, { ...job.input, ...job.output });
     if (old && sameFormats && old.job.chain === job.chain && old.job.scopes === job.scopes) return old;
+    const bounds = old && sameFormats && old.layout.plan.retune(job);
+    if (bounds && (old.code.suits?.(bounds) ?? true)) return Object.assign(old, { job });
 
     const layout = new Layout(makePlan(job, this.backend.fits));
     const code = this.backend.write(layout);
@@ -154,9 +157,9 @@ export class PlannedEnhancer implements Enhancer {
     const tables = layout.tables();
     if (old?.identity === identity) {
       if (tables.length > 0) await this.ran;
-      Object.assign(old, { layout, job });
+      Object.assign(old, { layout, code, job });
     } else {
-      this.loaded = { program: await code.load(), identity, layout, job, count: 0, users: 1 };
+      this.loaded = { program: await code.load(), identity, layout, code, job, count: 0, users: 1 };
       if (old) leave(old);
     }
     this.loaded!.program.writeTables(tables);

@@ -1,3 +1,4 @@
+import type { Plan } from '../chain/plan.ts';
 import type { Reach } from '../chain/reach.ts';
 import type { Engine, EnhancerSettings, Timing } from './engine.ts';
 import type { Copy, Layout } from './layout.ts';
@@ -14,6 +15,8 @@ export interface Backend extends Pick<Engine, 'kind' | 'description' | 'close'> 
 
 export interface Code {
   readonly source: string;
+  /** Whether the plan would give this same code under other bounds. Absent if bounds make no difference. */
+  suits?(bounds: Plan['bounds']): boolean;
   /** Compiles the code, or finds it compiled, and allocates its memory. */
   load(): Promise<Program>;
 }

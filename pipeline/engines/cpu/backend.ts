@@ -3,6 +3,7 @@ import { copyBytes } from '../../frame/copy-plane.ts';
 import { alignUp, type Copy, type Layout } from '../layout.ts';
 import { type Backend, type Code, type Download, type Profile, type Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
+import { assumptions } from './assumptions.ts';
 import { CONTROL_HELPERS, emitControl } from './emit-control.ts';
 import { emitPass } from './emit-pass.ts';
 import { Pool } from './pool.ts';
@@ -128,7 +129,13 @@ export async function openCpu(threads: number): Promise<Backend> {
     const source = `(module (import "engine" "memory" (memory 0 ${MOST_PAGES} shared))${RING_HELPERS}${CONTROL_HELPERS}
 ${parts.map(({ code }, index) => `${code}\n(export "${index}" (func $${index}))`).join('\n')})`;
     const ringBytes = Math.max(...parts.map((part) => part.ringBytes));
-    return { source, load: async () => new CpuProgram(shared, layout, assemble(source), ringBytes) };
+    let assumed: string | undefined;
+    const { plan } = layout;
+    return {
+      source,
+      suits: (bounds) => assumptions(plan, bounds) === (assumed ??= assumptions(plan, plan.bounds)),
+      load: async () => new CpuProgram(shared, layout, assemble(source), ringBytes),
+    };
   };
   return {
     kind: 'cpu',

@@ -1,0 +1,57 @@
+import fc from 'fast-check';
+import { afterAll, expect, test, vi } from 'vitest';
+import { toValue } from '../../client/tuning/taper.ts';
+import { describeStages } from '../../pipeline/chain/chain.ts';
+import { makePlan } from '../../pipeline/chain/plan.ts';
+import { resolveChain } from '../../pipeline/chain/presets.ts';
+import { openCpu } from '../../pipeline/engines/cpu/backend.ts';
+import { engineOn } from '../../pipeline/engines/create-engine.ts';
+import { Layout } from '../../pipeline/engines/layout.ts';
+import { copyOf, formatOf, randomFrame } from './frames.ts';
+
+const backend = await openCpu(1);
+const engine = engineOn(backend);
+afterAll(() => engine.close());
+const frame = randomFrame(formatOf('yuv420', 48, 32), 1, [0.1, 0.4]);
+const jobOf = (chain) => ({ chain, input: frame.format, output: frame.format, scopes: true });
+
+test('a plan that takes new parameters has the code and the numbers of one made for them', () => {
+  const stages = new Map(describeStages().map(({ name, parameters }) => [name, parameters]));
+  const moves = ['classic', 'auto', 'night'].flatMap((preset) =>
+    resolveChain({ preset }).flatMap(({ stage }) =>
+      Object.entries(stages.get(stage)).flatMap(([key, info]) =>
+        info.kind === 'number' ? [{ preset, info, name: `${stage}.${key}` }] : [],
+      ),
+    ),
+  );
+  const header = (layout) => layout.upload(frame, { count: 1, step: 0.04 })[0].from;
+  let taken = 0;
+  fc.assert(
+    fc.property(fc.constantFrom(...moves), fc.nat(60), ({ preset, info, name }, percent) => {
+      const old = new Layout(makePlan(jobOf(resolveChain({ preset }))));
+      const code = backend.write(old);
+      const job = jobOf(resolveChain({ preset, set: [`${name}=${toValue(info, percent / 100)}`] }));
+      const bounds = old.plan.retune(job);
+      if (!bounds || !code.suits(bounds)) return;
+      taken++;
+      const fresh = new Layout(makePlan(job));
+      expect(backend.write(fresh).source === code.source).toBe(true);
+      expect(header(old)).toEqual(header(fresh));
+    }),
+    { seed: 8, numRuns: 40 },
+  );
+  expect(taken).toBeGreaterThan(15);
+});
+
+test('a slider changes the picture without writing the code again', async () => {
+  const chainOf = (value) => resolveChain({ preset: 'classic', set: [`gamma.value=${value}`] });
+  await using tuned = engine.createEnhancer({ chain: chainOf(1.2) });
+  await using fresh = engine.createEnhancer({ chain: chainOf(1.8) });
+  const [first, expected] = [copyOf(await tuned.enhance(frame)), copyOf(await fresh.enhance(frame))];
+  const write = vi.spyOn(backend, 'write');
+  tuned.configure({ chain: chainOf(1.8) });
+  const { planes } = copyOf(await tuned.enhance(frame));
+  expect(planes).toEqual(expected.planes);
+  expect(planes).not.toEqual(first.planes);
+  expect(write).not.toHaveBeenCalled();
+});
