@@ -46,7 +46,8 @@ export class MediaNetwork {
   ) {}
 
   static async open(host: string, options: WebRtcOptions & { readonly port: number }): Promise<MediaNetwork> {
-    const { address } = await resolve(host);
+    // Browsers send no media to ::1.
+    const { address } = await resolve(host === '::1' ? '127.0.0.1' : host);
     await Promise.all(options.announce?.map(resolve) ?? []);
     if (options.portRange) return new MediaNetwork(address, options);
     return new MediaNetwork(address, options, await SharedPort.open(address, options.port));

@@ -12,9 +12,9 @@ import { TrackSender } from './track-sender.ts';
 export const PLAYOUT_DELAY_URI = 'http://www.webrtc.org/experiments/rtp-hdrext/playout-delay';
 /**
  * What the viewer is asked to buffer. Nothing, if it can. With sound, about what its audio buffer starts at, so that the
- * two agree before it has measured them. On a lossy link, time for two retransmissions.
+ * two agree before it has measured them. On a lossy link, time for three retransmissions.
  */
-const PLAYOUT = { atOnce: playoutDelay(0, 0), sound: playoutDelay(50, 10_000), lossy: playoutDelay(100, 10_000) };
+const PLAYOUT = { atOnce: playoutDelay(0, 0), sound: playoutDelay(50, 10_000), lossy: playoutDelay(150, 10_000) };
 /** Seconds between the keyframes that one viewer can ask for. Every viewer of the rendition pays for them. */
 const REQUEST_INTERVAL = 1;
 /** Seconds that a frame may wait for this process to get round to it. */
