@@ -16,6 +16,7 @@ streams:
     preset: foggy
     set: [unsharp.amount=0.8] # changes to the preset, as with --set
     rtspTransport: udp
+    # publish: rtsp://192.0.2.5:8554/yard # or rtmp://, srt://, https:// for WHIP, or a list of them
     alwaysOn: true # keep enhancing while nobody watches
 
   phone:
