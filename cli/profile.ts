@@ -1,3 +1,4 @@
+import { FRAMES_IN_FLIGHT } from '../pipeline/engines/engine.ts';
 import type { StepTime, StepTimes } from '../pipeline/loop/step-times.ts';
 
 export interface Profile {
@@ -35,9 +36,11 @@ export function summarizeProfile(
   const enhancing = all.filter(({ step }) => !BEFORE.includes(step) && !AFTER.includes(step));
   const sum = (steps: StepTime[]): number => steps.reduce((total, { milliseconds }) => total + milliseconds, 0);
   const runMs = performance.now() - firstFrameAt;
+  // A GPU's transfers are mostly waiting, which several frames do at once.
+  const transfers = engine === 'gpu' ? sum(named(['upload', 'download'])) : 0;
   const totals = [
     ...named([...BEFORE, ...AFTER]),
-    { step: 'enhance', milliseconds: sum(enhancing) },
+    { step: 'enhance', milliseconds: sum(enhancing) - transfers * (1 - 1 / FRAMES_IN_FLIGHT) },
     { step: 'start-up', milliseconds: firstFrameAt > runMs ? Infinity : 0 },
   ];
   const steps = [...named(BEFORE), ...enhancing, ...named(AFTER)];
