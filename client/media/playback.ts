@@ -2,7 +2,7 @@ import { batch, signal } from '@preact/signals';
 import { Call, type CallEnd } from './call.ts';
 
 /** Retries are further apart while the MJPEG fallback is showing. */
-const RETRY_MS = { usual: 1000, blocked: 10_000 };
+const RETRY_MS = { usual: 1000, blocked: 5000 };
 
 export interface View {
   /** Whether each frame holds before and after. */
