@@ -9,7 +9,8 @@ export const root = fileURLToPath(new URL('..', import.meta.url));
 export function build() {
   if (!isInstalled()) {
     console.error('Installing npm packages');
-    npm('install --include=dev --no-audit --no-fund --loglevel=error');
+    // No dependency needs its install script, and node-av's would download an ffmpeg program.
+    npm('install --ignore-scripts --global=false --dry-run=false --include=dev --no-audit --no-fund --loglevel=error');
   }
   npm('run --silent build');
 }

@@ -42,12 +42,24 @@ export function installTestTools() {
     apt('update');
     apt('install', '-y', '--no-install-recommends', ...packages);
   }
-  const conda = ['micromamba', 'mamba', 'conda'].find(findTool);
-  if (!findTool('mediamtx') && conda) {
-    console.error(`Installing MediaMTX from conda-forge into ${CONDA_PREFIX}, for the tests`);
-    run(conda, 'create', '-y', '-q', '-p', CONDA_PREFIX, '--override-channels', '-c', 'conda-forge', 'mediamtx');
-  }
+  if (!findTool('mediamtx')) installFromConda('mediamtx', CONDA_PREFIX);
   return [...missingPackages(), ...(findTool('mediamtx') ? [] : ['mediamtx'])];
+}
+
+/** The path of a Node of this major version, which is installed if need be, or undefined. */
+export function findNode(major) {
+  if (process.versions.node.startsWith(`${major}.`)) return process.execPath;
+  const prefix = `${CONDA_PREFIX}-node${major}`;
+  const node = join(prefix, 'bin/node');
+  if (!existsSync(node)) installFromConda(`nodejs=${major}`, prefix);
+  return existsSync(node) ? node : undefined;
+}
+
+function installFromConda(name, prefix) {
+  const conda = ['micromamba', 'mamba', 'conda'].find(findTool);
+  if (!conda) return;
+  console.error(`Installing ${name} from conda-forge into ${prefix}, for the tests`);
+  run(conda, 'create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', name);
 }
 
 function run(command, ...args) {
