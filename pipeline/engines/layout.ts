@@ -1,5 +1,5 @@
 import { BLOCK, type Pass, type Plan } from '../chain/plan.ts';
-import { planeRuns } from '../frame/copy-plane.ts';
+import { type Copy, planeCopies } from '../frame/copy-plane.ts';
 import { type Frame, type Plane, planeShapes, rowBytes } from '../frame/format.ts';
 import { HISTOGRAM_BINS, NO_BIN } from '../graph/statistics.ts';
 import type { Clock, Image, Memory, Value } from '../graph/value.ts';
@@ -24,12 +24,6 @@ interface Place {
   readonly offset: number;
   readonly stride: number;
   readonly bytes: number;
-}
-
-/** One contiguous piece of the upload. */
-export interface Copy {
-  readonly from: Uint8Array;
-  readonly offset: number;
 }
 
 function lastIndex({ grid, shiftX, shiftY }: Image): [x: number, y: number] {
@@ -132,7 +126,7 @@ export class Layout {
       const [plane, row, offset] = [frame.planes[index], rowBytes(shape), end];
       const stride =
         plane.stride % 4 === 0 && plane.stride <= row + SPARE_ROW_BYTES ? plane.stride : alignUp(row, ALIGNMENT);
-      for (const run of planeRuns(plane, stride, shape)) copies.push({ from: run.from, offset: offset + run.offset });
+      copies.push(...planeCopies(plane, stride, shape, offset));
       end += alignUp(stride * shape.height, ALIGNMENT);
       return { offset, stride, bytes: end - offset };
     });

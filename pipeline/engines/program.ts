@@ -1,7 +1,8 @@
 import type { Plan } from '../chain/plan.ts';
 import type { Reach } from '../chain/reach.ts';
+import type { Copy } from '../frame/copy-plane.ts';
 import type { Engine, EnhancerSettings, Timing } from './engine.ts';
-import type { Copy, Layout } from './layout.ts';
+import type { Layout } from './layout.ts';
 
 export type Profile = NonNullable<EnhancerSettings['profile']>;
 

@@ -10,7 +10,7 @@ import {
 } from 'node-av/constants';
 
 import type { Chain } from '../chain/chain.ts';
-import { copyPlane, planeRuns } from '../frame/copy-plane.ts';
+import { copyInto, planeCopies } from '../frame/copy-plane.ts';
 import { type Frame, type FrameFormat, planeShapes, type PlaneShape, type Plane, rowBytes } from '../frame/format.ts';
 import { allocateFrame, type AvFrame, check, rational } from './ffmpeg.ts';
 import { pooledCopy } from './pooled-copy.ts';
@@ -45,15 +45,10 @@ export class FramePool implements Disposable {
     const padded = { ...format, width: pad(format.width), height: pad(format.height) };
     const frame = this.#take(padded);
     const [data, strides, paddedShapes] = [frame.data!, frame.linesize, planeShapes(padded)];
-    const copies: Promise<void>[] = [];
-    for (const [i, shape] of planeShapes(format).entries()) {
-      const plane = { data: data[i], stride: strides[i] };
-      if (!options.offThread) copyPlane(enhanced.planes[i], plane, shape);
-      else
-        for (const { from, offset } of planeRuns(enhanced.planes[i], plane.stride, shape))
-          copies.push(...pooledCopy(from, plane.data.subarray(offset)));
-    }
-    await Promise.all(copies);
+    const copy = options.offThread ? pooledCopy : copyInto;
+    await Promise.all(
+      planeShapes(format).map((shape, i) => copy(data[i], planeCopies(enhanced.planes[i], strides[i], shape))),
+    );
     planeShapes(format).forEach((shape, i) =>
       repeatEdges({ data: data[i], stride: strides[i] }, shape, paddedShapes[i]),
     );

@@ -1,7 +1,7 @@
 import { AV_PIX_FMT_GRAY8, SWS_POINT } from 'node-av/constants';
 import { SoftwareScaleContext } from 'node-av/lib';
 
-import { copyBytes } from '../frame/copy-plane.ts';
+import { type Copy, copyInto } from '../frame/copy-plane.ts';
 
 const ROW_BYTES = 4096;
 /** A piece takes one core about 0.1 ms, several times what handing it over costs. */
@@ -25,13 +25,20 @@ async function copyRows(from: Buffer, to: Buffer, rows: number): Promise<void> {
  * Copies bytes on libuv's threads, several pieces at once. A GPU's mapped range cannot be shared with a worker, but
  * FFmpeg can write into it: scaling grey to the same grey is a memcpy.
  */
-export function pooledCopy(from: Uint8Array, to: Uint8Array): Promise<void>[] {
-  const pieces = from.length < SMALLEST_POOLED ? 0 : Math.ceil(from.length / PIECE_BYTES);
-  const rows = pieces && Math.floor(from.length / pieces / ROW_BYTES);
-  const pieceOf = ({ buffer, byteOffset }: Uint8Array, piece: number): Buffer =>
-    Buffer.from(buffer, byteOffset + piece * rows * ROW_BYTES, rows * ROW_BYTES);
-  const copies = Array.from({ length: pieces }, (_, piece) => copyRows(pieceOf(from, piece), pieceOf(to, piece), rows));
-  const done = pieces * rows * ROW_BYTES;
-  copyBytes(from.subarray(done), to.subarray(done));
-  return copies;
+export function pooledCopy(target: Uint8Array, copies: readonly Copy[]): Promise<unknown> {
+  const running: Promise<void>[] = [];
+  const rests = copies.map((copy) => {
+    const { from, offset } = copy;
+    if (from.length < SMALLEST_POOLED) return copy;
+    const pieces = Math.ceil(from.length / PIECE_BYTES);
+    const rows = Math.floor(from.length / pieces / ROW_BYTES);
+    const pieceAt = ({ buffer, byteOffset }: Uint8Array, start: number): Buffer =>
+      Buffer.from(buffer, byteOffset + start, rows * ROW_BYTES);
+    const done = pieces * rows * ROW_BYTES;
+    for (let start = 0; start < done; start += rows * ROW_BYTES)
+      running.push(copyRows(pieceAt(from, start), pieceAt(target, offset + start), rows));
+    return { from: from.subarray(done), offset: offset + done };
+  });
+  copyInto(target, rests);
+  return Promise.all(running);
 }

@@ -1,6 +1,6 @@
 import { BLOCK, type Plan } from '../../chain/plan.ts';
-import { copyBytes } from '../../frame/copy-plane.ts';
-import { alignUp, type Copy, type Layout } from '../layout.ts';
+import { type Copy, copyInto } from '../../frame/copy-plane.ts';
+import { alignUp, type Layout } from '../layout.ts';
 import { type Backend, type Code, type Download, type Profile, type Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
 import { assumptions } from './assumptions.ts';
@@ -25,10 +25,6 @@ function splitPhases({ phases }: Plan, threads: number): PhaseTasks[] {
     const band = alignUp(Math.max(even, LOWEST_BAND, FEWEST_PIXELS_A_TASK / width), BLOCK.height);
     return { tasks: Math.ceil(height / band), rows: { band, height } };
   });
-}
-
-function copyInto(target: Uint8Array, copies: readonly Copy[]): void {
-  for (const { from, offset } of copies) copyBytes(from, target.subarray(offset));
 }
 
 interface Shared {

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { globals } from 'webgpu';
+import type { Copy } from '../../frame/copy-plane.ts';
 import { InputError } from '../../input-error.ts';
 import type { Timing } from '../engine.ts';
-import { alignUp, type Copy, type Layout } from '../layout.ts';
+import { alignUp, type Layout } from '../layout.ts';
 import { pooledCopy } from '../../media/pooled-copy.ts';
 import type { Download, Profile, Program } from '../program.ts';
 
 const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals as typeof globalThis;
 
-/** A timer cannot wait for less, in milliseconds. */
-const SHORTEST_SLEEP = 1;
+/** Milliseconds before a frame is due at which a nap ends. Timers are coarse, and a late one would idle the GPU. */
+const WAKE_EARLY = 3;
 
 export interface Kernel {
   readonly name: string;
@@ -121,16 +122,12 @@ export class GpuProgram implements Program {
     this.device.queue.submit([encoder.finish()]);
   }
 
-  /**
-   * Dawn polls on a whole core while a mapping is pending, so sleep through most of a slow GPU's time first. The nap
-   * grows while a wait is left after it, and shrinks when there is none.
-   */
+  /** Dawn polls on a whole core while a mapping is pending, so sleep through most of a slow GPU's time first. */
   private async mapped({ upload, download }: Slot): Promise<void> {
-    if (this.nap >= SHORTEST_SLEEP) await sleep(this.nap);
-    const woke = performance.now();
+    const started = performance.now();
+    if (this.nap >= 1) await sleep(this.nap);
     await Promise.all([download.mapAsync(MapMode.READ), upload.mapAsync(MapMode.WRITE)]);
-    const waited = performance.now() - woke;
-    this.nap = waited > 2 * SHORTEST_SLEEP ? this.nap + SHORTEST_SLEEP : this.nap * 0.8;
+    this.nap = Math.min(performance.now() - started - WAKE_EARLY, Math.max(this.nap, 0) + 1);
   }
 
   /** Once a device is lost, mapping fails, and Dawn's errors do not say why. */
@@ -144,12 +141,12 @@ export class GpuProgram implements Program {
     const slot = this.spareSlots.pop() ?? this.createSlot();
     const started = performance.now();
     const range = new Uint8Array(slot.upload.getMappedRange());
-    const copies = upload.flatMap(({ from, offset }) => pooledCopy(from, range.subarray(offset)));
+    const copied = pooledCopy(range, upload);
 
     const last = upload.at(-1)!;
     const timed = profile !== false && this.device.features.has('timestamp-query');
     const passes = timed && profile === true ? this.kernels.map((kernel) => [kernel]) : [[...this.kernels]];
-    this.submitted = Promise.all([this.submitted, ...copies]).then(() =>
+    this.submitted = Promise.all([this.submitted, copied]).then(() =>
       this.submit(slot, alignUp(last.offset + last.from.length, 4), passes, timed),
     );
     await this.submitted;
