@@ -2,7 +2,7 @@ import { checkSize, type FrameFormat, type PixelFormat } from '../frame/format.t
 import { histogram } from '../graph/statistics.ts';
 import { postOrder } from '../graph/traverse.ts';
 import { constant, type Value } from '../graph/value.ts';
-import { clamped, luma } from '../picture/colour.ts';
+import { clamped, join, luma } from '../picture/colour.ts';
 import { createPicture, type Picture } from '../picture/picture.ts';
 import { pack, unpack } from '../picture/planes.ts';
 import { STAGES } from '../stages/index.ts';
@@ -58,7 +58,10 @@ export function trace({ chain, input, output, scopes }: Job): Trace {
 
   const { layout, depth, matrix, range } = output;
   const format = { layout, depth, matrix, range, ...result.size };
-  const planes = pack(result, format, inGamut);
+  // A stage that works on luma and chroma has no need of the RGB cube, so a chain that ends in one keeps super-whites.
+  const { splitOf } = result;
+  const endsSplit = splitOf && splitOf !== source.splitOf;
+  const planes = endsSplit ? pack({ ...result, rgb: join(splitOf) }, format, false) : pack(result, format, inGamut);
   const histograms = scopes ? [source, result].map(({ overview }) => histogram(overview.grid, luma(overview.rgb))) : [];
   if (result.blurOf)
     label(

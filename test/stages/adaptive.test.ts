@@ -133,6 +133,12 @@ test('spatial denoise smooths both sides of an edge in brightness and colour, an
   expect(redAt(120) - redAt(119)).toBeGreaterThan(100);
 });
 
+test('denoising alone keeps whites above the nominal range', async () => {
+  const frames = clip(1, () => 270, 30, formatOf('yuv420', 16, 16));
+  const [result] = await enhanceAll(engine, [{ stage: 'temporal-denoise' }, { stage: 'denoise' }], frames);
+  expect(result.planes[0].data[0]).toBe(248);
+});
+
 test('local tone lifts a shadow with no halo on either side of its edge', async () => {
   const [result] = await enhanceAll(
     engine,
