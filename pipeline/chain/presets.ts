@@ -19,7 +19,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     chain: [{ stage: 'normalize' }, { stage: 'unsharp' }, { stage: 'gain' }, { stage: 'blur' }],
   },
   auto: {
-    summary: 'The same four stages, adapting to the scene. Good footage is left alone.',
+    summary: 'Adapts to the scene: lifts dark footage and leaves good footage alone.',
     chain: [
       NORMALIZE,
       { stage: 'unsharp', adaptive: true, amount: 0.6 },

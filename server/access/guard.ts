@@ -31,6 +31,8 @@ function tokenOf({ headers, method, query }: FastifyRequest): string | undefined
 }
 
 function accessOf(request: FastifyRequest): Access {
+  // The before and after view shows what the chain may be there to hide, and costs an encode of its own.
+  if ((request.query as { view?: unknown } | undefined)?.view !== undefined) return 'admin';
   return request.is404 ? 'open' : (request.routeOptions.config.access ?? 'admin');
 }
 

@@ -99,6 +99,7 @@ describe('on every address', () => {
     ]);
     expect(await as(viewer, 'GET', '/api/streams/phone')).toBe(403);
     expect(await as(viewer, 'GET', '/api/streams/absent')).toBe(403);
+    expect(await as(viewer, 'POST', '/whep/cam?view=compare')).toBe(403);
     expect(await as(publisher, 'OPTIONS', '/whip/phone')).toBe(204);
     expect(await as(publisher, 'OPTIONS', '/whip/cam')).toBe(403);
     expect(await as(publisher, 'OPTIONS', '/whep/phone')).toBe(403);
