@@ -89,8 +89,12 @@ for (const engine of only.includes('width') ? (best.kind === 'gpu' ? [best, cpu]
   for (const workloads of WIDTH) {
     const frames = await inputFrames(cpu, workloads[0].input, clip);
     for (const mode of engine.kind === 'gpu' ? ['resident', 'stream'] : ['stream']) {
-      const times = [];
-      for (const workload of workloads) times.push(await timeEngine(engine, workload, frames, mode));
+      const turns = workloads.map(() => []);
+      for (let turn = 0; turn < (engine.kind === 'cpu' && frames[0].format.width < 4000 ? TURNS : 1); turn++) {
+        for (const [at, workload] of workloads.entries())
+          turns[at].push(await timeEngine(engine, workload, frames, mode));
+      }
+      const times = turns.map(median);
       rows.push(
         ...workloads.map(({ title }, at) => ({
           work: title,

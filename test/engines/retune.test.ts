@@ -9,7 +9,7 @@ import { engineOn } from '../../pipeline/engines/create-engine.ts';
 import { Layout } from '../../pipeline/engines/layout.ts';
 import { copyOf, formatOf, randomFrame } from './frames.ts';
 
-const backend = await openCpu(1);
+const backend = openCpu(1);
 const engine = engineOn(backend);
 afterAll(() => engine.close());
 const frame = randomFrame(formatOf('yuv420', 48, 32), 1, [0.1, 0.4]);

@@ -1,5 +1,7 @@
+import { setFlagsFromString } from 'node:v8';
 import { BLOCK, type Plan } from '../../chain/plan.ts';
 import { type Copy, copyInto } from '../../frame/copy-plane.ts';
+import { cacheCompiled } from '../code-cache.ts';
 import { alignUp, type Layout } from '../layout.ts';
 import { type Backend, type Code, type Download, type Profile, type Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
@@ -110,11 +112,13 @@ class CpuProgram implements Program {
 }
 
 /** The CPU engine: each plan becomes one WebAssembly SIMD module, with a function for each phase. */
-export async function openCpu(threads: number): Promise<Backend> {
+export function openCpu(threads: number): Backend {
+  // Fused multiply-add and the one-instruction swizzle are relaxed SIMD, which Node 20 keeps behind a flag.
+  if (parseInt(process.versions.node) < 22) setFlagsFromString('--experimental-wasm-relaxed-simd');
   const shared: Shared = { pool: new Pool(), threads, spareArenas: [], programs: 0 };
-  // The first worker boots while the assembler loads.
+  // The first worker loads the assembler while this thread opens the input.
   shared.pool.start(1);
-  const { assemble } = await import('./assemble.ts');
+  const assemble = cacheCompiled((source) => shared.pool.assemble(source));
 
   const write = (layout: Layout): Code => {
     const parts = layout.plan.phases.map((phase, index) =>
@@ -130,7 +134,7 @@ ${parts.map(({ code }, index) => `${code}\n(export "${index}" (func $${index}))`
     return {
       source,
       suits: (bounds) => assumptions(plan, bounds) === (assumed ??= assumptions(plan, plan.bounds)),
-      load: async () => new CpuProgram(shared, layout, assemble(source), ringBytes),
+      load: async () => new CpuProgram(shared, layout, await assemble(source), ringBytes),
     };
   };
   return {

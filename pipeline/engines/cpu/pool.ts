@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
-import type { Order, Run } from './protocol.ts';
+import type { Order, Reply, Run } from './protocol.ts';
 
-/** Worker threads, started when first needed. They keep the process alive only while a frame is running. */
+/** Worker threads, started when first needed. They keep the process alive only while a request is open. */
 export class Pool {
   private readonly workers: Worker[] = [];
-  private readonly running = new Map<number, { resolve(): void; reject(error: Error): void }>();
-  private frames = 0;
+  private readonly running = new Map<number, { resolve(reply: Reply): void; reject(error: Error): void }>();
+  private requests = 0;
   private failure?: Error;
 
   /** Makes sure that this many workers run. */
@@ -14,7 +14,7 @@ export class Pool {
     while (this.workers.length < count && !this.failure) {
       const entry = createRequire(import.meta.url).resolve('#dist/pipeline/engines/cpu/worker.js');
       const worker = new Worker(entry, { workerData: this.workers.length, execArgv: [] });
-      worker.on('message', (frame: number) => this.finish(frame));
+      worker.on('message', (reply: Reply) => this.finish(reply));
       worker.on('error', (error) => void this.close(error));
       this.workers.push(worker);
       this.holdProcess();
@@ -27,19 +27,27 @@ export class Pool {
     for (const worker of this.workers.slice(0, count)) worker.postMessage(order);
   }
 
-  run(count: number, order: Omit<Run, 'type' | 'frame'>): Promise<void> {
+  async run(count: number, order: Omit<Run, 'type' | 'request'>): Promise<void> {
+    await this.ask(count, (request) => ({ type: 'run', request, ...order }));
+  }
+
+  async assemble(source: string): Promise<WebAssembly.Module> {
+    return (await this.ask(1, (request) => ({ type: 'assemble', request, source }))).module!;
+  }
+
+  private ask(count: number, order: (request: number) => Order): Promise<Reply> {
     if (this.failure) return Promise.reject(this.failure);
     return new Promise((resolve, reject) => {
-      const frame = this.frames++;
-      this.running.set(frame, { resolve, reject });
+      const request = this.requests++;
+      this.running.set(request, { resolve, reject });
       this.holdProcess();
-      this.send(count, { type: 'run', frame, ...order });
+      this.send(count, order(request));
     });
   }
 
-  private finish(frame: number): void {
-    this.running.get(frame)?.resolve();
-    this.running.delete(frame);
+  private finish(reply: Reply): void {
+    this.running.get(reply.request)?.resolve(reply);
+    this.running.delete(reply.request);
     this.holdProcess();
   }
 

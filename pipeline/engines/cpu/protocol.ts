@@ -21,14 +21,26 @@ export interface Load {
 export interface Run {
   readonly type: 'run';
   readonly program: number;
-  readonly frame: number;
+  readonly request: number;
   readonly input: number;
   readonly output: number;
   /** Zeroed. See `progressViews`. */
   readonly progress: SharedArrayBuffer;
 }
 
-export type Order = Load | Run | { readonly type: 'unload'; readonly program: number };
+/** For the first worker, which has the assembler. */
+export interface Assemble {
+  readonly type: 'assemble';
+  readonly request: number;
+  readonly source: string;
+}
+
+export interface Reply {
+  readonly request: number;
+  readonly module?: WebAssembly.Module;
+}
+
+export type Order = Assemble | Load | Run | { readonly type: 'unload'; readonly program: number };
 
 export function progressBytes(phases: number): number {
   return phases * 16 + 8;

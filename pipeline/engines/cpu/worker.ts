@@ -8,13 +8,14 @@ import { type Load, type Order, progressViews, type Run } from './protocol.ts';
 type Phase = (...integers: number[]) => void;
 
 const index: number = workerData;
+const assembler = index === 0 ? await import('./assemble.ts') : undefined;
 const programs = new Map<number, Load & { readonly functions: Phase[] }>();
 
 function now(): number {
   return performance.timeOrigin + performance.now();
 }
 
-function run({ program, frame, input, output, progress }: Run): void {
+function run({ program, request, input, output, progress }: Run): void {
   const { phases, functions, scratch, values, blocks } = programs.get(program)!;
   const { taken, done, times } = progressViews(progress, phases.length);
   const addresses = [input, output, scratch, values, blocks.first + index * blocks.stride];
@@ -26,7 +27,7 @@ function run({ program, frame, input, output, progress }: Run): void {
       times[phase + 1] = now();
       if (Atomics.add(done, phase, 1) < tasks - 1) continue;
       Atomics.notify(done, phase);
-      if (phase === phases.length - 1) parentPort!.postMessage(frame);
+      if (phase === phases.length - 1) parentPort!.postMessage({ request });
     }
     for (let count; (count = Atomics.load(done, phase)) < tasks;) Atomics.wait(done, phase, count);
   });
@@ -34,6 +35,8 @@ function run({ program, frame, input, output, progress }: Run): void {
 
 parentPort!.on('message', (order: Order) => {
   if (order.type === 'run') run(order);
+  else if (order.type === 'assemble')
+    parentPort!.postMessage({ request: order.request, module: assembler!.assemble(order.source) });
   else if (order.type === 'unload') programs.delete(order.program);
   else {
     const { exports } = new WebAssembly.Instance(order.module, { engine: { memory: order.memory } });
