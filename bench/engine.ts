@@ -88,7 +88,7 @@ for (const engine of only.includes('width') ? (best.kind === 'gpu' ? [best, cpu]
   const rows = [];
   for (const workloads of WIDTH) {
     const frames = await inputFrames(cpu, workloads[0].input, clip);
-    for (const mode of engine.kind === 'gpu' ? ['resident', 'stream'] : ['stream']) {
+    for (const mode of engine.kind === 'gpu' ? ['stream', 'resident'] : ['stream']) {
       const turns = workloads.map(() => []);
       for (let turn = 0; turn < (engine.kind === 'cpu' && frames[0].format.width < 4000 ? TURNS : 1); turn++) {
         for (const [at, workload] of workloads.entries())
