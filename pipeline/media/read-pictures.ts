@@ -1,4 +1,9 @@
-import { AV_FRAME_FLAG_CORRUPT, AV_PKT_DATA_FRAME_CROPPING, AV_PKT_FLAG_CORRUPT } from 'node-av/constants';
+import {
+  AV_CODEC_ID_TIFF,
+  AV_FRAME_FLAG_CORRUPT,
+  AV_PKT_DATA_FRAME_CROPPING,
+  AV_PKT_FLAG_CORRUPT,
+} from 'node-av/constants';
 import { checkSize, MAX_SIDE } from '../frame/format.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
 import { Decoder } from './decoder.ts';
@@ -6,6 +11,7 @@ import { type AvFrame, type AvOptions, isKnown, type Packet, toSeconds } from '.
 import { FrameClock } from './frame-clock.ts';
 import type { Input } from './input.ts';
 import { type Picture, toPictures } from './picture.ts';
+import { placeTiles, stackTiles } from './tiled-tiff.ts';
 
 /** An `Input`, or a stand-in for a source without a demuxer. */
 export type VideoInput = Pick<Input, 'video' | 'still' | 'frameRate' | 'read'>;
@@ -41,8 +47,12 @@ export async function* decodeFrames(input: VideoInput, options: ReadOptions = {}
   const { read = () => input.read(), onPacket, onDamage, times } = options;
   const { index, timeBase, codecpar, sampleAspectRatio } = input.video;
   if (Math.max(codecpar.width, codecpar.height) > MAX_SIDE) checkSize(codecpar);
-  // Frame threads have nothing to share out in one picture.
-  using decoder = await Decoder.open(input.video, { ...(input.still && { threads: 1 }), ...options.decoder });
+  const isTiff = codecpar.codecId === AV_CODEC_ID_TIFF;
+  // Frame threads have nothing to share out in one picture, and would part a TIFF's frame from its tiles.
+  using decoder = await Decoder.open(input.video, {
+    ...((input.still || isTiff) && { threads: 1 }),
+    ...options.decoder,
+  });
   const clock = new FrameClock(timeBase, input.frameRate, options.origin);
   let time = 0;
   for (let ended = false; !ended;) {
@@ -53,12 +63,15 @@ export async function* decodeFrames(input: VideoInput, options: ReadOptions = {}
       if (packet.streamIndex !== index) continue;
       if (isKnown(packet.dts)) time = toSeconds(packet.dts, timeBase);
     }
+    const tiles = isTiff && packet?.data ? stackTiles(packet.data) : undefined;
+    if (tiles) packet!.data = tiles.file;
     const { frames, error } = await timed(times, 'decode', decoder.decode(packet ?? null));
     ended ||= input.still && frames.length > 0;
     if (error < 0 || packet?.hasFlags(AV_PKT_FLAG_CORRUPT)) onDamage?.(time);
     try {
       for (let frame = frames.shift(); frame; frame = frames.shift()) {
         clock.stamp(frame);
+        if (tiles) frame = await placeTiles(frame, tiles);
         time = toSeconds(frame.pts, clock.timeBase);
         if (frame.decodeErrorFlags !== 0 || frame.hasFlags(AV_FRAME_FLAG_CORRUPT)) onDamage?.(time);
         // Players trust the container's pixel aspect over the codec's.
