@@ -39,7 +39,7 @@ function leave(loaded: Loaded): void {
 
 /** What every engine's enhancer does alike: plans, keeps time, bounds the frames in flight and keeps them in order. */
 export class PlannedEnhancer implements Enhancer {
-  private settings: EnhancerSettings = { chain: [] };
+  private settings: EnhancerSettings;
   private loaded?: Loaded;
   private startsClip = true;
   private closed = false;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { NodeKeys } from './node-keys.ts';
 import { postOrder } from './traverse.ts';
 import { type Clock, parameter, type Value } from './value.ts';
 
@@ -12,20 +13,17 @@ interface Survey {
 }
 
 function survey(roots: readonly Value[]): Survey {
-  const ids = new Map<unknown, number>();
-  const idOf = (thing: unknown): number => ids.get(thing) ?? ids.set(thing, ids.size).size - 1;
+  const keys = new NodeKeys();
   const [tables, reads] = [new Set<Float32Array>(), new Set<Read>()];
   let shape = '';
   for (const value of postOrder(roots)) {
     for (const field of Object.values(value.operation)) {
       if (typeof field === 'function') reads.add(field);
       else if (field instanceof Float32Array) tables.add(field);
-      if (typeof field !== 'object' && typeof field !== 'function') shape += `${field} `;
-      else shape += 'width' in field ? `${field.width}x${field.height} ` : `#${idOf(field)} `;
     }
-    shape += `${value.label} ${value.bounds} ${idOf(value)}=${value.args.map(idOf)};`;
+    shape += `${value.label} ${value.bounds} ${keys.idOf(value)}=${keys.keyOf(value)};`;
   }
-  return { shape: shape + roots.map(idOf), tables: [...tables], reads: [...reads] };
+  return { shape: shape + roots.map((root) => keys.idOf(root)), tables: [...tables], reads: [...reads] };
 }
 
 /** Lets a graph, and all that is derived from it, take the parameters of another graph of the same shape. */

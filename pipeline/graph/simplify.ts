@@ -1,3 +1,4 @@
+import { NodeKeys } from './node-keys.ts';
 import { rewrite } from './traverse.ts';
 import { ARITHMETIC, type Arithmetic, type Clock, constant, parameter, type Value } from './value.ts';
 
@@ -40,19 +41,10 @@ function fold(value: Value): Value {
 
 /** Folds what the host can work out, and makes equal expressions one node: a grey picture runs one channel. */
 export function simplify(roots: readonly Value[]): Value[] {
-  const ids = new Map<unknown, number>();
-  const idOf = (thing: unknown): number => ids.get(thing) ?? ids.set(thing, ids.size).size - 1;
-  const keyOf = ({ operation, args }: Value): string => {
-    let key = '';
-    for (const field of Object.values(operation)) {
-      if (typeof field !== 'object' && typeof field !== 'function') key += `${field} `;
-      else key += 'width' in field ? `${field.width}x${field.height} ` : `#${idOf(field)} `;
-    }
-    return key + args.map(idOf).join();
-  };
+  const keys = new NodeKeys();
   const known = new Map<string, Value>();
   const intern = (value: Value): Value => {
-    const key = keyOf(value);
+    const key = keys.keyOf(value);
     let result = known.get(key);
     if (!result) {
       const folded = fold(value);

@@ -31,6 +31,11 @@ export function pixelNodes(values: Iterable<Value>): Value[] {
   return postOrder(values, isPerPixel).filter(isPerPixel);
 }
 
+/** The values whose neighbours these nodes read. */
+export function filteredBy(nodes: readonly Value[]): Set<Value> {
+  return new Set(nodes.filter((value) => value.is('shift')).map(({ args }) => args[0]));
+}
+
 /** The same operation on other arguments. */
 export function withArgs(value: Value, args: readonly Value[]): Value {
   if (args.every((arg, index) => arg === value.args[index])) return value;

@@ -63,7 +63,8 @@ export async function* decodeFrames(input: VideoInput, options: ReadOptions = {}
       if (packet.streamIndex !== index) continue;
       if (isKnown(packet.dts)) time = toSeconds(packet.dts, timeBase);
     }
-    const tiles = isTiff && packet?.data ? stackTiles(packet.data) : undefined;
+    const file = isTiff && packet?.data;
+    const tiles = file ? stackTiles(file) : undefined;
     if (tiles) packet!.data = tiles.file;
     const { frames, error } = await timed(times, 'decode', decoder.decode(packet ?? null));
     ended ||= input.still && frames.length > 0;

@@ -1,6 +1,6 @@
 import type { Pass } from '../../chain/plan.ts';
 import { magnitude } from '../../graph/bounds.ts';
-import { pixelNodes } from '../../graph/traverse.ts';
+import { filteredBy, pixelNodes } from '../../graph/traverse.ts';
 import type { Bounds, Value } from '../../graph/value.ts';
 
 /** 1.0 in a 16-bit lane. The sum of two pixels still fits. */
@@ -50,7 +50,7 @@ export function narrowing(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Narro
     }
   }
   const fits = (value: Value): boolean => magnitude(bounds.get(value)!) <= LIMIT;
-  const filtered = new Set(nodes.filter((value) => value.is('shift')).map(({ args }) => args[0]));
+  const filtered = filteredBy(nodes);
 
   const held = new Set<Value>();
   let variance = 0;

@@ -1,5 +1,5 @@
 import { BLOCK, type Pass } from '../../chain/plan.ts';
-import { isPerPixel, pixelNodes } from '../../graph/traverse.ts';
+import { filteredBy, isPerPixel, pixelNodes } from '../../graph/traverse.ts';
 import { ARITHMETIC, type Bounds, type Value } from '../../graph/value.ts';
 import { alignUp } from '../layout.ts';
 import { type Narrowing, narrowing } from './narrow.ts';
@@ -82,7 +82,7 @@ interface Use {
 function stepsBack(pass: Pass): { back: Map<Value, number>; uses: Use[] } {
   const nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
   const slow = afterDivision(nodes);
-  const filtered = new Set(nodes.filter((value) => value.is('shift')).map(({ args }) => args[0]));
+  const filtered = filteredBy(nodes);
   const beforeDivision = new Set<Value>();
   const back = new Map<Value, number>();
   const uses: Use[] = [];
