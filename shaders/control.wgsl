@@ -1,4 +1,4 @@
-// What every control step starts with. One workgroup, with a thread for each histogram bin, reads and zeroes the
+// What every control step starts with. One workgroup, with a thread for each histogram bin, reads the
 // totals of the passes before it and works out the once-a-frame values, so statistics never leave the GPU.
 
 @group(0) @binding(1) var<storage, read_write> values: array<f32>;
@@ -17,9 +17,8 @@ struct Bin {
   total: f32,
 }
 
-fn take_histogram(first: u32, bin: u32) -> Bin {
+fn read_histogram(first: u32, bin: u32) -> Bin {
   let count = totals[first + bin];
-  totals[first + bin] = 0;
   counts[bin] = count;
   workgroupBarrier();
   var below = 0u;

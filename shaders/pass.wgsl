@@ -4,7 +4,6 @@
 
 @group(0) @binding(2) var<storage, read> input: array<u32>;
 @group(0) @binding(4) var<storage, read_write> scratch: array<u32>;
-@group(0) @binding(5) var<storage, read_write> totals: array<atomic<u32>>;
 
 // Reflects an index into 0..last, without repeating the edge.
 fn reflected(index: i32, last: i32) -> i32 {

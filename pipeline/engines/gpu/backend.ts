@@ -6,6 +6,7 @@ import type { Backend, Code } from '../program.ts';
 import { emitControl } from './emit-control.ts';
 import { emitPass } from './emit-pass.ts';
 import { GpuProgram, type Kernel } from './program.ts';
+import { needsControl } from './shader.ts';
 import { chooseTile, fitsTile, tileCounts } from './tile.ts';
 
 const { GPUShaderStage } = globals as typeof globalThis;
@@ -50,7 +51,9 @@ export function gpuBackend(device: GPUDevice, name: string): Backend {
   const compile = { pass: compiler('pass'), control: compiler('control') };
 
   const write = (layout: Layout): Code => {
-    const shaders = layout.plan.phases.map((phase) => {
+    const { plan } = layout;
+const phases = needsControl(plan) ? plan.phases : plan.phases.filter(({ kind }) => kind === 'pass');
+const shaders = phases.map((phase) => {
       if (phase.kind === 'control') return { phase, code: emitControl(phase, layout), groups: [1, 1] as const };
       const tile = chooseTile(reachOf(phase.sinks.flatMap(({ args }) => args)));
       return { phase, code: emitPass(phase, tile, layout), groups: tileCounts(tile, phase.grid) };

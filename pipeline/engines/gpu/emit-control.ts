@@ -2,12 +2,12 @@ import { CONTROL_PRELUDE } from '../../../shaders/index.ts';
 import type { Control } from '../../chain/plan.ts';
 import { HISTOGRAM_BINS } from '../../graph/statistics.ts';
 import type { Value } from '../../graph/value.ts';
-import { INFINITY_BITS, type Layout } from '../layout.ts';
+import type { Layout } from '../layout.ts';
 import { Shader } from './shader.ts';
 
 /** Every thread works out every value, and the first one stores them. */
 class ControlShader extends Shader {
-  private readonly writes: string[] = [];
+  
 
   constructor(
     layout: Layout,
@@ -31,28 +31,23 @@ class ControlShader extends Shader {
     }
     if (!value.is('reduce')) return undefined;
 
-    const { kind } = value.operation;
     const first = this.layout.total(value);
-    if (kind === 'histogram') {
-      const bin = this.bind(`take_histogram(${first}, thread)`);
-      if (this.layout.plan.scopes.includes(value)) {
-        this.body.push(`output[(${this.headerWord(this.layout.word(value))} >> 2) + thread] = u32(${bin}.count);`);
-      }
-      return bin;
+    if (value.operation.kind !== 'histogram') return this.total(value, `totals[${first}]`);
+    const bin = this.bind(`read_histogram(${first}, thread)`);
+    if (this.layout.plan.scopes.includes(value)) {
+      this.body.push(`output[(${this.headerWord(this.layout.word(value))} >> 2) + thread] = u32(${bin}.count);`);
     }
-    const total = `totals[${first}]`;
-    this.writes.push(`${total} = 0;`);
-    if (kind === 'sum') return this.bind(`vec4f(f32(${total}))`);
-    return this.bind(`vec4f(bitcast<f32>(${kind === 'lowest' ? `${INFINITY_BITS} - ` : ''}${total}))`);
+    return bin;
   }
 
   emit(): string {
-    for (const value of this.control.values) {
+    const writes: string[] = [];
+for (const value of this.control.values) {
       const name = this.value(value);
       if (value.is('reduce') && value.operation.kind === 'histogram') continue;
-      this.writes.push(`${this.slot(this.layout.slot(value))} = ${name}.x;`);
+      writes.push(`${this.slot(this.layout.slot(value))} = ${name}.x;`);
     }
-    this.body.push('storageBarrier();', 'if (thread == 0) {', ...this.writes, '}');
+    this.body.push('storageBarrier();', 'if (thread == 0) {', ...writes, '}');
     return this.finish(`const BINS = ${HISTOGRAM_BINS}u;\n${CONTROL_PRELUDE}`, HISTOGRAM_BINS);
   }
 }

@@ -5,7 +5,7 @@ import { pixelNodes } from '../../graph/traverse.ts';
 import type { Coordinate, Image, Reduction, Value } from '../../graph/value.ts';
 import { IMAGE_FIELDS, INFINITY_BITS, type Layout } from '../layout.ts';
 import { isSameAlongRow, keptRows, LANES, type Part, ROWS, sampleBytes } from '../lowering.ts';
-import { COMPONENTS, Shader } from './shader.ts';
+import { COMPONENTS, needsControl, Shader } from './shader.ts';
 import { BLOCK, THREADS, type Tile } from './tile.ts';
 
 /** The words of a block row, from each sample's code and the byte where it goes. */
@@ -22,6 +22,9 @@ class PassShader extends Shader {
   private readonly declarations: string[] = [];
   /** Whether the output is written 16 bytes at a time. */
   private readonly wideOutput: boolean;
+ private readonly controlled: boolean;
+ /** Only then are the totals atomic: an atomic load skips the cache, and all threads would queue for one word. */
+ private readonly reduces: boolean;
 
   constructor(
     layout: Layout,
@@ -30,7 +33,9 @@ class PassShader extends Shader {
   ) {
     super(layout);
     this.nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
-    this.wideOutput = pass.sinks.every(
+    this.controlled = needsControl(layout.plan);
+ this.reduces = pass.sinks.some((sink) => sink.is('reduce'));
+this.wideOutput = pass.sinks.every(
       ({ operation }) => operation.op !== 'image' || operation.home !== 'output' || operation.channels === 4,
     );
   }
@@ -120,6 +125,11 @@ class PassShader extends Shader {
     if (value.is('alternate') && value.operation.axis === 'x') {
       const [even, odd] = value.args.map((arg) => this.row(arg, row));
       return this.bind(`vec4f(${even}.x, ${odd}.y, ${even}.z, ${odd}.w)`);
+    }
+    if (value.rate === 'frame' && !this.controlled) {
+      if (!value.is('reduce')) return undefined;
+      const word = `totals[${this.layout.total(value)}]`;
+      return this.total(value, this.reduces ? `atomicLoad(&${word})` : word);
     }
     if (value.rate !== 'pixel') return this.uniform(value);
     if (value.is('fetch')) return this.fetch(value.args, value.operation.channel, row);
@@ -214,11 +224,12 @@ ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n
     const reductions = this.pass.sinks.flatMap((sink) => (sink.is('reduce') ? [this.reduce(sink)] : []));
     const stores = this.pass.sinks.flatMap((sink) => (sink.is('image') ? this.store(sink) : []));
     this.body.push('if (owns) {', ...stores, ...reductions.flatMap(({ owned }) => owned), '}');
-    if (reductions.length > 0) this.body.push('workgroupBarrier();', ...reductions.map(({ merge }) => merge));
+    if (this.reduces) this.body.push('workgroupBarrier();', ...reductions.map(({ merge }) => merge));
 
     const declarations = `${PASS_PRELUDE}
 @group(0) @binding(1) var<uniform> values: array<vec4f, ${this.layout.valueCount / 4}>;
 @group(0) @binding(3) var<storage, read_write> output: array<${this.wideOutput ? 'vec4u' : 'u32'}>;
+@group(0) @binding(5) var<storage, read_write> totals: array<${this.reduces ? 'atomic<u32>' : 'u32'}>;
 var<workgroup> exchange: array<array<vec4f, ${THREADS}>, ${BLOCK.height}>;
 ${this.declarations.join('\n')}`;
     return this.finish(declarations, THREADS);

@@ -59,7 +59,7 @@ export class GpuProgram implements Program {
     }
     this.values = this.buffer(layout.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
     this.scratch = this.buffer(layout.scratchBytes, Usage.STORAGE | Usage.COPY_DST);
-    this.totals = this.buffer(layout.totalWords * 4, Usage.STORAGE);
+    this.totals = this.buffer(layout.totalWords * 4, Usage.STORAGE | Usage.COPY_DST);
   }
 
   get bytes(): number {
@@ -103,7 +103,8 @@ export class GpuProgram implements Program {
     slot.upload.unmap();
     const encoder = this.device.createCommandEncoder();
     encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, uploadBytes);
-    const querySet =
+    encoder.clearBuffer(this.totals);
+const querySet =
       timed && (this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 }));
     passes.forEach((kernels, index) => {
       const timestampWrites = querySet

@@ -1,9 +1,18 @@
-import type { Arithmetic, Value } from '../../graph/value.ts';
-import type { Layout } from '../layout.ts';
+import type { Plan } from '../../chain/plan.ts';
+import type { Arithmetic, Reduction, Value } from '../../graph/value.ts';
+import { INFINITY_BITS, type Layout } from '../layout.ts';
 import { Lowering } from '../lowering.ts';
 
 export const COMPONENTS = ['x', 'y', 'z', 'w'] as const;
 const OPERATORS: Partial<Record<Arithmetic | 'fma', string>> = { add: '+', sub: '-', mul: '*', div: '/' };
+
+/**
+ * Histograms and memories need a dispatch of their own between passes. Anything else that is worked out once a frame is
+ * a few operations on the totals, and each thread repeats them in less time than a dispatch takes.
+ */
+export function needsControl({ nodes }: Plan): boolean {
+  return nodes.some((value) => value.is('previous') || (value.is('reduce') && value.operation.kind === 'histogram'));
+}
 
 /** One WGSL compute shader in the making. */
 export abstract class Shader extends Lowering {
@@ -43,6 +52,12 @@ export abstract class Shader extends Lowering {
     if (value.is('constant')) return this.bind(`vec4f(${Math.fround(value.operation.number).toExponential()})`);
     if (value.is('parameter')) return this.bind(`vec4f(bitcast<f32>(${this.headerWord(this.layout.word(value))}))`);
     return this.bind(`vec4f(${this.slot(this.layout.slot(value))})`);
+  }
+
+  /** The result of a sum or an extreme, from the code that reads its word. */
+  protected total({ operation: { kind } }: Value<Reduction>, word: string): string {
+    if (kind === 'sum') return this.bind(`vec4f(f32(${word}))`);
+    return this.bind(`vec4f(bitcast<f32>(${kind === 'lowest' ? `${INFINITY_BITS} - ` : ''}${word}))`);
   }
 
   protected finish(declarations: string, threads: number): string {
