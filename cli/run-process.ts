@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { setFlagsFromString } from 'node:v8';
+
 import { createEngine } from '../pipeline/engines/create-engine.ts';
 import type { Engine } from '../pipeline/engines/engine.ts';
 import type { FileOutcome } from '../pipeline/files/batch-ledger.ts';
@@ -32,8 +32,6 @@ function engineFor([input, ...others]: string[], { engine, adapter }: ProcessOpt
 }
 
 export async function runProcess(inputs: string[], options: ProcessOptions): Promise<void> {
-  // V8 counts frames against its small heap, and would spend up to a fifth of the time in full collections.
-  setFlagsFromString('--heap-growing-percent=500');
   const stop = new AbortController();
   // A second signal finds no listener and ends the process at once.
   for (const name of STOP_SIGNALS) process.once(name, () => stop.abort(name));

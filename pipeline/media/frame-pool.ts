@@ -30,7 +30,7 @@ export interface CopyOptions {
   readonly chain?: Chain;
   /** Leave unknown primaries and transfer unknown, as a picture with a colour profile needs. Default: BT.709. */
   readonly keepUntagged?: boolean;
-  /** Copy a large frame on the thread pool, leaving this thread to feed the engine.  */
+  /** Copy a large frame on the thread pool, leaving this thread to feed the engine. */
   readonly offThread?: boolean;
 }
 
@@ -43,8 +43,10 @@ export class FramePool implements Disposable {
     const { format } = enhanced;
     const pad = (side: number): number => (options.even ? side + (side % 2) : side);
     const padded = { ...format, width: pad(format.width), height: pad(format.height) };
-    const frame = this.#take(padded);
-    const [data, strides, paddedShapes] = [frame.data!, frame.linesize, planeShapes(padded)];
+    const owner = this.#take(padded);
+    const frame = owner.clone()!;
+    // The owner's views are made once. V8 would count new ones as a new frame of memory.
+    const [data, strides, paddedShapes] = [owner.data!, owner.linesize, planeShapes(padded)];
     const copy = options.offThread ? pooledCopy : copyInto;
     await Promise.all(
       planeShapes(format).map((shape, i) => copy(data[i], planeCopies(enhanced.planes[i], strides[i], shape))),
@@ -63,7 +65,7 @@ export class FramePool implements Disposable {
     return frame;
   }
 
-  /** A new reference to a buffer that nobody else holds. The pool grows to the number of frames in use at once. */
+  /** A frame whose buffer nobody else holds. The pool grows to the number of frames in use at once. */
   #take(format: FrameFormat): AvFrame {
     const wanted = { width: format.width, height: format.height, format: toAvFormat(format) };
     const [held] = this.#frames;
@@ -76,7 +78,7 @@ export class FramePool implements Disposable {
       this.#frames.push(frame);
       check(frame.getBuffer(ALIGNMENT), 'cannot allocate a frame');
     }
-    return frame.clone()!;
+    return frame;
   }
 
   [Symbol.dispose](): void {

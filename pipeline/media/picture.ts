@@ -8,6 +8,7 @@ import {
 } from 'node-av/constants';
 import { checkSize, type Frame, type Size } from '../frame/format.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
+import { detach } from './detach.ts';
 import { type AvFrame, rational, type Ratio, toSeconds } from './ffmpeg.ts';
 import { describe, FilterGraph } from './filter-graph.ts';
 import { colourTags, frameFormat, hasAlpha, nearestNative, pixelFormatName } from './pixel-formats.ts';
@@ -82,7 +83,10 @@ function wrap(av: AvFrame): Picture {
     format,
     planes: data.map((plane, i) => ({ data: plane, stride: strides[i] })),
     time: toSeconds(av.pts, av.timeBase),
-    [Symbol.dispose]: () => av.free(),
+    [Symbol.dispose]() {
+      detach(data.splice(0));
+      av.free();
+    },
   };
 }
 

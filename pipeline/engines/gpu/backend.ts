@@ -52,8 +52,8 @@ export function gpuBackend(device: GPUDevice, name: string): Backend {
 
   const write = (layout: Layout): Code => {
     const { plan } = layout;
-const phases = needsControl(plan) ? plan.phases : plan.phases.filter(({ kind }) => kind === 'pass');
-const shaders = phases.map((phase) => {
+    const phases = needsControl(plan) ? plan.phases : plan.phases.filter(({ kind }) => kind === 'pass');
+    const shaders = phases.map((phase) => {
       if (phase.kind === 'control') return { phase, code: emitControl(phase, layout), groups: [1, 1] as const };
       const tile = chooseTile(reachOf(phase.sinks.flatMap(({ args }) => args)));
       return { phase, code: emitPass(phase, tile, layout), groups: tileCounts(tile, phase.grid) };

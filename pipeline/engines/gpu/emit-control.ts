@@ -7,8 +7,6 @@ import { Shader } from './shader.ts';
 
 /** Every thread works out every value, and the first one stores them. */
 class ControlShader extends Shader {
-  
-
   constructor(
     layout: Layout,
     private readonly control: Control,
@@ -42,7 +40,7 @@ class ControlShader extends Shader {
 
   emit(): string {
     const writes: string[] = [];
-for (const value of this.control.values) {
+    for (const value of this.control.values) {
       const name = this.value(value);
       if (value.is('reduce') && value.operation.kind === 'histogram') continue;
       writes.push(`${this.slot(this.layout.slot(value))} = ${name}.x;`);

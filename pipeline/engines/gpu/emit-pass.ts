@@ -22,9 +22,9 @@ class PassShader extends Shader {
   private readonly declarations: string[] = [];
   /** Whether the output is written 16 bytes at a time. */
   private readonly wideOutput: boolean;
- private readonly controlled: boolean;
- /** Only then are the totals atomic: an atomic load skips the cache, and all threads would queue for one word. */
- private readonly reduces: boolean;
+  private readonly controlled: boolean;
+  /** Only then are the totals atomic: an atomic load skips the cache, and all threads would queue for one word. */
+  private readonly reduces: boolean;
 
   constructor(
     layout: Layout,
@@ -34,8 +34,8 @@ class PassShader extends Shader {
     super(layout);
     this.nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
     this.controlled = needsControl(layout.plan);
- this.reduces = pass.sinks.some((sink) => sink.is('reduce'));
-this.wideOutput = pass.sinks.every(
+    this.reduces = pass.sinks.some((sink) => sink.is('reduce'));
+    this.wideOutput = pass.sinks.every(
       ({ operation }) => operation.op !== 'image' || operation.home !== 'output' || operation.channels === 4,
     );
   }

@@ -39,6 +39,8 @@ export class GpuProgram implements Program {
   private readonly stampsBytes: number;
   private stamps?: GPUQuerySet;
   private nap = 0;
+  /** Finished frames that have not been released. */
+  private held = 0;
   /** Settles when the latest frame has been submitted. */
   private submitted: Promise<unknown> = Promise.resolve();
 
@@ -104,7 +106,7 @@ export class GpuProgram implements Program {
     const encoder = this.device.createCommandEncoder();
     encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, uploadBytes);
     encoder.clearBuffer(this.totals);
-const querySet =
+    const querySet =
       timed && (this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 }));
     passes.forEach((kernels, index) => {
       const timestampWrites = querySet
@@ -123,10 +125,13 @@ const querySet =
     this.device.queue.submit([encoder.finish()]);
   }
 
-  /** Dawn polls on a whole core while a mapping is pending, so sleep through most of a slow GPU's time first. */
+  /**
+   * Dawn polls on a whole core while a mapping is pending. So sleep through most of a slow GPU's time first, and all of
+   * a fast one's while the caller is still busy with an earlier frame.
+   */
   private async mapped({ upload, download }: Slot): Promise<void> {
     const started = performance.now();
-    if (this.nap >= 1) await sleep(this.nap);
+    if (this.nap >= 1 || this.held > 0) await sleep(Math.max(this.nap, 1));
     await Promise.all([download.mapAsync(MapMode.READ), upload.mapAsync(MapMode.WRITE)]);
     this.nap = Math.min(performance.now() - started - WAKE_EARLY, Math.max(this.nap, 0) + 1);
   }
@@ -155,7 +160,9 @@ const querySet =
     await this.mapped(slot);
 
     const data = new Uint8Array(slot.download.getMappedRange());
+    this.held++;
     const release = (): void => {
+      this.held--;
       slot.download.unmap();
       this.spareSlots.push(slot);
     };
