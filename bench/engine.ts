@@ -5,6 +5,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { createEngine } from '../dist/pipeline/engines/create-engine.js';
 import { startPeer } from './engine/peers.ts';
+import { timeResident } from './engine/resident.ts';
 import { median, timeEngine } from './engine/timing.ts';
 import { CLASSIC, inputFrames, REPORTED, WIDTH } from './engine/workloads.ts';
 import { scratchFolder } from './files/commands.ts';
@@ -25,6 +26,9 @@ const folder = scratchFolder();
 const cores = availableParallelism();
 const [best, cpu] = await Promise.all([createEngine(), createEngine({ engine: 'cpu' })]);
 const round = (number, digits) => Number(number.toFixed(digits));
+
+const time = (engine, workload, frames, mode) =>
+  mode === 'resident' ? timeResident(workload, frames) : timeEngine(engine, workload, frames, mode);
 
 async function prepare(workload, peerNames, threads) {
   const frames = await inputFrames(cpu, workload.input, clip);
@@ -48,7 +52,7 @@ async function race(engine, { workload, frames, peers }, modes) {
     for (const mode of modes) {
       const turns = [];
       while (turns.length < (engine.kind === 'cpu' ? TURNS : 1))
-        turns.push([await timeEngine(engine, workload, frames, mode), await peer.time(mode)]);
+        turns.push([await time(engine, workload, frames, mode), await peer.time(mode)]);
       const [ours, theirs] = [0, 1].map((side) => median(turns.map((turn) => turn[side])));
       rows.push({
         work: workload.title,
@@ -91,8 +95,7 @@ for (const engine of only.includes('width') ? (best.kind === 'gpu' ? [best, cpu]
     for (const mode of engine.kind === 'gpu' ? ['stream', 'resident'] : ['stream']) {
       const turns = workloads.map(() => []);
       for (let turn = 0; turn < (engine.kind === 'cpu' && frames[0].format.width < 4000 ? TURNS : 1); turn++) {
-        for (const [at, workload] of workloads.entries())
-          turns[at].push(await timeEngine(engine, workload, frames, mode));
+        for (const [at, workload] of workloads.entries()) turns[at].push(await time(engine, workload, frames, mode));
       }
       const times = turns.map(median);
       rows.push(

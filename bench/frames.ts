@@ -2,14 +2,12 @@
 import { execFileSync } from 'node:child_process';
 import { createFrame, planeShapes, rowBytes } from '../dist/pipeline/frame/format.js';
 
+import { formatOf } from '../test/engines/frames.ts';
+
 const PIXEL_FORMATS = { yuv420: 'yuv420p', rgb: 'rgb24' };
 
-export function ffmpeg(args, input?) {
+function ffmpeg(args, input?) {
   return execFileSync('ffmpeg', ['-v', 'error', '-y', ...args], { input, maxBuffer: 2 ** 31 });
-}
-
-export function formatOf(layout, width, height, depth = 8) {
-  return { layout, width, height, depth, matrix: 'bt709', range: layout.startsWith('yuv') ? 'limited' : 'full' };
 }
 
 /** A frame's samples with no padding. */
@@ -74,27 +72,4 @@ export function writeSheet(frames, path) {
     [...rawInput(frames[0].format), '-vf', `tile=${frames.length}x1`, '-q:v', '3', path],
     Buffer.concat(frames.map(toBytes)),
   );
-}
-
-/** Runs a chain over a clip and returns copies of the results. */
-export async function enhanceAll(engine, chain, frames) {
-  const enhancer = engine.createEnhancer({ chain });
-  const results = [];
-  for (const frame of frames) {
-    const enhanced = await enhancer.enhance(frame);
-    results.push(...fromBytes(toBytes(enhanced), enhanced.format));
-    enhanced.release();
-  }
-  await enhancer.close();
-  return results;
-}
-
-/** Numbers between 0 and 1 that are the same in every run (mulberry32). */
-export function seededRandom(seed) {
-  return () => {
-    seed = (seed + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(seed ^ (seed >>> 15), 1 | seed);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
 }

@@ -1,6 +1,6 @@
 import { FRAMES_IN_FLIGHT } from '../../dist/pipeline/engines/engine.js';
 
-const ROUNDS = 15;
+export const ROUNDS = 15;
 /** Long enough for a ring's filling and draining to be a small part. */
 const ROUND_MILLISECONDS = 40;
 
@@ -9,17 +9,17 @@ export function median(numbers) {
 }
 
 /**
- * Milliseconds a frame, over frames taken in turn. `resident` is the GPU's time from the first pass's start to the last
- * one's end. `single` goes from host memory to host memory a frame at a time, and `stream` with frames overlapping.
+ * Milliseconds a frame from host memory to host memory, over frames taken in turn: `single` a frame at a time, and
+ * `stream` with frames overlapping.
  */
 export async function timeEngine(engine, { chain, output }, frames, mode) {
-  const enhancer = engine.createEnhancer({ chain, profile: mode === 'resident' && 'total' });
-  const onGpu = [];
+  const enhancer = engine.createEnhancer({ chain });
+
   let index = 0;
   const lane = async (end) => {
     while (index < end) {
       const enhanced = await enhancer.enhance({ ...frames[index % frames.length], time: index++ / 30 }, output);
-      if (mode === 'resident') onGpu.push(enhanced.timings[1].milliseconds);
+
       enhanced.release();
     }
   };
@@ -33,5 +33,5 @@ export async function timeEngine(engine, { chain, output }, frames, mode) {
   const rounds = [];
   while (rounds.length < ROUNDS) rounds.push(await round(count));
   await enhancer.close();
-  return median(mode === 'resident' ? onGpu : rounds);
+  return median(rounds);
 }

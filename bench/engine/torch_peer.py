@@ -72,6 +72,7 @@ def wide(frame, blur):
 
 class Slot:
     def __init__(self, compiled, frame):
+        self.compiled = compiled
         self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         self.upload, self.input = frame.pin_memory(), frame.cuda()
         compiled(self.input)
@@ -94,10 +95,18 @@ def prepare(work, frames, threads, _peer):
     compiled = torch.compile(globals()[work], dynamic=False, fullgraph=True)
     rings = [[Slot(partial(compiled, blur=blur), frame) for frame in frames] for blur in (by_slices, by_stored_slices, by_conv2d)]
 
-    def resident(slots, count):
-        for index in range(count):
-            slots[index % len(slots)].graph.replay()
-        torch.cuda.synchronize()
+    def resident(slots):
+        """One graph of all the frames, so that launching it cannot be what is timed."""
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            outputs = [slot.compiled(slot.input) for slot in slots]
+
+        def run(count):
+            for _ in range(count // len(outputs)):
+                graph.replay()
+            torch.cuda.synchronize()
+
+        return run
 
     def trips(in_flight, slots, count):
         for index in range(count):
@@ -110,5 +119,8 @@ def prepare(work, frames, threads, _peer):
         trips(1, slots, 1)
     first = rings[0][0].download.numpy()
     assert all(np.abs(slots[0].download.numpy().astype(int) - first).max() <= 1 for slots in rings), "the ways disagree"
-    modes = {"resident": resident, "single": partial(trips, 1), "stream": partial(trips, RING)}
-    return first, {mode: [partial(run, slots) for slots in rings] for mode, run in modes.items()}
+    return first, {
+        "resident": [resident(slots) for slots in rings],
+        "single": [partial(trips, 1, slots) for slots in rings],
+        "stream": [partial(trips, RING, slots) for slots in rings],
+    }

@@ -1,9 +1,9 @@
 import { resolveChain } from '../../dist/pipeline/chain/presets.js';
-import { createFrame } from '../../dist/pipeline/frame/format.js';
+
 import { openFile } from '../../dist/pipeline/media/open-file.js';
 import { readPictures } from '../../dist/pipeline/media/read-pictures.js';
 import { createDemoScene } from '../../dist/pipeline/live/demo/scene.js';
-import { formatOf, fromBytes, seededRandom, toBytes } from '../frames.ts';
+import { copyOf, formatOf, randomFrame } from '../../test/engines/frames.ts';
 
 /** BT.601 is the only matrix that OpenCV has. */
 function video(width, height, depth = 8) {
@@ -64,16 +64,9 @@ export async function inputFrames(engine, format, clip) {
   const scaler = engine.createEnhancer({ chain: [{ stage: 'scale', width: format.width, height: format.height }] });
   const frames = [];
   for await (const frame of realFrames(clip)) {
-    const scaled = await scaler.enhance(frame, format);
-    frames.push(...fromBytes(toBytes(scaled), format));
-    scaled.release();
+    frames.push(copyOf(await scaler.enhance(frame, format)));
     if (frames.length === 3) break;
   }
   await scaler.close();
-  const [noise, random] = [createFrame(format), seededRandom(1)];
-  for (const { data } of noise.planes) {
-    const samples = format.depth > 8 ? new Uint16Array(data.buffer) : data;
-    for (let at = 0; at < samples.length; at++) samples[at] = random() * 2 ** format.depth;
-  }
-  return [...frames, noise];
+  return [...frames, randomFrame(format, 1)];
 }

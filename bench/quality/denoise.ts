@@ -1,5 +1,6 @@
 import { resolveChain } from '../../dist/pipeline/chain/presets.js';
-import { enhanceAll, filterFrames, readFrames, seededRandom, toBytes } from '../frames.ts';
+import { enhanceAll, gaussianNoise } from '../../test/engines/frames.ts';
+import { filterFrames, readFrames, toBytes } from '../frames.ts';
 import { decibels, mean, meanSquaredError } from './metrics.ts';
 
 const FRAMES = 30;
@@ -7,8 +8,7 @@ const FRAMES = 30;
 const WARM_UP = 10;
 
 function withNoise(frames, sigma) {
-  const random = seededRandom(1);
-  const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
+  const normal = gaussianNoise(1);
   const noisy = ({ data, stride }) => ({
     data: data.map((code) => Math.min(255, Math.max(0, Math.round(code + sigma * normal())))),
     stride,

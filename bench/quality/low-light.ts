@@ -1,7 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveChain } from '../../dist/pipeline/chain/presets.js';
-import { enhanceAll, filterFrames, readFrames } from '../frames.ts';
+import { enhanceAll } from '../../test/engines/frames.ts';
+import { filterFrames, readFrames } from '../frames.ts';
 import { decibels, mean, meanSquaredError, ssim } from './metrics.ts';
 
 function readPairs(folder) {

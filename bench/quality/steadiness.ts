@@ -1,5 +1,6 @@
 import { resolveChain } from '../../dist/pipeline/chain/presets.js';
-import { enhanceAll, readFrames } from '../frames.ts';
+import { enhanceAll } from '../../test/engines/frames.ts';
+import { readFrames } from '../frames.ts';
 import { hue, lumaOf, mean, sharpness } from './metrics.ts';
 
 const ADAPTIVE = ['auto', 'night'];

@@ -25,8 +25,8 @@ export interface EnhancerSettings {
   readonly chain: Chain;
   /** Give each frame its `histograms`. */
   readonly scopes?: boolean;
-  /** Give each frame its `timings`. Timing each GPU pass slows it a little, and `total` times them all as one step. */
-  readonly profile?: boolean | 'total';
+  /** Give each frame its `timings`. Timing each GPU pass slows it a little. */
+  readonly profile?: boolean;
 }
 
 /** Runs a chain on one sequence of frames. The frames' size and format may change at any time. */

@@ -1,10 +1,8 @@
 import type { Plan } from '../chain/plan.ts';
 import type { Reach } from '../chain/reach.ts';
 import type { Copy } from '../frame/copy-plane.ts';
-import type { Engine, EnhancerSettings, Timing } from './engine.ts';
+import type { Engine, Timing } from './engine.ts';
 import type { Layout } from './layout.ts';
-
-export type Profile = NonNullable<EnhancerSettings['profile']>;
 
 /** What an engine does for its enhancers. */
 export interface Backend extends Pick<Engine, 'kind' | 'description' | 'close'> {
@@ -28,7 +26,7 @@ export interface Program {
   /** Writes into scratch memory. No frame is running. */
   writeTables(tables: readonly Copy[]): void;
   /** Frames run in the order of the calls. */
-  run(upload: readonly Copy[], profile: Profile): Promise<Download>;
+  run(upload: readonly Copy[], profile: boolean): Promise<Download>;
   /** Called once every download is released. */
   close(): void;
 }

@@ -1,3 +1,4 @@
+import { copyPlane } from '../../pipeline/frame/copy-plane.ts';
 import { createFrame, planeShapes } from '../../pipeline/frame/format.ts';
 import { draw, encode } from './reference.ts';
 
@@ -44,9 +45,10 @@ export function paint(format, colourAt, time = 0) {
   return filled(format, time, (plane, x, y) => codes[plane][y][x]);
 }
 
-/** A frame whose planes outlive the engine's. */
+/** A frame whose planes outlive the engine's, and have no padding. */
 export function copyOf(enhanced) {
-  const planes = enhanced.planes.map(({ data, stride }) => ({ data: data.slice(), stride }));
+  const { planes } = createFrame(enhanced.format);
+  planeShapes(enhanced.format).forEach((shape, index) => copyPlane(enhanced.planes[index], planes[index], shape));
   enhanced.release();
   return { ...enhanced, planes };
 }

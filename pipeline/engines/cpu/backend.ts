@@ -3,7 +3,7 @@ import { BLOCK, type Plan } from '../../chain/plan.ts';
 import { type Copy, copyInto } from '../../frame/copy-plane.ts';
 import { cacheCompiled } from '../code-cache.ts';
 import { alignUp, type Layout } from '../layout.ts';
-import { type Backend, type Code, type Download, type Profile, type Program } from '../program.ts';
+import type { Backend, Code, Download, Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
 import { assumptions } from './assumptions.ts';
 import { CONTROL_HELPERS, emitControl } from './emit-control.ts';
@@ -81,7 +81,7 @@ class CpuProgram implements Program {
     copyInto(this.arena.view(this.scratch, this.layout.scratchBytes), tables);
   }
 
-  async run(upload: readonly Copy[], profile: Profile): Promise<Download> {
+  async run(upload: readonly Copy[], profile: boolean): Promise<Download> {
     const { arena, layout } = this;
     const { phases } = layout.plan;
     const slot = this.spareSlots.pop() ?? {

@@ -15,11 +15,18 @@ function packWords(samples: readonly { code: string; byte: number }[]): string[]
   return words.map((parts) => parts.join(' | '));
 }
 
+/** Whether a fetch with these arguments reads the input frame at places that need no other value. */
+function isDirectInput([image, ...indices]: readonly Value[]): boolean {
+  return image.is('image') && image.operation.home === 'input' && indices.every((index) => index.is('coordinate'));
+}
+
 class PassShader extends Shader {
   private readonly nodes: Value[];
   /** For each value whose neighbours are read: the blocks around this thread's, by column and row. */
   private readonly exchanged = new Map<Value, Map<string, string>>();
   private readonly declarations: string[] = [];
+  /** Reads of the input in a tile with a halo, by their code for a block that reflects at the border. */
+  private readonly borderLoads = new Map<string, { name: string; straight: string }>();
   /** Whether the output is written 16 bytes at a time. */
   private readonly wideOutput: boolean;
   private readonly controlled: boolean;
@@ -107,8 +114,10 @@ class PassShader extends Shader {
 
     const isStraight =
       x.is('coordinate') && x.operation.axis === 'x' && x.operation.scale === 1 && x.operation.offset === 0;
-    if (!isStraight || x.operation.shift > 1 || !isSameAlongRow(y) || this.tile.halo.x > 0) return this.bind(gathered);
-    // With no halo to reflect, a block starts on a word, or on half a word of subsampled chroma, and needs fewer loads.
+    const hasHalo = this.tile.halo.x > 0;
+    if (!isStraight || x.operation.shift > 1 || !isSameAlongRow(y) || (hasHalo && !isDirectInput(args)))
+      return this.bind(gathered);
+    // A block that does not reflect starts on a word, or on half a word of subsampled chroma, and needs fewer loads.
     const { shift } = x.operation;
     const start = this.bind(`${starts}.x + u32(left >> ${shift}) * ${bytes * channels}`);
     const part = bytes * channels * (BLOCK.width >> shift) < 4 ? ` >> ((${start} & 2) * 8)` : '';
@@ -116,7 +125,27 @@ class PassShader extends Shader {
       const byte = ((lane >> shift) * channels + channel) * bytes;
       return `((${home}[(${start} >> 2) + ${byte >> 2}]${part}) >> ${(byte % 4) * 8}) & ${2 ** (bytes * 8) - 1}`;
     });
-    return this.bind(`vec4f(vec4u(${lanes.join(', ')}))`);
+    const straight = `vec4f(vec4u(${lanes.join(', ')}))`;
+    if (!hasHalo) return this.bind(straight);
+    if (!this.borderLoads.has(gathered))
+      this.borderLoads.set(gathered, { name: `loaded${this.borderLoads.size}`, straight });
+    return this.borderLoads.get(gathered)!.name;
+  }
+
+  /** All loads are issued before the first barrier, where their latencies overlap. */
+  private loadInput(): void {
+    for (const node of this.nodes) {
+      if (node.is('fetch') && isDirectInput(node.args)) for (const row of ROWS) this.row(node, row);
+    }
+    const loads = [...this.borderLoads];
+    this.body.push(
+      ...loads.map(([, { name }]) => `var ${name}: vec4f;`),
+      'if (reflects) {',
+      ...loads.map(([gathered, { name }]) => `${name} = ${gathered};`),
+      '} else {',
+      ...loads.map(([, { name, straight }]) => `${name} = ${straight};`),
+      '}',
+    );
   }
 
   protected given(value: Value, { row }: Part): string | undefined {
@@ -212,14 +241,10 @@ let top = corner.y;
 let owns = all(vec2u(block) < vec2u(${inner.width}, ${inner.height})) && all(corner <= last);
 
 var columns = left + vec4i(0, 1, 2, 3);
-if (left < 0 || left + 3 > last.x) { columns = vec4i(${COMPONENTS.map((lane) => `reflected(columns.${lane}, last.x)`).join(', ')}); }
+let reflects = left < 0 || left + 3 > last.x;
+if (reflects) { columns = vec4i(${COMPONENTS.map((lane) => `reflected(columns.${lane}, last.x)`).join(', ')}); }
 ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n')}`);
-    // All loads are issued before the first barrier, where their latencies overlap.
-    const isDirect = (node: Value): boolean =>
-      node.is('fetch') && node.args.slice(1).every((index) => index.is('coordinate'));
-    for (const node of this.nodes)
-      if (isDirect(node) && node.args[0].is('image') && node.args[0].operation.home === 'input')
-        for (const row of ROWS) this.row(node, row);
+    this.loadInput();
 
     const reductions = this.pass.sinks.flatMap((sink) => (sink.is('reduce') ? [this.reduce(sink)] : []));
     const stores = this.pass.sinks.flatMap((sink) => (sink.is('image') ? this.store(sink) : []));

@@ -5,7 +5,7 @@ import { InputError } from '../../input-error.ts';
 import type { Timing } from '../engine.ts';
 import { alignUp, type Layout } from '../layout.ts';
 import { pooledCopy } from '../../media/pooled-copy.ts';
-import type { Download, Profile, Program } from '../program.ts';
+import type { Download, Program } from '../program.ts';
 
 const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals as typeof globalThis;
 
@@ -100,27 +100,28 @@ export class GpuProgram implements Program {
       this.device.queue.writeBuffer(this.scratch, offset, from as GPUAllowSharedBufferSource);
   }
 
-  /** Records the frame, with each list of kernels as a compute pass, and submits it. */
-  private submit(slot: Slot, uploadBytes: number, passes: readonly Kernel[][], timed: boolean): void {
+  /** Records the frame and submits it. Only a whole compute pass can be timed, so then each kernel has its own. */
+  private submit(slot: Slot, uploadBytes: number, timed: boolean): void {
     slot.upload.unmap();
     const encoder = this.device.createCommandEncoder();
     encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, uploadBytes);
     encoder.clearBuffer(this.totals);
     const querySet =
       timed && (this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 }));
-    passes.forEach((kernels, index) => {
-      const timestampWrites = querySet
-        ? { querySet, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 }
-        : undefined;
-      const pass = encoder.beginComputePass({ timestampWrites });
-      for (const kernel of kernels) {
-        pass.setPipeline(kernel.pipeline);
-        pass.setBindGroup(0, slot.bindings[this.kernels.indexOf(kernel)]);
-        pass.dispatchWorkgroups(...kernel.groups);
+    let pass: GPUComputePassEncoder | undefined;
+    for (const [index, { pipeline, groups }] of this.kernels.entries()) {
+      if (querySet) {
+        pass?.end();
+        const timestampWrites = { querySet, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 };
+        pass = encoder.beginComputePass({ timestampWrites });
       }
-      pass.end();
-    });
-    if (querySet) encoder.resolveQuerySet(querySet, 0, passes.length * 2, slot.output, this.stampsOffset);
+      pass ??= encoder.beginComputePass();
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, slot.bindings[index]);
+      pass.dispatchWorkgroups(...groups);
+    }
+    pass!.end();
+    if (querySet) encoder.resolveQuerySet(querySet, 0, querySet.count, slot.output, this.stampsOffset);
     encoder.copyBufferToBuffer(slot.output, 0, slot.download, 0, slot.download.size);
     this.device.queue.submit([encoder.finish()]);
   }
@@ -137,23 +138,23 @@ export class GpuProgram implements Program {
   }
 
   /** Once a device is lost, mapping fails, and Dawn's errors do not say why. */
-  run(upload: readonly Copy[], profile: Profile): Promise<Download> {
+  run(upload: readonly Copy[], profile: boolean): Promise<Download> {
     return this.roundTrip(upload, profile).catch((cause: unknown) =>
       Promise.reject(new Error('the GPU device was lost', { cause })),
     );
   }
 
-  private async roundTrip(upload: readonly Copy[], profile: Profile): Promise<Download> {
+  private async roundTrip(upload: readonly Copy[], profile: boolean): Promise<Download> {
     const slot = this.spareSlots.pop() ?? this.createSlot();
     const started = performance.now();
     const range = new Uint8Array(slot.upload.getMappedRange());
     const copied = pooledCopy(range, upload);
 
     const last = upload.at(-1)!;
-    const timed = profile !== false && this.device.features.has('timestamp-query');
-    const passes = timed && profile === true ? this.kernels.map((kernel) => [kernel]) : [[...this.kernels]];
+    const timed = profile && this.device.features.has('timestamp-query');
+
     this.submitted = Promise.all([this.submitted, copied]).then(() =>
-      this.submit(slot, alignUp(last.offset + last.from.length, 4), passes, timed),
+      this.submit(slot, alignUp(last.offset + last.from.length, 4), timed),
     );
     await this.submitted;
     const submitted = performance.now();
@@ -168,8 +169,8 @@ export class GpuProgram implements Program {
     };
     if (!profile) return { data, release };
     const stamps = new BigInt64Array(data.buffer, this.stampsOffset, this.kernels.length * 2);
-    const computed = (timed ? passes : []).map((kernels, index): Timing => ({
-      step: kernels.length === 1 ? kernels[0].name : 'passes',
+    const computed = (timed ? this.kernels : []).map(({ name }, index): Timing => ({
+      step: name,
       milliseconds: Number(stamps[2 * index + 1] - stamps[Math.max(0, 2 * index - 1)]) / 1e6,
     }));
     // What is left of the wait is the two trips over the bus, and any earlier frames in the queue.
