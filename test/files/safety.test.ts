@@ -122,3 +122,7 @@ test('a file cannot open other files or the network', async () => {
   server.close();
   expect(connections).toBe(0);
 });
+
+test.each(['av1', 'hevc'] as const)('a clip too small for %s is refused', async (codec) => {
+  await expect(convert(make('thin.mp4', `${BARS} -s 96x12`), 'mp4', { codec })).rejects.toThrow('96x12 is too small');
+});

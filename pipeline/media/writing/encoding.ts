@@ -19,6 +19,8 @@ export interface Encoding {
   readonly pixelFormat: string;
   /** Whether both sides must be even. */
   readonly even: boolean;
+  /** The shortest side, in pixels, that the encoder takes. */
+  readonly shortestSide?: number;
 }
 
 type Choice = Pick<Encoding, 'name' | 'options' | 'pixels'> & Partial<Encoding>;
@@ -52,7 +54,7 @@ function video(codec: VideoCodec, format: FormatName, source: PixelFormat, optio
     }
     case 'hevc': {
       const settings = { preset, crf: crf ?? 20, 'x265-params': 'log-level=none' };
-      return { name: 'libx265', options: settings, pixels: deep, even: true };
+      return { name: 'libx265', options: settings, pixels: deep, even: true, shortestSide: 16 };
     }
     case 'vp9': {
       const deadline = VP9_SPEEDS[speed] >= 5 ? 'realtime' : 'good';
@@ -60,8 +62,11 @@ function video(codec: VideoCodec, format: FormatName, source: PixelFormat, optio
       const keepsAlpha = hasAlpha(source.layout) && format !== 'mp4';
       return { name: 'libvpx-vp9', options: settings, pixels: keepsAlpha ? { ...WEB_VIDEO, layout: 'yuva420' } : deep };
     }
-    case 'av1':
-      return { name: 'libsvtav1', options: { crf: crf ?? 28, preset: AV1_SPEEDS[speed] }, pixels: deep, even: true };
+    case 'av1': {
+      const settings = { crf: crf ?? 28, preset: AV1_SPEEDS[speed] };
+      // SVT-AV1 accepts frames smaller than its 64-pixel superblock, but on some of them it never returns.
+      return { name: 'libsvtav1', options: settings, pixels: deep, even: true, shortestSide: 64 };
+    }
     case 'ffv1': {
       const { layout, depth, matrix, range } = source;
       const pixelFormat = depth === 8 ? { rgb: 'bgr0', rgba: 'bgra' }[layout as string] : undefined;

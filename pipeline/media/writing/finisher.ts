@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Chain } from '../../chain/chain.ts';
 import type { Frame, PixelFormat } from '../../frame/format.ts';
+import { InputError } from '../../input-error.ts';
 import type { AvFrame } from '../ffmpeg.ts';
 import { describe, FilterGraph } from '../filter-graph.ts';
 import { FramePool } from '../frame-pool.ts';
@@ -50,6 +51,11 @@ export class Finisher implements Disposable {
   /** The caller frees the results. */
   async finish(enhanced: Frame, source: Picture): Promise<AvFrame[]> {
     const { chain, picture, compare, warn } = this.#options;
+    const { codec, shortestSide = 1 } = this.#encoding;
+    const { width, height } = enhanced.format;
+    if (Math.min(width, height) < shortestSide) {
+      throw new InputError(`${width}x${height} is too small for ${codec}, which needs ${shortestSide} pixels a side`);
+    }
     const frame = await this.#pool.copy(enhanced, source, {
       chain,
       even: this.#encoding.even,
