@@ -13,6 +13,8 @@ import type { Input } from './input.ts';
 
 /** Seconds. In MPEG-TS and its kin, a step outside this range is a new clock and not a pause. */
 const CLOCK_STEP = [-0.5, 10] as const;
+/** Seconds past a change of clock for which other tracks may still hold packets on the old one. */
+const STRAGGLE = 1;
 /** Seconds by which a file may store one stream ahead of another. */
 const INTERLEAVE = 30;
 /** Failed reads in a row after which the rest of the file counts as unreadable. */
@@ -53,6 +55,8 @@ export class Timeline implements Disposable {
   readonly #end: number;
   /** Seconds added to the input's timestamps. */
   #offset: number;
+  /** The offset before the last change of clock, and the time until which it may apply. */
+  #oldClock?: { readonly offset: number; readonly until: number };
   /** The latest time that any packet has reached. */
   #reached: number;
   /** Video packets since the last keyframe, held until the start of the cut shows which of them must be decoded. */
@@ -143,20 +147,34 @@ export class Timeline implements Disposable {
     if (toSeconds(packet.duration, timeBase) > LONGEST_PACKET && track.kind !== 'subtitle') packet.duration = 0n;
     const stamp = [packet.dts, packet.pts].find(isKnown);
     if (stamp === undefined) return;
-    let time = toSeconds(stamp, timeBase) + this.#offset;
+    const seconds = toSeconds(stamp, timeBase);
+    const offset = this.#offsetFor(track, seconds);
+    const time = seconds + offset;
     if (track.kind !== 'subtitle') {
-      const step = time - (track.next ?? time);
-      if ((step < CLOCK_STEP[0] || step > CLOCK_STEP[1]) && this.#input.context.iformat!.flags & AVFMT_TS_DISCONT) {
-        this.#offset -= step;
-        time -= step;
-      }
       this.#checkContinuity(packet, track, time);
       track.next = time + toSeconds(packet.duration, timeBase);
     }
     this.#reached = Math.max(this.#reached, time + toSeconds(packet.duration, timeBase));
-    const shift = toTicks(this.#offset, timeBase);
+    const shift = toTicks(offset, timeBase);
     if (isKnown(packet.pts)) packet.pts += shift;
     if (isKnown(packet.dts)) packet.dts += shift;
+  }
+
+  /** What to add to a packet's timestamp. It closes jumps of the clock, once for all tracks. */
+  #offsetFor({ next }: Track, stamp: number): number {
+    if (next === undefined || !(this.#input.context.iformat!.flags & AVFMT_TS_DISCONT)) return this.#offset;
+    const time = stamp + this.#offset;
+    if (this.#oldClock) {
+      const oldTime = stamp + this.#oldClock.offset;
+      const isStraggler = oldTime <= this.#oldClock.until && Math.abs(oldTime - next) < Math.abs(time - next);
+      if (isStraggler) return this.#oldClock.offset;
+    }
+    // A track that has paused while the others went on is still on their clock.
+    if (time - next < CLOCK_STEP[0] || time - this.#reached > CLOCK_STEP[1]) {
+      this.#oldClock = { offset: this.#offset, until: this.#reached + STRAGGLE };
+      this.#offset -= time - next;
+    }
+    return this.#offset;
   }
 
   /** Matroska's demuxer steps over a damaged cluster without a word. That leaves a hole in both bytes and time. */

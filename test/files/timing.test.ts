@@ -50,16 +50,28 @@ test('repeated timestamps lose no frame and cause no drift', async () => {
   expect(rounded(probe(output).video.times).slice(-2)).toEqual([0.8, 0.801]);
 });
 
-test('transport streams joined end to end play on one clock from zero', async () => {
+test.each([
+  [[500, 20, 9000], 'mp2'],
+  [[0, 0, 0], 'ac3'],
+  [[0, 0, 0], 'aac'],
+])('transport streams that start at %j, joined end to end, play on one clock (%s)', async (offsets, sound) => {
   const part = (offset: number) =>
-    readFileSync(make('part.ts', `${counter(2)} ${TONE} ${H264} -output_ts_offset ${offset}`));
-  writeFileSync(path('joined.ts'), Buffer.concat([part(500), part(20), part(9000)]));
+    readFileSync(make('part.m2ts', `${counter(2)} ${TONE} ${H264} -c:a ${sound} -output_ts_offset ${offset}`));
+  writeFileSync(path('joined.ts'), Buffer.concat(offsets.map(part)));
   const { output, frames } = await convert(path('joined.ts'), 'mp4');
   const { video, audio, format } = probe(output);
   expect(frames).toBe(60);
   expect(video.times[0]).toBeLessThan(0.1);
   expect(Number(format.duration)).toBeCloseTo(6, 0);
   expect(Math.abs(audio[0].times.at(-1) - video.times.at(-1))).toBeLessThan(0.25);
+});
+
+test('sound that pauses in a transport stream moves no picture', async () => {
+  const sound = '-f lavfi -i sine=d=14 -af aselect=lt(t\\,1)+gt(t\\,13) -c:a aac -pes_payload_size 0';
+  const input = make('pause.ts', `-f lavfi -i color=s=64x48:r=10:d=14 ${sound} ${H264}`);
+  const { video, audio } = probe((await convert(input, 'mkv')).output);
+  expect(video.times.at(-1) - video.times[0]).toBeCloseTo(13.9);
+  expect(audio[0].times.at(-1)).toBeCloseTo(14, 0);
 });
 
 test('a last frame that claims to last for hours does not', async () => {
