@@ -14,6 +14,8 @@ export interface BatchItem {
   readonly input: string;
   readonly output: string;
   readonly format: FormatName;
+  /** The input's modification time. The output gets it too, which tells a later run what it was made from. */
+  readonly modified?: number;
   /** Why it needs no job: an earlier run has done it, or it cannot be done. */
   readonly verdict?: 'done' | InputError;
 }
@@ -44,18 +46,24 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
   const names = chooseNames(found, formats);
   const sources = new Set(found.flatMap(({ stats }) => (stats ? [identity(stats)] : [])));
   const items = found.map(async ({ input, stats, error }, i): Promise<BatchItem> => {
-    const item = { input, output: join(folder, names[i]), format: formats[i] };
+    const item = { input, output: join(folder, names[i]), format: formats[i], modified: stats?.mtimeMs };
     const existing = await statIfExists(item.output).catch(() => undefined);
     if (!existing || !stats) return { ...item, verdict: error };
     if (sources.has(identity(existing))) {
       return { ...item, verdict: new InputError(`${input}: the output ${item.output} is itself an input`) };
     }
-    // An output older than its input was made from something else. The job refuses to replace it.
-    const changed = Math.max(...[stats.birthtimeMs, stats.mtimeMs].filter((time) => time <= Date.now()));
-    const done = existing.isFile() && existing.size > 0 && existing.mtimeMs >= changed;
-    return { ...item, verdict: done && !options.overwrite ? 'done' : undefined };
+    if (options.overwrite) return item;
+    if (isMadeFrom(existing, stats)) return { ...item, verdict: 'done' };
+    const cause = `the output ${item.output} already exists, and was not made from this file as it is now`;
+    return { ...item, verdict: new InputError(`${input}: ${cause}; use --overwrite to replace it`) };
   });
   return { items: await Promise.all(items), ignored };
+}
+
+/** FAT and its kin round a time, to steps of 10 ms to 2 s. Other disks keep it to the microsecond or better. */
+function isMadeFrom(output: Stats, input: Stats): boolean {
+  const tolerance = output.mtimeMs % 10 === 0 ? 2000 : 0.01;
+  return output.isFile() && output.size > 0 && Math.abs(output.mtimeMs - input.mtimeMs) < tolerance;
 }
 
 async function findInputs(inputs: readonly string[], skip?: string): Promise<{ found: Found[]; ignored: string[] }> {
@@ -75,6 +83,8 @@ async function findInputs(inputs: readonly string[], skip?: string): Promise<{ f
         (![PICTURES, VIDEOS].some((kind) => kind.test(extname(input))) || stats?.isFile() === false)
       ) {
         ignored.push(input);
+      } else if (!stats && name.includes('\ufffd')) {
+        found.set(resolve(input), { input, name, error: new InputError(`${input}: its name is not UTF-8: rename it`) });
       } else if (!found.has(resolve(input))) found.set(resolve(input), { input, name, stats });
     } catch (error) {
       const cause = (error as NodeJS.ErrnoException).code;

@@ -14,14 +14,12 @@ import { CONTAINERS } from '../media/writing/formats.ts';
 import { openDestination, requestedFormat } from './destination.ts';
 import { type JobOptions, optionsFor } from './job-options.ts';
 import { openSource } from './source.ts';
-import { Staging } from './staging.ts';
+import { Staging, type StagingOptions } from './staging.ts';
 
-export interface Job extends JobOptions {
+export interface Job extends JobOptions, StagingOptions {
   readonly input: string | Readable;
   readonly output: string | Writable;
   readonly chain: Chain;
-  /** Marks its unfinished files: see `Staging`. */
-  readonly tag?: string;
 }
 
 export interface JobProgress {
@@ -90,7 +88,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   const format = requested ?? (source.input?.pictures ? 'png' : 'mkv');
   const options = optionsFor(format, job);
   const lost = new Set<string>();
-  await using staging = new Staging(options.overwrite ?? false, job.tag);
+  await using staging = new Staging(job);
   const destination = await openDestination(job.output, source, staging, options, {
     format,
     times,

@@ -72,9 +72,9 @@ export async function processFiles(
   const queue = work.values();
   const lane = async (): Promise<void> => {
     for (const item of queue) {
-      const { input, output, format } = item;
+      const { input, output, format, modified } = item;
       const onProgress = (progress: JobProgress): void => ledger.advance(item, progress);
-      const job = { ...settings, input, output, format, chain: session.chain };
+      const job = { ...settings, input, output, format, modified, chain: session.chain };
       const result = await pool
         .lend((enhancer) => runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }))
         .catch((error: Error) => (error instanceof InputError ? error : new Error(`${input}: ${error?.message}`)));

@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readlinkSync, type Stats } from 'node:fs';
-import { link, lstat, mkdir, open, readdir, rename, rm, stat, unlink, writeFile } from 'node:fs/promises';
+import { link, lstat, mkdir, open, readdir, rename, rm, stat, unlink, utimes, writeFile } from 'node:fs/promises';
 import { hostname, platform } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../input-error.ts';
@@ -38,24 +38,30 @@ export async function checkTarget(path: string, inputs: ReadonlySet<string>, ove
   if (!overwrite) throw exists(path);
 }
 
+export interface StagingOptions {
+  readonly overwrite?: boolean;
+  /** Letters and digits that go into the hidden names, for `removeParts`. */
+  readonly tag?: string;
+  /** The modification time that the files get, in milliseconds since 1970. Default: when they are written. */
+  readonly modified?: number;
+}
+
 /** Files written under hidden names beside their targets. They appear whole on `commit`, or not at all. */
 export class Staging implements AsyncDisposable {
   readonly #files: { part: string; target: string; flushed?: boolean }[] = [];
-  readonly #overwrite: boolean;
-  readonly #tag: string;
+  readonly #options: StagingOptions;
 
-  /** `tag`, of letters and digits, goes into the hidden names for `removeParts`. */
-  constructor(overwrite: boolean, tag = '') {
-    this.#tag = tag;
-    this.#overwrite = overwrite;
+  constructor(options: StagingOptions) {
+    this.#options = options;
   }
 
   /** The absolute path at which to write what becomes `target`. */
   async add(target: string): Promise<string> {
+    const { tag = '' } = this.#options;
     const folder = resolve(dirname(target));
     await mkdir(folder, { recursive: true });
     await sweep(folder);
-    const part = join(folder, `.imenhance-${PLACE}-${process.pid}-${randomBytes(6).toString('hex')}${this.#tag}.part`);
+    const part = join(folder, `.imenhance-${PLACE}-${process.pid}-${randomBytes(6).toString('hex')}${tag}.part`);
     this.#files.push({ part, target });
     return part;
   }
@@ -72,7 +78,12 @@ export class Staging implements AsyncDisposable {
       const file = await open(part, 'r+');
       await file.datasync().finally(() => file.close());
     }
-    for (const { part, target } of this.#files) await (this.#overwrite ? rename(part, target) : claim(part, target));
+    const { overwrite, modified } = this.#options;
+    for (const { part, target } of this.#files) {
+      // Some network disks let only their owner set a time, which is no reason to throw the work away.
+      if (modified !== undefined) await utimes(part, new Date(), modified / 1000).catch(() => {});
+      await (overwrite ? rename(part, target) : claim(part, target));
+    }
     this.#files.length = 0;
   }
 

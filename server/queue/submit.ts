@@ -55,8 +55,8 @@ export async function submitFiles(
     const pending: Pending = new Map();
     for (const item of ledger.work) {
       const paths = { input: resolve(item.input), output: resolve(item.output) };
-      const own = { ...settings, format: item.format };
-      const task: Task = { version: 1, ...paths, chain, options: own, outputStamp: await stamp(item.output) };
+      const own = { options: { ...settings, format: item.format }, modified: item.modified };
+      const task: Task = { version: 1, ...paths, chain, ...own, outputStamp: await stamp(item.output) };
       // The same work has the same ID, so a command that is run again joins the jobs that are under way.
       pending.set(createHash('sha256').update(JSON.stringify(task)).digest('hex').slice(0, 24), { item, task });
     }

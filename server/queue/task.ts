@@ -14,6 +14,8 @@ export const taskSchema = z.strictObject({
   output: z.string(),
   chain: chainSchema,
   options: jobOptionsSchema.strict(),
+  /** The modification time that the output gets. */
+  modified: z.number().optional(),
   /** The output's `stamp` at submission. Any other means that the work has been done since. */
   outputStamp: z.string(),
   /** Set when Redis had lost the job, and with it the count of its attempts. */
@@ -24,8 +26,8 @@ export type Task = z.infer<typeof taskSchema>;
 /** `done`: an earlier attempt wrote the output, and could not report it. */
 export type TaskResult = JobResult | 'done';
 
-/** Tells one file at a path from another, on any machine. Empty if there is none. */
+/** Tells one file at a path from another, on any machine, even of the same modification time. Empty if there is none. */
 export async function stamp(path: string): Promise<string> {
   const stats = await statIfExists(path).catch(() => undefined);
-  return stats ? `${stats.size}:${stats.mtimeMs}` : '';
+  return stats ? `${stats.size}:${stats.ctimeMs}` : '';
 }

@@ -77,7 +77,7 @@ export async function work(url: string, options: WorkerOptions): Promise<void> {
 
 /** A job may be attempted twice, even at once. The disk, and not Redis, says whether its output has been made. */
 async function attempt(job: Job, task: Task, engine: Engine, signal: AbortSignal): Promise<TaskResult> {
-  const { input, output, options, outputStamp } = task;
+  const { input, output, options, modified, outputStamp } = task;
   const tag = job.id!;
   const isMade = async (): Promise<boolean> => ![outputStamp, ''].includes(await stamp(output));
   let reported = { at: -Infinity, pending: false };
@@ -92,7 +92,7 @@ async function attempt(job: Job, task: Task, engine: Engine, signal: AbortSignal
     if (isRepeat && (await isMade())) return 'done';
     await using session = new Session({ chain: task.chain, engine });
     const context = { enhancer: session.createEnhancer(), signal, onProgress };
-    return await runJob({ ...options, input, output, chain: session.chain, tag }, context);
+    return await runJob({ ...options, input, output, chain: session.chain, tag, modified }, context);
   } catch (error) {
     // A rival attempt has finished first.
     if (error instanceof InputError && (await isMade())) return 'done';

@@ -32,11 +32,21 @@ test('a folder is mirrored, a bad file stops nothing, and a second run skips wha
   expect(statSync(path('in/out/a.mp4')).ino).toBe(written);
 });
 
-test('an output older than its input is neither done nor replaced', async () => {
-  writeFileSync(path('stale/a.png'), 'other');
-  utimesSync(path('stale/a.png'), 1000, 1000);
-  const { files } = await processFiles([make('fresh/a.png', ONE)], path('stale'), options);
+test('the output of another file of the same name is neither done nor replaced', async () => {
+  const [first, second] = [make('card-1/a.png', ONE), make('card-2/a.png', `${ONE} -vf negate`)];
+  utimesSync(first, 1e9, 1e9 + 0.123);
+  utimesSync(second, 1e9, 1e9 + 0.456);
+  await processFiles([first], path('cards'), options);
+  const { files } = await processFiles([second], path('cards'), options);
   expect(files).toMatchObject([{ status: 'failed', error: expect.stringContaining('already exists') }]);
+  expect(pixels(path('cards/a.png')).equals(pixels(first))).toBe(true);
+});
+
+test('an output is still done on a disk that rounds its time', async () => {
+  const input = make('exact/a.png', ONE);
+  await processFiles([input], path('rounded'), options);
+  utimesSync(path('rounded/a.png'), 0, 2 * Math.floor(statSync(input).mtimeMs / 2000));
+  expect(statuses(await processFiles([input], path('rounded'), options))).toEqual(['skipped']);
 });
 
 test('no input is replaced by the output of another', async () => {
