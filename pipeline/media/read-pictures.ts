@@ -11,7 +11,7 @@ import { type AvFrame, type AvOptions, isKnown, type Packet, toSeconds } from '.
 import { FrameClock } from './frame-clock.ts';
 import type { Input } from './input.ts';
 import { type Picture, toPictures } from './picture.ts';
-import { placeTiles, stackTiles } from './tiled-tiff.ts';
+import { planTiffRepair } from './tiff-repair.ts';
 
 /** An `Input`, or a stand-in for a source without a demuxer. */
 export type VideoInput = Pick<Input, 'video' | 'still' | 'frameRate' | 'read'>;
@@ -64,15 +64,15 @@ export async function* decodeFrames(input: VideoInput, options: ReadOptions = {}
       if (isKnown(packet.dts)) time = toSeconds(packet.dts, timeBase);
     }
     const file = isTiff && packet?.data;
-    const tiles = file ? stackTiles(file) : undefined;
-    if (tiles) packet!.data = tiles.file;
+    const repair = file ? planTiffRepair(file) : undefined;
+    if (repair?.file) packet!.data = repair.file;
     const { frames, error } = await timed(times, 'decode', decoder.decode(packet ?? null));
     ended ||= input.still && frames.length > 0;
     if (error < 0 || packet?.hasFlags(AV_PKT_FLAG_CORRUPT)) onDamage?.(time);
     try {
       for (let frame = frames.shift(); frame; frame = frames.shift()) {
         clock.stamp(frame);
-        if (tiles) frame = await placeTiles(frame, tiles);
+        if (repair) frame = await repair.apply(frame);
         time = toSeconds(frame.pts, clock.timeBase);
         if (frame.decodeErrorFlags !== 0 || frame.hasFlags(AV_FRAME_FLAG_CORRUPT)) onDamage?.(time);
         // Players trust the container's pixel aspect over the codec's.

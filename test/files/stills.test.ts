@@ -1,7 +1,8 @@
 import fc from 'fast-check';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createReadStream, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { processFile } from '../../index.ts';
+import { updateExif } from '../../pipeline/media/metadata/still-metadata.ts';
 import { readStillParts } from '../../pipeline/media/metadata/still-parts.ts';
 import { BARS, counter, frameNumbers, meanDifference, pixels, probe, range, workspace } from './media.ts';
 
@@ -39,6 +40,29 @@ test.each([
   const { output } = await convert(withSegment(stored, 0xe1, exif(orientation)), 'jpg');
   expect(meanDifference(pixels(output, 'gray'), upright)).toBeLessThan(3);
   expect(readFileSync(output).includes('Qxz')).toBe(true);
+});
+
+test('EXIF stays byte for byte, but for the orientation, the size and the thumbnail', async () => {
+  const block = (orientation: string, sides: string[], next: string, thumbnail: string) =>
+    Buffer.from(
+      `457869660000 4d4d002a00000008
+      0002 0112000300000001 ${orientation}0000 8769000400000001 00000026 ${next}
+      0003 927c000700000008 0000006e a002000300000001 ${sides[0]}0000 a003000300000001 ${sides[1]}0000 00000000
+      0002 0201000400000001 00000076 0202000400000001 00000006 00000000
+      0123456789abcdef ${thumbnail}`.replace(/\s/g, ''),
+      'hex',
+    );
+  const stored = block('0006', ['0060', '0040'], '00000050', 'ffd81234ffd9');
+  const { output } = await convert(withSegment(make('camera.jpg', ONE), 0xe1, stored), 'jpg');
+  expect(readFileSync(output).includes(block('0001', ['0040', '0060'], '00000000', '000000000000'))).toBe(true);
+});
+
+test('the print density passes from format to format', async () => {
+  let file = make('scan.png', `${ONE} -dpi 600`);
+  for (const extension of ['jpg', 'tiff', 'png']) file = (await convert(file, extension)).output;
+  const bytes = readFileSync(file);
+  const at = bytes.indexOf('pHYs') + 4;
+  expect([bytes.readUInt32BE(at), bytes[at + 8]]).toEqual([23_622, 1]);
 });
 
 test.each(['jpg', 'png', 'tiff', 'webp'])('%s keeps the colour profile', async (extension) => {
@@ -97,14 +121,17 @@ test('XMP stays in a JPEG, without its orientation, and is named when it cannot'
   const input = withSegment(make('caption.jpg', ONE), 0xe1, Buffer.from(xmp(6)));
   expect(readFileSync((await convert(input, 'jpg')).output).includes(xmp(1))).toBe(true);
   expect((await convert(input, 'png')).warnings).toEqual([expect.stringContaining('XMP')]);
+  await processFile(createReadStream(input), path('piped.jpg'), { engine });
+  expect(readFileSync(path('piped.jpg')).includes(xmp(1))).toBe(true);
 });
 
 test('any bytes can be searched for metadata', () => {
-  const start = fc.constantFrom('\xff\xd8\xff', '\x89PNG\r\n\x1a\n\0\0\0', 'II*\0', 'MM\0*');
+  const start = fc.constantFrom('\xff\xd8\xff', '\x89PNG\r\n\x1a\n\0\0\0', 'II*\0\b\0\0\0\x01\0', 'MM\0*');
   fc.assert(
     fc.property(start, fc.uint8Array(), (magic, rest) => {
       const file = Buffer.concat([Buffer.from(magic, 'latin1'), rest]);
       expect(Buffer.concat(readStillParts(file).notes?.blocks ?? []).length).toBeLessThan(file.length);
+      expect(updateExif(file, { width: 1, height: 1 })).toHaveLength(file.length);
     }),
     { seed: 1 },
   );

@@ -1,16 +1,30 @@
 import { AV_FRAME_DATA_EXIF, AV_FRAME_DATA_ICC_PROFILE } from 'node-av/constants';
 import type { Size } from '../../frame/format.ts';
 import type { AvFrame } from '../ffmpeg.ts';
-import { afterJfif, TIFF_TAG_BYTES } from './still-parts.ts';
+import { afterJfif } from './still-parts.ts';
+import { TIFF_ENTRY_BYTES, TIFF_TYPE, TiffDirectory } from './tiff-directory.ts';
 
 export interface StillMetadata {
   readonly profile?: Buffer;
-  /** A TIFF structure. FFmpeg has taken the orientation out. */
+  /** A TIFF structure. */
   readonly exif?: Buffer;
+  /** The print density, in dots an inch. */
+  readonly dpi?: number;
 }
 
 const JPEG_SEGMENT_BYTES = 0xffff;
-const TIFF_PROFILE_TAG = 34675;
+/** In a JPEG that starts with a JFIF segment: a unit, then the density across and down. */
+const JFIF_DENSITY_AT = 13;
+const JFIF_INCHES = 1;
+const TAG = {
+  orientation: 274,
+  thumbnail: 513,
+  thumbnailBytes: 514,
+  cameraDirectory: 34665,
+  profile: 34675,
+  width: 40962,
+  height: 40963,
+};
 
 export function readStillMetadata(frame: AvFrame): StillMetadata {
   const copy = (data: Buffer | null): Buffer | undefined => (data ? Buffer.from(data) : undefined);
@@ -31,7 +45,24 @@ export function profileFits(profile: Buffer, grey: boolean): boolean {
   return profile.toString('latin1', 16, 20) === (grey ? 'GRAY' : 'RGB ');
 }
 
-/** FFmpeg's PNG encoder writes both from the frame, and its JPEG encoder the profile. */
+/** A copy of the input's EXIF that is true of the result: upright, of its size, and without the old thumbnail. */
+export function updateExif(original: Buffer, { width, height }: Size): Buffer {
+  const exif = Buffer.from(original);
+  const main = TiffDirectory.read(exif);
+  if (!main) return exif;
+  main.set(TAG.orientation, 1);
+  const camera = TiffDirectory.read(exif, main.get(TAG.cameraDirectory) ?? 0);
+  camera?.set(TAG.width, width);
+  camera?.set(TAG.height, height);
+  // Its bytes go too, since they show whatever the chain has cropped away.
+  const preview = TiffDirectory.read(exif, main.next);
+  const thumbnail = exif.subarray(preview?.get(TAG.thumbnail) ?? exif.length);
+  if (thumbnail[0] === 0xff && thumbnail[1] === 0xd8) thumbnail.subarray(0, preview!.get(TAG.thumbnailBytes)).fill(0);
+  main.next = 0;
+  return exif;
+}
+
+/** FFmpeg's PNG encoder writes the profile and the EXIF from the frame, and its JPEG encoder the profile. */
 export function attachStillMetadata(frame: AvFrame, { profile, exif }: StillMetadata): void {
   if (profile) profile.copy(frame.newSideData(AV_FRAME_DATA_ICC_PROFILE, profile.length));
   if (exif) exif.copy(frame.newSideData(AV_FRAME_DATA_EXIF, exif.length));
@@ -43,30 +74,34 @@ export function holdsExif(format: string, exif: Buffer): boolean {
 
 /** Adds to an encoded picture what its encoder leaves out. */
 export function embedStillMetadata(format: string, file: Buffer, size: Size, metadata: StillMetadata): Buffer {
-  if (format === 'jpg' && metadata.exif) return withJpegExif(file, metadata.exif);
+  if (format === 'jpg') return withJpegSegments(file, metadata);
   if (format === 'tiff' && metadata.profile) return withTiffProfile(file, metadata.profile);
   if (format === 'webp' && (metadata.profile || metadata.exif)) return withWebpChunks(file, size, metadata);
   return file;
 }
 
-function withJpegExif(file: Buffer, exif: Buffer): Buffer {
+function withJpegSegments(file: Buffer, { exif, dpi }: StillMetadata): Buffer {
+  const at = afterJfif(file);
+  if (dpi && at > JFIF_DENSITY_AT)
+    file.writeUInt16BE(dpi, file.writeUInt16BE(dpi, file.writeUInt8(JFIF_INCHES, JFIF_DENSITY_AT)));
+  if (!exif) return file;
   const header = Buffer.from('\xff\xe1\0\0Exif\0\0', 'latin1');
   header.writeUInt16BE(exif.length + 8, 2);
-  const at = afterJfif(file);
   return Buffer.concat([file.subarray(0, at), header, exif, file.subarray(at)]);
 }
 
-/** Appends the profile and a copy of the (little-endian) tag list with one more entry. */
+/** Appends the profile, and a copy of the directory with one more entry. FFmpeg writes little-endian TIFF. */
 function withTiffProfile(file: Buffer, profile: Buffer): Buffer {
-  const list = file.readUInt32LE(4);
-  const count = file.readUInt16LE(list);
   const [body, data] = [padToEven(file), padToEven(profile)];
-  const tags = Buffer.concat([file.subarray(list, list + 2 + TIFF_TAG_BYTES * count), Buffer.alloc(16)]);
-  tags.writeUInt16LE(count + 1, 0);
-  let at = tags.writeUInt16LE(TIFF_PROFILE_TAG, tags.length - 16);
-  at = tags.writeUInt16LE(7, at); // UNDEFINED: bytes
-  tags.writeUInt32LE(body.length, tags.writeUInt32LE(profile.length, at));
-  const result = Buffer.concat([body, data, tags]);
+  const entry = Buffer.alloc(TIFF_ENTRY_BYTES);
+  entry.writeUInt16LE(TAG.profile, 0);
+  entry.writeUInt16LE(TIFF_TYPE.bytes, 2);
+  entry.writeUInt32LE(profile.length, 4);
+  entry.writeUInt32LE(body.length, 8);
+  const { entries } = TiffDirectory.read(file)!;
+  const [count, noNextPage] = [Buffer.alloc(2), Buffer.alloc(4)];
+  count.writeUInt16LE(entries.length / TIFF_ENTRY_BYTES + 1);
+  const result = Buffer.concat([body, data, count, entries, entry, noNextPage]);
   result.writeUInt32LE(body.length + data.length, 4);
   return result;
 }

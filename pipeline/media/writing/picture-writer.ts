@@ -1,6 +1,7 @@
+import type { Size } from '../../frame/format.ts';
 import { timed } from '../../loop/step-times.ts';
 import { Encoder } from '../encoder.ts';
-import type { AvFrame, Packet } from '../ffmpeg.ts';
+import type { AvFrame, AvOptions, Packet } from '../ffmpeg.ts';
 import type { Input } from '../input.ts';
 import {
   attachStillMetadata,
@@ -10,6 +11,7 @@ import {
   profileFits,
   readStillMetadata,
   type StillMetadata,
+  updateExif,
 } from '../metadata/still-metadata.ts';
 import { readStillParts, type StillParts, withNotes } from '../metadata/still-parts.ts';
 import type { Picture } from '../picture.ts';
@@ -20,7 +22,9 @@ import type { Writer, WriterOptions } from './writer.ts';
 /** Writes each frame as a picture file of its own. */
 export class PictureWriter implements Writer {
   encoderName: string | undefined;
-  #notes?: StillParts['notes'];
+  /** Of the input's first picture, until that is written. */
+  #parts?: StillParts;
+  #hasRead = false;
   readonly #input?: Input;
   readonly #options: WriterOptions;
   readonly #store: (file: Buffer) => Promise<void>;
@@ -33,30 +37,35 @@ export class PictureWriter implements Writer {
   }
 
   carry(packet: Packet): void {
-    if (!this.#input?.still) return;
+    if (this.#hasRead || !(this.#input?.still || this.#input?.pictures)) return;
+    this.#hasRead = true;
     const { format, dropped, warn } = this.#options;
-    const { notes, lost, cutShort } = readStillParts(packet.data ?? Buffer.alloc(0));
+    const { notes, lost, cutShort } = (this.#parts = readStillParts(packet.data ?? Buffer.alloc(0)));
     for (const what of lost) dropped(what);
-    if (notes?.format === format) this.#notes = notes;
-    else if (notes?.blocks.length) dropped('the text metadata (XMP, IPTC or comments)');
+    if (notes?.blocks.length && notes.format !== format) dropped('the text metadata (XMP, IPTC or comments)');
     if (cutShort) warn('the picture is cut short; what could be decoded was kept');
   }
 
-  async write(taken: AvFrame, encoding: Encoding, source: Picture | undefined): Promise<void> {
+  async write(taken: AvFrame, { name, options, pixels }: Encoding, source: Picture | undefined): Promise<void> {
     using frame = taken;
     const { format, times } = this.#options;
-    const metadata = source ? this.#carried(source.av, encoding) : {};
+    const { notes, exif, dpi } = this.#parts ?? {};
+    this.#parts = undefined;
+    const metadata = { ...(source && this.#carried(source.av, exif, frame, pixels.layout === 'gray')), dpi };
     attachStillMetadata(frame, metadata);
-    this.encoderName = encoding.name;
-    const encoded = await timed(times, 'encode', encodePicture(frame, encoding));
-    const file = this.#notes?.blocks.length ? withNotes(encoded, this.#notes) : encoded;
+    this.encoderName = name;
+    // The PNG and TIFF encoders take `dpi`, and the others pass over it.
+    const encoded = await timed(times, 'encode', encodePicture(frame, name, { ...options, ...(dpi && { dpi }) }));
+    const file = notes?.format === format && notes.blocks.length > 0 ? withNotes(encoded, notes) : encoded;
     await timed(times, 'write', this.#store(embedStillMetadata(format, file, frame, metadata)));
   }
 
-  #carried(source: AvFrame, encoding: Encoding): StillMetadata {
-    const { profile, exif } = readStillMetadata(source);
+  #carried(source: AvFrame, storedExif: Buffer | undefined, size: Size, grey: boolean): StillMetadata {
+    const { profile, exif: decodedExif } = readStillMetadata(source);
     const { format, dropped } = this.#options;
-    const keepsProfile = profile && profileFits(profile, encoding.pixels.layout === 'gray');
+    // EXIF that FFmpeg could not read holds an orientation that has not been applied.
+    const exif = decodedExif && updateExif(storedExif ?? decodedExif, size);
+    const keepsProfile = profile && profileFits(profile, grey);
     const keepsExif = exif && holdsExif(format, exif);
     if (profile && !keepsProfile) dropped('the colour profile');
     if (exif && !keepsExif && describesScene(source)) dropped('the EXIF metadata');
@@ -69,8 +78,8 @@ export class PictureWriter implements Writer {
 }
 
 /** A frame as the bytes of a picture file. */
-export async function encodePicture(frame: AvFrame, settings: Pick<Encoding, 'name' | 'options'>): Promise<Buffer> {
-  using encoder = await Encoder.open(frame, settings);
+async function encodePicture(frame: AvFrame, name: string, options: AvOptions): Promise<Buffer> {
+  using encoder = await Encoder.open(frame, { name, options });
   using packet = (await encoder.encode(frame))[0] ?? (await encoder.encode(null))[0];
   return packet.data!;
 }
