@@ -4,6 +4,15 @@
 
 @group(0) @binding(2) var<storage, read> input: array<u32>;
 @group(0) @binding(4) var<storage, read_write> scratch: array<u32>;
+@group(0) @binding(6) var<storage, read_write> next_totals: array<u32>;
+
+fn zero_next_totals(tile: vec3u, thread: u32, threads: u32) {
+  if (all(tile == vec3u())) {
+    for (var word = thread; word < arrayLength(&next_totals); word += threads) {
+      next_totals[word] = 0;
+    }
+  }
+}
 
 // Reflects an index into 0..last, without repeating the edge.
 fn reflected(index: i32, last: i32) -> i32 {

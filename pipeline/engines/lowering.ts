@@ -9,7 +9,7 @@ export interface Part {
   readonly column: number;
 }
 
-export const FIRST_PART: Part = { row: 0, column: 0 };
+const FIRST_PART: Part = { row: 0, column: 0 };
 
 export function range(count: number): number[] {
   return Array.from({ length: count }, (_, index) => index);

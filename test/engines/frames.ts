@@ -7,7 +7,7 @@ export function formatOf(layout, width, height, depth = 8) {
 }
 
 /** Numbers between 0 and 1 that are the same in every run. */
-export function seeded(seed) {
+function seeded(seed) {
   let state = (Math.abs(seed) % 2147483646) + 1;
   const next = () => (state = (state * 48271) % 2147483647) / 2147483647;
   return (next(), next(), next);

@@ -37,6 +37,15 @@ test.each([
   expect(worstError((await enhanceAll(engine, chain, [frame]))[0], runReference(frame, chain))).toBeLessThanOrEqual(1);
 });
 
+test('extremes start afresh in each frame', async () => {
+  const chain = [{ stage: 'normalize' }];
+  const frames = [0, 0.1, 0.2, 0.3].map((low) => randomFrame(formatOf('gray', 40, 20), 1, [low, 1 - low]));
+  const results = await enhanceAll(engine, chain, frames);
+  expect(
+    Math.max(...frames.map((frame, at) => worstError(results[at], runReference(frame, chain)))),
+  ).toBeLessThanOrEqual(1);
+});
+
 test('every format converts within a level', () => checkFixedStages(engine, { chain: [], runs: 12 }));
 test('random chains are within a level', () => checkFixedStages(engine, { runs: 6, widest: 3, longest: 70 }));
 test.each(['auto', 'night'])('%s is within a level', (preset) =>

@@ -4,7 +4,7 @@ import { Lowering, type Part } from '../lowering.ts';
 import { arithmetic, floats, get } from './wat.ts';
 
 /** Addresses that every routine takes. `own` is the calling thread's totals, followed by its line buffers. */
-export const ADDRESSES = ['input', 'output', 'scratch', 'values', 'own'] as const;
+const ADDRESSES = ['input', 'output', 'scratch', 'values', 'own'] as const;
 
 export function signature(name: string, parameters: readonly string[]): string {
   return `(func $${name} ${[...ADDRESSES, ...parameters].map((parameter) => `(param $${parameter} i32)`).join(' ')}`;

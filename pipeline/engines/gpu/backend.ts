@@ -11,10 +11,10 @@ import { chooseTile, fitsTile, tileCounts } from './tile.ts';
 
 const { GPUShaderStage } = globals as typeof globalThis;
 
-/** Header, values, input, output, scratch and totals. A pass reads the values that a control step writes. */
+/** Header, values, input, output, scratch, totals and the next frame's totals. A pass reads the values that a control step writes. */
 const BINDINGS = {
-  pass: ['uniform', 'uniform', 'read-only-storage', 'storage', 'storage', 'storage'],
-  control: ['uniform', 'storage', 'read-only-storage', 'storage', 'storage', 'storage'],
+  pass: ['uniform', 'uniform', 'read-only-storage', 'storage', 'storage', 'storage', 'storage'],
+  control: ['uniform', 'storage', 'read-only-storage', 'storage', 'storage', 'storage', 'storage'],
 } as const;
 
 /** Asks for the adapter's largest buffers, which only the largest frames need. All else fits the default limits. */

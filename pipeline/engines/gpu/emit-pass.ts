@@ -249,7 +249,12 @@ ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n
     const reductions = this.pass.sinks.flatMap((sink) => (sink.is('reduce') ? [this.reduce(sink)] : []));
     const stores = this.pass.sinks.flatMap((sink) => (sink.is('image') ? this.store(sink) : []));
     this.body.push('if (owns) {', ...stores, ...reductions.flatMap(({ owned }) => owned), '}');
-    if (this.reduces) this.body.push('workgroupBarrier();', ...reductions.map(({ merge }) => merge));
+    if (this.reduces)
+      this.body.push(
+        'workgroupBarrier();',
+        ...reductions.map(({ merge }) => merge),
+        `zero_next_totals(tile, thread, ${THREADS});`,
+      );
 
     const declarations = `${PASS_PRELUDE}
 @group(0) @binding(1) var<uniform> values: array<vec4f, ${this.layout.valueCount / 4}>;

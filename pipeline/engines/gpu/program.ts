@@ -24,8 +24,8 @@ interface Slot {
   readonly input: GPUBuffer;
   readonly output: GPUBuffer;
   readonly download: GPUBuffer;
-  /** For each kernel. */
-  readonly bindings: readonly GPUBindGroup[];
+  /** For even and odd frames, and for each kernel. */
+  readonly bindings: readonly GPUBindGroup[][];
 }
 
 export class GpuProgram implements Program {
@@ -33,7 +33,9 @@ export class GpuProgram implements Program {
   private readonly spareSlots: Slot[] = [];
   private readonly values: GPUBuffer;
   private readonly scratch: GPUBuffer;
-  private readonly totals: GPUBuffer;
+  /** Frames take turns with the two, and zero the other. `clearBuffer` would cost as much as a small pass. */
+  private readonly totals: readonly GPUBuffer[];
+  private frames = 0;
   /** The download ends with a timestamp before and after each compute pass. */
   private readonly stampsOffset: number;
   private readonly stampsBytes: number;
@@ -61,7 +63,7 @@ export class GpuProgram implements Program {
     }
     this.values = this.buffer(layout.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
     this.scratch = this.buffer(layout.scratchBytes, Usage.STORAGE | Usage.COPY_DST);
-    this.totals = this.buffer(layout.totalWords * 4, Usage.STORAGE | Usage.COPY_DST);
+    this.totals = [0, 1].map(() => this.buffer(layout.totalWords * 4, Usage.STORAGE));
   }
 
   get bytes(): number {
@@ -79,19 +81,21 @@ export class GpuProgram implements Program {
     const downloadBytes = this.stampsOffset + this.stampsBytes;
     const input = this.buffer(uploadBytes, Usage.COPY_DST | Usage.STORAGE | Usage.UNIFORM);
     const output = this.buffer(downloadBytes, Usage.STORAGE | Usage.COPY_SRC | Usage.QUERY_RESOLVE);
-    const buffers = [input, this.values, input, output, this.scratch, this.totals];
-    const entries = buffers.map((buffer, binding) => ({
-      binding,
-      resource: { buffer, size: binding === 0 ? headerBytes : buffer.size },
-    }));
+    const bind = (totals: readonly GPUBuffer[]): GPUBindGroup[] => {
+      const entries = [input, this.values, input, output, this.scratch, ...totals].map((buffer, binding) => ({
+        binding,
+        resource: { buffer, size: binding === 0 ? headerBytes : buffer.size },
+      }));
+      return this.kernels.map(({ pipeline }) =>
+        this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }),
+      );
+    };
     return {
       upload: this.buffer(uploadBytes, Usage.MAP_WRITE | Usage.COPY_SRC),
       input,
       output,
       download: this.buffer(downloadBytes, Usage.MAP_READ | Usage.COPY_DST),
-      bindings: this.kernels.map(({ pipeline }) =>
-        this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }),
-      ),
+      bindings: [this.totals, this.totals.toReversed()].map(bind),
     };
   }
 
@@ -105,7 +109,7 @@ export class GpuProgram implements Program {
     slot.upload.unmap();
     const encoder = this.device.createCommandEncoder();
     encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, uploadBytes);
-    encoder.clearBuffer(this.totals);
+    const bindings = slot.bindings[this.frames++ % 2];
     const querySet =
       timed && (this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 }));
     let pass: GPUComputePassEncoder | undefined;
@@ -117,7 +121,7 @@ export class GpuProgram implements Program {
       }
       pass ??= encoder.beginComputePass();
       pass.setPipeline(pipeline);
-      pass.setBindGroup(0, slot.bindings[index]);
+      pass.setBindGroup(0, bindings[index]);
       pass.dispatchWorkgroups(...groups);
     }
     pass!.end();
