@@ -133,9 +133,13 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
     },
     policy: 'wait',
     output,
-    async sink(enhanced, picture) {
-      const frames = await timed(times, 'convert', () => plan!.finisher.finish(enhanced, picture));
-      enhanced.release();
+    async sink(enhanced, picture, keep) {
+      const borrowed = writer.borrows ? plan!.finisher.borrow(enhanced, picture) : undefined;
+      const frames = borrowed
+        ? [borrowed]
+        : await timed(times, 'convert', () => plan!.finisher.finish(enhanced, picture));
+      if (borrowed) keep();
+      else enhanced.release();
       await write(frames, picture);
       // A picture's metadata goes with it only while its source is at hand.
       if (destination.kind !== 'clip') await write(await plan!.finisher.drain(), picture);

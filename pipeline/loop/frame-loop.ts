@@ -18,8 +18,11 @@ export interface FrameLoop<Source extends Frame & Disposable> {
   readonly policy: keyof typeof LIMITS;
   /** The format to enhance a picture into. */
   output(picture: Source): PixelFormat;
-  /** Gets the frames in order, one at a time. Both arguments are valid until its promise settles. */
-  sink(enhanced: EnhancedFrame, picture: Source): Promise<void> | void;
+  /**
+   * Gets the frames in order, one at a time. Both are valid until its promise settles, unless it calls `keep`: then it
+   * must release `enhanced` itself.
+   */
+  sink(enhanced: EnhancedFrame, picture: Source, keep: () => void): Promise<void> | void;
   onDrop?(): void;
   /** Fires when the loop stops early, to end a read that `pictures` is blocked in. */
   interrupt?(): void;
@@ -30,7 +33,7 @@ export interface FrameLoop<Source extends Frame & Disposable> {
 
 /**
  * Reads, enhances and delivers frames, all three at once. It resolves at the end of `pictures` and rejects with the
- * first fault or the signal's reason; either way nothing is in flight or unreleased by then.
+ * first fault or the signal's reason; either way it has nothing in flight or unreleased by then.
  */
 export async function runFrameLoop<Source extends Frame & Disposable>(loop: FrameLoop<Source>): Promise<void> {
   const { signal, policy } = loop;
@@ -73,9 +76,11 @@ export async function runFrameLoop<Source extends Frame & Disposable>(loop: Fram
     for await (const item of working) {
       try {
         using picture = item.picture;
-        using enhanced = await item.result;
+        const enhanced = await item.result;
+        let kept = false;
+        using _release = { [Symbol.dispose]: () => kept || enhanced.release() };
         for (const { step, milliseconds } of enhanced.timings ?? []) loop.times?.add(step, milliseconds);
-        if (!failure) await loop.sink(enhanced, picture);
+        if (!failure) await loop.sink(enhanced, picture, () => (kept = true));
       } catch (error) {
         fail(error);
       }

@@ -4,8 +4,11 @@ import { availableParallelism } from 'node:os';
 import { InputError } from '../input-error.ts';
 import { allocateFrame, type AvFrame, type AvOptions, check, dictionary, isDrained, type Packet } from './ffmpeg.ts';
 
-/** More frame threads than this cost memory and gain nothing; it is FFmpeg's own limit. */
+/** FFmpeg's own limit. */
 const MAX_THREADS = 16;
+const CORES = availableParallelism();
+/** Each thread holds frames, and on a large machine enhancing and encoding need at least half of the cores. */
+const THREADS = Math.min(CORES, Math.max(4, CORES >> 1), MAX_THREADS);
 
 export interface Decoded {
   /** The caller frees them. */
@@ -29,7 +32,7 @@ export class Decoder implements Disposable {
     context.allocContext3(codec);
     context.parametersToContext(stream.codecpar);
     context.pktTimebase = stream.timeBase;
-    using settings = dictionary({ threads: Math.min(availableParallelism(), MAX_THREADS), ...options });
+    using settings = dictionary({ threads: THREADS, ...options });
     // Not `open2Sync`: it frees the dictionary behind its owner's back.
     const code = await context.open2(codec, settings);
     if (code < 0) decoder[Symbol.dispose]();

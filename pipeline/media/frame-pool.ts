@@ -38,7 +38,7 @@ export interface CopyOptions {
 export class FramePool implements Disposable {
   #frames: AvFrame[] = [];
 
-  /** The copy has the time, pixel aspect and primaries of `source`. Any number of encoders may read it; then free it. */
+  /** Any number of encoders may read the copy; then free it. */
   async copy(enhanced: Frame, source: Picture, options: CopyOptions = {}): Promise<AvFrame> {
     const { format } = enhanced;
     const pad = (side: number): number => (options.even ? side + (side % 2) : side);
@@ -55,14 +55,7 @@ export class FramePool implements Disposable {
       repeatEdges({ data: data[i], stride: strides[i] }, shape, paddedShapes[i]),
     );
 
-    const { pts, duration, timeBase, sampleAspectRatio: aspect, colorPrimaries, colorTrc } = source.av;
-    Object.assign(frame, { pts, duration, timeBase, colorPrimaries, colorTrc }, colourTags(format));
-    frame.sampleAspectRatio = isTurned(options.chain) ? rational({ num: aspect.den, den: aspect.num }) : aspect;
-    if (!options.keepUntagged) {
-      if (UNTAGGED_PRIMARIES.includes(colorPrimaries)) frame.colorPrimaries = AVCOL_PRI_BT709;
-      if (UNTAGGED_TRANSFERS.includes(colorTrc)) frame.colorTrc = AVCOL_TRC_BT709;
-    }
-    return frame;
+    return describeFrame(frame, format, source, options);
   }
 
   /** A frame whose buffer nobody else holds. The pool grows to the number of frames in use at once. */
@@ -84,6 +77,23 @@ export class FramePool implements Disposable {
   [Symbol.dispose](): void {
     for (const frame of this.#frames.splice(0)) frame.free();
   }
+}
+
+/** Gives an enhanced frame the time, pixel aspect and primaries of its source. */
+export function describeFrame<Result extends AvFrame>(
+  frame: Result,
+  format: FrameFormat,
+  source: Picture,
+  options: CopyOptions,
+): Result {
+  const { pts, duration, timeBase, sampleAspectRatio: aspect, colorPrimaries, colorTrc } = source.av;
+  Object.assign(frame, { pts, duration, timeBase, colorPrimaries, colorTrc }, colourTags(format));
+  frame.sampleAspectRatio = isTurned(options.chain) ? rational({ num: aspect.den, den: aspect.num }) : aspect;
+  if (!options.keepUntagged) {
+    if (UNTAGGED_PRIMARIES.includes(colorPrimaries)) frame.colorPrimaries = AVCOL_PRI_BT709;
+    if (UNTAGGED_TRANSFERS.includes(colorTrc)) frame.colorTrc = AVCOL_TRC_BT709;
+  }
+  return frame;
 }
 
 function isTurned(chain: Chain = []): boolean {

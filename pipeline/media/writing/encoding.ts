@@ -1,4 +1,5 @@
 import { FF_QP2LAMBDA } from 'node-av/constants';
+import { availableParallelism } from 'node:os';
 import type { PixelFormat } from '../../frame/format.ts';
 import type { AvOptions } from '../ffmpeg.ts';
 import { hasAlpha, isYuv, pixelFormatName, toAvFormat, WEB_VIDEO } from '../pixel-formats.ts';
@@ -26,6 +27,8 @@ export interface Encoding {
 type Choice = Pick<Encoding, 'name' | 'options' | 'pixels'> & Partial<Encoding>;
 
 const DEFAULT_QUALITY = 92;
+/** x264 takes 1.5 threads a core. At its fastest preset, more than 12 only hold frames and wait for its serial part. */
+const ULTRAFAST_THREADS = Math.min(Math.floor(1.5 * availableParallelism()), 12);
 /** For each of `ENCODER_PRESETS`. */
 const VP9_SPEEDS = [8, 7, 5, 4, 3, 2, 1, 1, 0];
 const AV1_SPEEDS = [12, 11, 9, 8, 7, 6, 5, 3, 2];
@@ -50,7 +53,8 @@ function video(codec: VideoCodec, format: FormatName, source: PixelFormat, optio
     case 'h264': {
       // Browsers and QuickTime do not play 10-bit H.264.
       const pixels = format === 'mkv' ? deep : WEB_VIDEO;
-      return { name: 'libx264', options: { preset, crf: crf ?? 18 }, pixels, even: true };
+      const threads = preset === 'ultrafast' ? ULTRAFAST_THREADS : undefined;
+      return { name: 'libx264', options: { preset, crf: crf ?? 18, threads }, pixels, even: true };
     }
     case 'hevc': {
       const settings = { preset, crf: crf ?? 20, 'x265-params': 'log-level=none' };

@@ -1,10 +1,12 @@
 import { availableParallelism } from 'node:os';
 import type { Chain } from '../../chain/chain.ts';
+import type { EnhancedFrame } from '../../engines/engine.ts';
 import type { Frame, PixelFormat } from '../../frame/format.ts';
 import { InputError } from '../../input-error.ts';
+import { BorrowedFrame } from '../borrowed-frame.ts';
 import type { AvFrame } from '../ffmpeg.ts';
 import { describe, FilterGraph } from '../filter-graph.ts';
-import { FramePool } from '../frame-pool.ts';
+import { describeFrame, FramePool } from '../frame-pool.ts';
 import type { Picture } from '../picture.ts';
 import { hasAlpha, isYuv, pixelFormatName } from '../pixel-formats.ts';
 import type { Encoding } from './encoding.ts';
@@ -28,7 +30,7 @@ const PALETTE_SIDE = 320;
 
 type Carried = Pick<AvFrame, 'pts' | 'duration' | 'colorPrimaries' | 'colorTrc'>;
 
-/** Makes enhanced frames into what the encoder takes. Usually that is one copy and no filter. */
+/** Makes enhanced frames into what the encoder takes. Usually that needs no filter, and for x264 no copy. */
 export class Finisher implements Disposable {
   /** The format to ask the engine for. */
   readonly pixels: PixelFormat;
@@ -46,6 +48,14 @@ export class Finisher implements Disposable {
     this.#options = options;
     this.#flattens = hasAlpha(source.layout) && !hasAlpha(encoding.pixels.layout);
     this.pixels = this.#flattens ? { ...encoding.pixels, layout: 'rgba', depth: 8, range: 'full' } : encoding.pixels;
+  }
+
+  /** For a video encoder: the frame where it lies, if it needs no change. */
+  borrow(enhanced: EnhancedFrame, source: Picture): BorrowedFrame | undefined {
+    const { format } = enhanced;
+    if (this.#flattens || this.#graph || format.width % 2 === 1 || format.height % 2 === 1) return undefined;
+    const frame = BorrowedFrame.of(enhanced);
+    return frame && describeFrame(frame, format, source, { chain: this.#options.chain });
   }
 
   /** The caller frees the results. */

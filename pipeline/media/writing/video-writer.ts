@@ -10,6 +10,7 @@ import type { Writable } from 'node:stream';
 import { InputError } from '../../input-error.ts';
 import { Queue } from '../../loop/queue.ts';
 import { timed } from '../../loop/step-times.ts';
+import { BorrowedFrame } from '../borrowed-frame.ts';
 import { Encoder } from '../encoder.ts';
 import { type AvFrame, type AvOptions, type Packet, rational, type Ratio } from '../ffmpeg.ts';
 import { preferHardware } from '../hardware.ts';
@@ -70,6 +71,11 @@ export class VideoWriter implements Writer {
     return this.#encoder?.name;
   }
 
+  /** x264 copies a picture before its call returns. Hardware encoders may keep it. */
+  get borrows(): boolean {
+    return this.encoderName === 'libx264';
+  }
+
   async carry(packet: Packet): Promise<void> {
     const index = packet.streamIndex;
     if (!this.#input || index === this.#input.video.index) return;
@@ -98,6 +104,7 @@ export class VideoWriter implements Writer {
       if (this.#failure) return;
       try {
         stream ??= await this.#start(frame!, encoding);
+        if (frame instanceof BorrowedFrame) frame.checkValid();
         const encoder = this.#encoder!;
         for (const packet of await timed(this.#options.times, 'encode', encoder.encode(frame))) {
           await this.#output.write(packet, stream, encoder.context.timeBase);

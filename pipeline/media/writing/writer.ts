@@ -13,6 +13,8 @@ export interface Writer extends AsyncDisposable {
   finish(): Promise<void>;
   /** FFmpeg's name for the video encoder, once a frame is written. */
   readonly encoderName: string | undefined;
+  /** Whether `write` may now be given a `BorrowedFrame`. */
+  readonly borrows?: boolean;
 }
 
 export interface WriterOptions extends OutputOptions {
