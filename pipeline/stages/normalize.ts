@@ -24,8 +24,7 @@ function stretchExtremes(picture: Picture, black: number, white: number): Pictur
     picture,
     (rgb) => {
       const value = brightest(rgb);
-      const inverse = constant(1).div(value.max(1e-9));
-      const stretched = scaled(rgb, inverse.mul(offset).add(slope).max(0).min(inverse));
+      const stretched = scaled(rgb, value.mul(slope).add(offset).clamp().div(value.max(1e-9)));
       return black === 0 && white >= black
         ? stretched
         : each(stretched, (channel) => value.ifLess(NOTHING, offset.clamp(), channel));

@@ -6,6 +6,9 @@ import { arithmetic, floats, get } from './wat.ts';
 /** Addresses that every routine takes. `own` is the calling thread's totals, followed by its line buffers. */
 const ADDRESSES = ['input', 'output', 'scratch', 'values', 'own'] as const;
 
+const LOCAL_READ = /\(local\.get [^)]+\)/g;
+const VECTOR_CONSTANT = /\(v128\.const [^)]+\)/g;
+
 export function signature(name: string, parameters: readonly string[]): string {
   return `(func $${name} ${[...ADDRESSES, ...parameters].map((parameter) => `(param $${parameter} i32)`).join(' ')}`;
 }
@@ -24,6 +27,8 @@ export abstract class Routine extends Lowering {
   private readonly entry: string[] = [];
   private readonly locals: string[] = [];
   private readonly known = new Map<string, string>();
+  /** The reads of locals that are set on entry. */
+  private readonly fixed = new Set<string>();
 
   constructor(protected readonly layout: Layout) {
     super();
@@ -41,6 +46,7 @@ export abstract class Routine extends Lowering {
     const name = this.local(type);
     lines.push(`(local.set $${name} ${code})`);
     this.known.set(code, (read = get(name)));
+    if (lines === this.entry) this.fixed.add(read);
     return read;
   }
 
@@ -49,8 +55,10 @@ export abstract class Routine extends Lowering {
     return this.assign(this.entry, type, code);
   }
 
+  /** What is the same in every turn goes to the entry: V8 no longer moves it out of a loop from Node 24 on. */
   protected bind(code: string, type: 'i32' | 'v128' = 'v128'): string {
-    return this.assign(this.body, type, code);
+    const isFixed = !code.includes('.load') && (code.match(LOCAL_READ) ?? []).every((read) => this.fixed.has(read));
+    return isFixed ? this.once(code, type) : this.assign(this.body, type, code);
   }
 
   protected arithmetic(op: Arithmetic | 'fma', operands: readonly string[]): string {
@@ -76,6 +84,8 @@ export abstract class Routine extends Lowering {
   }
 
   protected finish(name: string, parameters: readonly string[], body: string): string {
-    return [signature(name, parameters), this.locals.join(' '), ...this.entry, body, ')'].join('\n');
+    // Building a vector constant takes four instructions, and reading it from the stack one.
+    const hoisted = body.replace(VECTOR_CONSTANT, (code) => this.once(code, 'v128'));
+    return [signature(name, parameters), this.locals.join(' '), ...this.entry, hoisted, ')'].join('\n');
   }
 }

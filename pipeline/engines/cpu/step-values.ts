@@ -73,7 +73,7 @@ export abstract class StepValues extends RingRoutine {
   protected override arithmetic(op: Arithmetic | 'fma', operands: readonly string[]): string {
     const [pixels, factor, ...rest] = operands;
     const unscaled = op === 'fma' || op === 'mul' ? this.unscaled.get(pixels) : undefined;
-    // The compiler moves a product of uniforms out of the loop.
+    // A product of uniforms is worked out on entry.
     return super.arithmetic(
       op,
       unscaled ? [unscaled.vector, this.bind(`(f32x4.mul ${factor} ${floats(unscaled.scale)})`), ...rest] : operands,
