@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { pino } from 'pino';
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
@@ -39,7 +38,8 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
     },
     process.stderr,
   );
-  const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal).then(() => signal)));
+  // The listeners stay, because under `npm start` one Ctrl-C arrives twice: from the terminal and from npm.
+  const stopped = new Promise((stop) => process.on('SIGINT', stop).on('SIGTERM', stop));
   await using server = await startServer({
     ...serviceSettings(options),
     config,
