@@ -1,15 +1,17 @@
 import type { Command } from 'commander';
 import { availableParallelism } from 'node:os';
 
+const NO_CARD = { name: undefined, problem: 'this machine has no GPU device' };
+
 export function registerDoctor(program: Command): void {
   program
     .command('doctor')
     .description('report the GPU, the engine that runs, and the codecs that work')
     .option('--json', 'print the report as JSON')
     .action(async ({ json }: { json?: boolean }) => {
-      const { adapterNames, findAdapter } = await import('../pipeline/engines/gpu/adapter.ts');
+      const { adapterNames, findAdapter, mayHaveGpu } = await import('../pipeline/engines/gpu/adapter.ts');
       const { findCapabilities } = await import('../pipeline/media/capabilities.ts');
-      const { name: adapter, problem } = await findAdapter();
+      const { name: adapter, problem } = mayHaveGpu() ? await findAdapter() : NO_CARD;
       const adapters = adapter ? await adapterNames() : [];
       const [engine, media] = [await tryEngine(), await findCapabilities()];
       const system = `Node ${process.versions.node}, ${process.platform} ${process.arch}, ${availableParallelism()} cores`;
@@ -20,14 +22,14 @@ export function registerDoctor(program: Command): void {
         media.encoders.flatMap((encoder) => (encoder.works === works ? [encoder.name] : [])).join(', ');
       const rows = {
         system,
-        adapter: adapter ?? 'none',
+        adapter,
         'to choose': adapters.length > 1 && `${adapters.join(', ')} (with --adapter)`,
         GPU: problem ? `not used: ${problem}` : 'used',
         engine: `${engine}, which enhanced a test frame`,
         FFmpeg: `${media.ffmpeg}, built in`,
         decoders: media.decoders.join(', '),
         encoders: list(true),
-        'not working': list(false) && `${list(false)} (no such hardware, or its driver is missing or too old)`,
+        unavailable: list(false) && `${list(false)} (no such hardware, or its driver is missing or too old)`,
       };
       for (const [label, text] of Object.entries(rows)) if (text) console.log(`${label.padEnd(13)}${text}`);
     });

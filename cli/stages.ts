@@ -4,8 +4,8 @@ export function registerStages(program: Command): void {
   program
     .command('stages')
     .description('list the stages, their parameters and the presets')
-    .option('--json', 'for scripts')
-    .option('--markdown', 'as the reference page')
+    .option('--json', 'print them as JSON')
+    .option('--markdown', 'print them as the reference page, docs/stages.md')
     .action(async ({ json, markdown }: { json?: boolean; markdown?: boolean }) => {
       const { referenceData, referenceMarkdown, referenceText } = await import('./stage-reference.ts');
       console.log(json ? JSON.stringify(referenceData(), null, 2) : markdown ? referenceMarkdown() : referenceText());
