@@ -1,15 +1,11 @@
 import { signal } from '@preact/signals';
-import { adoptToken } from './connection/address.ts';
+import { adoptToken, unescaped } from './connection/address.ts';
 
 export type Section = 'cameras' | 'files' | 'recordings';
 
 function read(): { section?: string; item?: string } {
   const [, section, item] = location.hash.split('/');
-  try {
-    return { section, item: item && decodeURIComponent(item) };
-  } catch {
-    return { section, item };
-  }
+  return { section, item: item && unescaped(item) };
 }
 
 /** The place in the studio. It is in the fragment, `#/cameras/porch`, so it works under any path prefix. */

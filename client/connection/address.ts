@@ -4,7 +4,7 @@ import { remembered } from '../ui/remembered.ts';
 const base = new URL(document.baseURI).pathname;
 
 /** The stream of a `/watch/<name>` page. */
-export const watched = /^watch\/(.+)/.exec(decodeURIComponent(location.pathname.slice(base.length)))?.[1];
+export const watched = /^watch\/(.+)/.exec(unescaped(location.pathname.slice(base.length)))?.[1];
 
 /**
  * A link brings its token in the fragment, which no server or proxy sees. The studio keeps it and tidies the address.
@@ -12,11 +12,25 @@ export const watched = /^watch\/(.+)/.exec(decodeURIComponent(location.pathname.
  */
 export const token = watched ? signal('') : remembered<string>(`token ${base}`, '');
 
+/** An address that was typed may have a `%` that escapes nothing. */
+export function unescaped(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+export function tokenIn(link: string): string | undefined {
+  const given = /#token=(.+)/.exec(link)?.[1];
+  return given && unescaped(given);
+}
+
 /** Takes the token from the address, and says whether there was one. */
 export function adoptToken(): boolean {
-  const given = /^#token=([^&]+)/.exec(location.hash)?.[1];
+  const given = tokenIn(location.hash);
   if (!given) return false;
-  token.value = decodeURIComponent(given);
+  token.value = given;
   if (!watched) history.replaceState(null, '', location.pathname);
   return true;
 }

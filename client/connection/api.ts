@@ -10,6 +10,11 @@ export class ApiError extends Error {
   ) {
     super(message);
   }
+
+  /** Whether the same request may work later. */
+  get passing(): boolean {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
 }
 
 /** A proxy in front of the server may answer with a page of its own. */

@@ -1,9 +1,12 @@
 import { type Signal, useSignal } from '@preact/signals';
 import { useEffect, useRef } from 'preact/hooks';
-import { api } from './api.ts';
+import { api, type ApiError } from './api.ts';
 import { attended } from './visibility.ts';
 
-export interface Polled<Result> {
+const RETRY_MS = 1500;
+
+interface Polled<Result> {
+  /** The last answer. It stays through a fault that may pass. */
   readonly data?: Result;
   readonly error?: Error;
   /** Asks again now, and discards any answer that is on its way. */
@@ -21,13 +24,17 @@ export function usePolled<Result>(path: string, interval: (data: Result) => numb
     let stopped = false;
     let timer: ReturnType<typeof setTimeout> | undefined;
     const look = async (): Promise<void> => {
-      const result = await api<Result>('GET', path).then(
-        (data): typeof state.value => ({ data }),
-        (error: Error) => ({ error, data: undefined }),
-      );
-      if (stopped) return;
-      state.value = result;
-      if (result.data) timer = setTimeout(look, next.current(result.data));
+      try {
+        const data = await api<Result>('GET', path);
+        if (stopped) return;
+        state.value = { data };
+        timer = setTimeout(look, next.current(data));
+      } catch (error) {
+        if (stopped) return;
+        const { passing } = error as ApiError;
+        state.value = { error: error as Error, data: passing ? state.value.data : undefined };
+        if (passing) timer = setTimeout(look, RETRY_MS);
+      }
     };
     void look();
     return () => {

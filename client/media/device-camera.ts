@@ -32,10 +32,10 @@ export class DeviceCamera {
     const media = await navigator.mediaDevices
       .getUserMedia({ video })
       .catch(({ name, message }: Error) => Promise.reject(new Error(REASONS[name] ?? message)));
-    publishing.peek()?.stop();
+    deviceCamera.peek()?.stop();
     const name = stream ?? freeName();
     const camera = new DeviceCamera(name, media, !streamNamed(name));
-    publishing.value = camera;
+    deviceCamera.value = camera;
     await camera.#publish().catch((error: unknown) => {
       camera.stop();
       throw error;
@@ -44,8 +44,8 @@ export class DeviceCamera {
   }
 
   stop(): void {
-    if (publishing.peek() !== this) return;
-    publishing.value = undefined;
+    if (deviceCamera.peek() !== this) return;
+    deviceCamera.value = undefined;
     clearTimeout(this.#retry);
     this.#call?.close();
     for (const track of this.media.getTracks()) track.stop();
@@ -55,7 +55,7 @@ export class DeviceCamera {
   async #publish(): Promise<void> {
     // A server that has restarted has forgotten the stream.
     if (this.temporary && !streamNamed(this.stream)) await call('PUT', streamPath(this.stream), { source: 'whip' });
-    if (publishing.peek() !== this) return;
+    if (deviceCamera.peek() !== this) return;
     this.#call = new Call((end) => this.#again(end));
     const { connection } = this.#call;
     const [track] = this.media.getTracks();
@@ -80,10 +80,10 @@ export class DeviceCamera {
 }
 
 /** It outlasts a change of page within the studio. */
-export const publishing = signal<DeviceCamera | undefined>(undefined);
+export const deviceCamera = signal<DeviceCamera | undefined>(undefined);
 
-removal.subscribe((removed) => removed?.stream === publishing.peek()?.stream && publishing.peek()?.stop());
-addEventListener('pagehide', () => publishing.peek()?.stop());
+removal.subscribe((removed) => removed?.stream === deviceCamera.peek()?.stream && deviceCamera.peek()?.stop());
+addEventListener('pagehide', () => deviceCamera.peek()?.stop());
 
 function freeName(count = 1): string {
   const name = count === 1 ? 'my-camera' : `my-camera-${count}`;

@@ -137,6 +137,12 @@ export function ShareCamera({ name, onClose }: Props): JSX.Element {
       {session.value!.tokenRequired ? (
         <>
           <p class="hint">Anybody with the link can watch this camera, and do nothing else.</p>
+          {/^(localhost|127\.[\d.]+|\[::1])$/.test(location.hostname) && (
+            <p class="problem">
+              A link to {location.hostname} works on this machine only. To share with others, open this page at the
+              server's network address.
+            </p>
+          )}
           <Segments
             label="How long the link works"
             options={LIFETIMES}

@@ -4,10 +4,11 @@ import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/api/schemas.ts';
 import { session } from '../connection/channel.ts';
-import { publishing } from '../media/device-camera.ts';
+import { deviceCamera } from '../media/device-camera.ts';
 import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
-import { RecordButton, RecordingBadge, SnapshotButton, SoundButton, StateBadge } from '../player/live-controls.tsx';
+import { RecordButton, SnapshotButton, SoundButton } from '../player/live-controls.tsx';
 import { LivePicture, usePlayback } from '../player/live-picture.tsx';
+import { Badges, factsOf, OutputFaults } from '../player/stream-status.tsx';
 import { FullScreenButton, LayoutPicker, ZoomControls } from '../player/view-controls.tsx';
 import type { Layout } from '../player/viewer.tsx';
 import { Zoom } from '../player/zoom.ts';
@@ -15,18 +16,16 @@ import { hrefOf } from '../route.ts';
 import { Scopes } from '../scopes/scopes.tsx';
 import { LiveTuning } from '../tuning/live-tuning.tsx';
 import { Button } from '../ui/button.tsx';
-import { sentence } from '../ui/format.ts';
 import { remembered } from '../ui/remembered.ts';
 import { useTitle } from '../ui/use-title.ts';
 import { ChangeSource, ShareCamera } from './camera-dialogs.tsx';
-import { factsOf } from './cameras.tsx';
-import { PublishButton } from './publish-button.tsx';
+import { DeviceCameraButton } from './device-camera-button.tsx';
 
 /** A narrow screen has room for the scopes or the tuning, and starts with the tuning. */
 const scopesOpen = remembered<'yes' | 'no'>('scopes', matchMedia('(min-width: 901px)').matches ? 'yes' : 'no');
 
 export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Element {
-  const { name, recording } = stream;
+  const { name } = stream;
   useTitle(name);
   const isAdmin = session.value!.role === 'admin';
   const layout = useSignal<Layout>('enhanced');
@@ -36,12 +35,13 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
   const zoom = useMemo(() => new Zoom(), []);
   const stage = useRef<HTMLElement>(null);
   const playback = usePlayback(name, { stacked: layout.value !== 'enhanced', heard: heard.value });
-  const camera = publishing.value?.stream === name ? publishing.value : undefined;
+  const camera = deviceCamera.value?.stream === name ? deviceCamera.value : undefined;
   const [unplayable, unpublishable] = [playback, camera].map((each) => each?.trouble.value.blockage);
   const showScopes = isAdmin && scopesOpen.value === 'yes';
+  const toggleScopes = (): void => void (scopesOpen.value = showScopes ? 'no' : 'yes');
   const remedy =
     stream.source === 'whip' ? (
-      !camera && <PublishButton stream={name} />
+      !camera && <DeviceCameraButton stream={name} />
     ) : (
       <Button icon={Pencil} onClick={() => (dialog.value = 'source')}>
         Change the source
@@ -53,25 +53,18 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
       <header>
         <Button icon={ChevronLeft} label="All cameras" href={hrefOf('cameras')} />
         <h1>{name}</h1>
-        <StateBadge stream={stream} />
-        {isAdmin && <RecordingBadge stream={stream} />}
+        <Badges stream={stream} />
         <p class="facts">{factsOf(stream).join(' · ')}</p>
         {isAdmin && (
           <div class="actions">
-            <Button
-              class="wide-only"
-              look="quiet"
-              icon={Activity}
-              pressed={showScopes}
-              onClick={() => (scopesOpen.value = showScopes ? 'no' : 'yes')}
-            >
+            <Button class="wide-only" look="quiet" icon={Activity} pressed={showScopes} onClick={toggleScopes}>
               Scopes
             </Button>
             <Button
               class="narrow-only"
               look="quiet"
               icon={showScopes ? SlidersHorizontal : Activity}
-              onClick={() => (scopesOpen.value = showScopes ? 'no' : 'yes')}
+              onClick={toggleScopes}
             >
               {showScopes ? 'Tuning' : 'Scopes'}
             </Button>
@@ -88,11 +81,7 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
         ) : (
           unplayable && <Blocked blockage={unplayable} title={FALLEN_BACK} />
         )}
-        {isAdmin && recording.error && (
-          <p class="banner" role="alert">
-            Recording has stopped. {sentence(recording.error)}
-          </p>
-        )}
+        {isAdmin && <OutputFaults stream={stream} />}
         <div class="toolbar">
           {isAdmin && <LayoutPicker value={layout.value} onChange={(chosen) => (layout.value = chosen)} />}
           <ZoomControls zoom={zoom} />

@@ -5,15 +5,14 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/api/schemas.ts';
 import { session, streams } from '../connection/channel.ts';
 import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
-import { RecordingBadge, StateBadge } from '../player/live-controls.tsx';
 import { LivePicture, usePlayback } from '../player/live-picture.tsx';
+import { Badges, factsOf } from '../player/stream-status.tsx';
 import { hrefOf } from '../route.ts';
 import { Button } from '../ui/button.tsx';
-import { dimensions } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { useTitle } from '../ui/use-title.ts';
 import { AddCamera, RemoveCamera } from './camera-dialogs.tsx';
-import { PublishButton } from './publish-button.tsx';
+import { DeviceCameraButton } from './device-camera-button.tsx';
 
 export function CamerasPage(): JSX.Element {
   useTitle('Cameras');
@@ -22,7 +21,7 @@ export function CamerasPage(): JSX.Element {
   const all = streams.value;
   const buttons = isAdmin && (
     <>
-      <PublishButton />
+      <DeviceCameraButton />
       <Button look="primary" icon={Plus} onClick={() => (adding.value = true)}>
         Add a camera
       </Button>
@@ -53,14 +52,6 @@ export function CamerasPage(): JSX.Element {
   );
 }
 
-/** The size, rate and audience of a stream, as far as they are known. */
-export function factsOf({ output, input, state, fps, viewers, cause }: StreamInfo): string[] {
-  const size = output ?? input;
-  if (cause || !size) return [];
-  const live = state === 'live' && fps > 0 ? [`${Math.round(fps)} fps`] : [];
-  return [dimensions(size), ...live, ...(viewers > 1 ? [`${viewers} viewers`] : [])];
-}
-
 /** It plays only while it is on screen, so a long list wakes no more streams than can be seen. */
 function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly removable: boolean }): JSX.Element {
   const { name } = stream;
@@ -79,8 +70,7 @@ function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly rem
     <li ref={tile} class="tile" aria-label={name}>
       <LivePicture stream={stream} playback={playback} fallbackWidth={640} />
       <div class="badges">
-        <StateBadge stream={stream} />
-        <RecordingBadge stream={stream} />
+        <Badges stream={stream} />
       </div>
       <div class="caption">
         <div>

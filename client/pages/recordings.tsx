@@ -1,185 +1,139 @@
 import { useSignal } from '@preact/signals';
-import { CircleAlert, Clapperboard, Download, Trash2, VideoOff } from 'lucide-preact';
+import { CircleAlert, Clapperboard } from 'lucide-preact';
 import type { JSX } from 'preact';
+import { useLayoutEffect, useMemo } from 'preact/hooks';
 import type { Segment } from '../../server/api/schemas.ts';
-import { signedUrl } from '../connection/address.ts';
-import { call } from '../connection/api.ts';
+import { streams } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';
 import { hrefOf } from '../route.ts';
 import { Button } from '../ui/button.tsx';
-import { Dialog } from '../ui/dialog.tsx';
-import { clock, fileSize, sentence } from '../ui/format.ts';
+import { clock, dayOf, hourOf, sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { useTitle } from '../ui/use-title.ts';
+import { Replay } from './replay.tsx';
 
 const POLL_MS = 5000;
 /** Rows shown at first, and added by each "Show older". */
 const PAGE = 100;
+/** Segments fetched beyond the rows, so that new ones do not push out the one that is playing. */
+const SPARE = 900;
+/** The API's limit. A day or a camera reaches what is older. */
+const MOST = 10_000;
 
-const day = new Intl.DateTimeFormat(undefined, { dateStyle: 'full' });
-const hour = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' });
-const dayOf = ({ start }: Segment): string => day.format(new Date(start));
-const hourOf = ({ start }: Segment): string => hour.format(new Date(start));
-
+/** The server does the narrowing, because an archive can be far larger than one answer. */
 export function RecordingsPage(): JSX.Element {
   useTitle('Recordings');
-  const { data, error, refresh } = usePolled<Segment[]>('api/recordings', () => POLL_MS);
-  return (
-    <main class="page">
-      {data?.length ? (
-        <Library all={data} refresh={refresh} />
-      ) : (
-        <>
-          <header>
-            <h1>Recordings</h1>
-          </header>
-          <div class="empty">
-            {data ? (
-              <Message
-                icon={Clapperboard}
-                title="No recordings yet"
-                detail="Open a camera and press its record button."
-              >
-                <Button href={hrefOf('cameras')}>Go to the cameras</Button>
-              </Message>
-            ) : error ? (
-              <Message icon={CircleAlert} fault title="Recordings cannot be listed" detail={sentence(error.message)}>
-                <Button onClick={refresh}>Try again</Button>
-              </Message>
-            ) : (
-              <Message title="Loading" />
-            )}
-          </div>
-        </>
-      )}
-    </main>
-  );
-}
+  const filter = useSignal({ stream: '', date: '', rows: PAGE });
+  const { stream, date, rows } = filter.value;
+  const narrow = (change: Partial<typeof filter.value>): void =>
+    void (filter.value = { stream, date, rows: PAGE, ...change });
+  const query = new URLSearchParams({
+    limit: String(Math.min(MOST, rows + SPARE)),
+    ...(stream && { stream }),
+    ...(date && { before: new Date(`${date}T24:00`).toISOString() }),
+  });
+  const { data, error, refresh } = usePolled<Segment[]>(`api/recordings?${query}`, () => POLL_MS);
+  // A camera that is gone may still have recordings, and stays on offer while another is chosen.
+  const names = useMemo(() => new Set<string>(), []);
+  for (const { name } of streams.value) names.add(name);
+  for (const segment of data ?? []) names.add(segment.stream);
 
-function Library({ all, refresh }: { readonly all: readonly Segment[]; refresh(): void }): JSX.Element {
-  const camera = useSignal('');
-  const date = useSignal('');
-  const chosen = useSignal(all.find(({ track }) => track === 'enhanced')?.path);
-  const count = useSignal(PAGE);
-  const until = date.value ? new Date(`${date.value}T24:00`).toISOString() : undefined;
-  const segments = all.filter(
-    ({ stream, start }) => (!camera.value || stream === camera.value) && (!until || start < until),
-  );
-  const current = segments.find(({ path }) => path === chosen.value) ?? segments.at(0);
-
-  function playNext(): void {
-    const { stream, track, start } = current!;
-    const later = all.findLast((each) => each.stream === stream && each.track === track && each.start > start);
-    if (later && segments.includes(later)) chosen.value = later.path;
+  function absence(): JSX.Element {
+    if (error) {
+      return (
+        <Message icon={CircleAlert} fault title="Recordings cannot be listed" detail={sentence(error.message)}>
+          <Button onClick={refresh}>Try again</Button>
+        </Message>
+      );
+    }
+    if (!data) return <Message title="Loading" />;
+    if (stream || date) return <Message icon={Clapperboard} title="No recordings match" />;
+    return (
+      <Message icon={Clapperboard} title="No recordings yet" detail="Open a camera and press its record button.">
+        <Button href={hrefOf('cameras')}>Go to the cameras</Button>
+      </Message>
+    );
   }
 
   return (
-    <>
+    <main class="page">
       <header>
         <h1>Recordings</h1>
         <div class="actions">
           <select
             aria-label="Camera"
-            value={camera.value}
-            onChange={(event) => (camera.value = event.currentTarget.value)}
+            value={stream}
+            onChange={(event) => narrow({ stream: event.currentTarget.value })}
           >
             <option value="">All cameras</option>
-            {[...new Set(all.map(({ stream }) => stream))].sort().map((name) => (
+            {[...names].sort().map((name) => (
               <option key={name}>{name}</option>
             ))}
           </select>
           <input
             type="date"
+            max="9998-12-31"
             aria-label="Up to this day"
             title="Up to this day"
-            onChange={(event) => (date.value = event.currentTarget.value)}
+            onChange={(event) => narrow({ date: event.currentTarget.value })}
           />
         </div>
       </header>
-      <div class="library">
-        {current ? (
-          <Replay key={current.path} segment={current} onEnded={playNext} onDeleted={refresh} />
-        ) : (
-          <div class="empty">
-            <Message icon={Clapperboard} title="Nothing was recorded by then" />
-          </div>
-        )}
-        <ul class="segment-list" aria-label="Recordings">
-          {segments.slice(0, count.value).map((segment, index) => (
-            <li key={segment.path}>
-              {(index === 0 || dayOf(segment) !== dayOf(segments[index - 1])) && <h2>{dayOf(segment)}</h2>}
-              <button type="button" aria-current={segment === current} onClick={() => (chosen.value = segment.path)}>
-                <b>{hourOf(segment)}</b>
-                <span>
-                  {segment.stream}
-                  {segment.track === 'original' && ' · original'}
-                </span>
-                {segment.active ? <span class="badge offline">Recording</span> : <span>{clock(segment.seconds)}</span>}
-              </button>
-            </li>
-          ))}
-          {segments.length > count.value && (
-            <li>
-              <Button onClick={() => (count.value += PAGE)}>Show older</Button>
-            </li>
-          )}
-        </ul>
-      </div>
-    </>
+      {data?.length ? (
+        <Library segments={data} rows={rows} onMore={() => narrow({ rows: rows + PAGE })} refresh={refresh} />
+      ) : (
+        <div class="empty">{absence()}</div>
+      )}
+    </main>
   );
 }
 
-interface ReplayProps {
-  readonly segment: Segment;
-  onEnded(): void;
-  onDeleted(): void;
+interface LibraryProps {
+  /** Newest first, and at least one. */
+  readonly segments: readonly Segment[];
+  readonly rows: number;
+  onMore(): void;
+  refresh(): void;
 }
 
-function Replay({ segment, onEnded, onDeleted }: ReplayProps): JSX.Element {
-  const { path, stream, file, track, bytes, active } = segment;
-  const unplayable = useSignal(false);
-  const deleting = useSignal(false);
+function Library({ segments, rows, onMore, refresh }: LibraryProps): JSX.Element {
+  const chosen = useSignal('');
+  const current =
+    segments.find(({ path }) => path === chosen.value) ??
+    segments.find(({ track }) => track === 'enhanced') ??
+    segments[0];
+  // Otherwise each new segment would displace one that was not chosen by hand.
+  useLayoutEffect(() => void (chosen.value = current.path), [current.path]);
+
+  function playNext(): void {
+    const { stream, track, start } = current;
+    const later = segments.findLast((each) => each.stream === stream && each.track === track && each.start > start);
+    if (later) chosen.value = later.path;
+  }
+
   return (
-    <section class="replay" aria-label="Player">
-      <div class="screen">
-        <video
-          src={signedUrl(path)}
-          controls
-          autoplay
-          muted
-          playsInline
-          onEnded={onEnded}
-          onError={() => (unplayable.value = true)}
-        />
-        {unplayable.value && (
-          <div class="cover">
-            <Message
-              icon={VideoOff}
-              title="This browser cannot play this recording"
-              detail="Download it, and open it in a video player."
-            />
-          </div>
+    <div class="library">
+      <Replay key={current.path} segment={current} onEnded={playNext} onDeleted={refresh} />
+      <ul class="segment-list" aria-label="Recordings">
+        {segments.slice(0, rows).map(({ path, start, stream, track, active, seconds }, index) => (
+          <li key={path}>
+            {(index === 0 || dayOf(start) !== dayOf(segments[index - 1].start)) && <h2>{dayOf(start)}</h2>}
+            <button type="button" aria-current={path === current.path} onClick={() => (chosen.value = path)}>
+              <b>{hourOf(start)}</b>
+              <span>
+                {stream}
+                {track === 'original' && ' · original'}
+              </span>
+              {active ? <span class="badge offline">Recording</span> : <span>{clock(seconds)}</span>}
+            </button>
+          </li>
+        ))}
+        {segments.length > rows && (
+          <li>
+            <Button onClick={onMore}>Show older</Button>
+          </li>
         )}
-      </div>
-      <div class="caption">
-        <div>
-          <h2>
-            {stream}, {hourOf(segment)}
-          </h2>
-          <p>{[dayOf(segment), track, fileSize(bytes)].join(' · ')}</p>
-        </div>
-        <Button icon={Download} label="Download" href={signedUrl(path, { download: 'true' })} download={file} />
-        <Button icon={Trash2} label="Delete" disabled={active} onClick={() => (deleting.value = true)} />
-      </div>
-      {deleting.value && (
-        <Dialog
-          title="Delete this recording?"
-          action={{ label: 'Delete', danger: true, run: () => call('DELETE', path).then(onDeleted) }}
-          onClose={() => (deleting.value = false)}
-        >
-          <p class="hint">{file} cannot be brought back.</p>
-        </Dialog>
-      )}
-    </section>
+      </ul>
+    </div>
   );
 }

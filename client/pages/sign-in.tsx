@@ -1,6 +1,6 @@
 import { KeyRound } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { token } from '../connection/address.ts';
+import { token, tokenIn } from '../connection/address.ts';
 import { connect, refusal } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
 import { useTitle } from '../ui/use-title.ts';
@@ -11,7 +11,7 @@ export function SignIn(): JSX.Element {
   function submit(form: HTMLFormElement): void {
     // People paste the whole link too.
     const typed = String(new FormData(form).get('token')).trim();
-    token.value = typed.includes('#token=') ? decodeURIComponent(typed.split('#token=')[1]) : typed;
+    token.value = tokenIn(typed) ?? typed;
     refusal.value = '';
     void connect();
   }
@@ -29,9 +29,7 @@ export function SignIn(): JSX.Element {
           <KeyRound size={22} aria-hidden />
         </span>
         <h1>This server needs a token</h1>
-        <p>
-          Open the link that it printed when it started, or enter the value of <code>--token</code>.
-        </p>
+        <p>Open the link that it printed when it started, or enter the token that it was given.</p>
         {/* Password managers file a password under a user name. */}
         <input hidden readOnly autocomplete="username" value="imenhance" />
         <label class="field">

@@ -3,7 +3,7 @@ import { Cctv, Clapperboard, FileImage, LogOut, Moon, Sun, SunMoon, Webcam } fro
 import type { JSX } from 'preact';
 import { token } from '../connection/address.ts';
 import { catalogue, link, session } from '../connection/channel.ts';
-import { publishing } from '../media/device-camera.ts';
+import { deviceCamera } from '../media/device-camera.ts';
 import { hrefOf, route } from '../route.ts';
 import { Button } from '../ui/button.tsx';
 import { title } from '../ui/format.ts';
@@ -51,12 +51,12 @@ export function TopBar(): JSX.Element {
         <span role="status">
           {inside && link.value === 'lost' && <span class="badge connecting">Reconnecting</span>}
         </span>
-        {publishing.value && (
+        {deviceCamera.value && (
           <Button
             class="on-air"
             icon={Webcam}
             label="Stop this device's camera"
-            onClick={() => publishing.value?.stop()}
+            onClick={() => deviceCamera.value?.stop()}
           >
             Stop
           </Button>

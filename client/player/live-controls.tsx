@@ -11,13 +11,6 @@ interface Props {
   readonly stream: StreamInfo;
 }
 
-const STATES = { connecting: 'Connecting', live: 'Live', idle: 'Ready', offline: 'Offline' };
-
-export function StateBadge({ stream: { state, cause } }: Props): JSX.Element {
-  const waits = cause?.code === 'no-publisher';
-  return <span class={`badge ${waits ? 'idle' : state}`}>{waits ? 'Waiting' : STATES[state]}</span>;
-}
-
 export function SoundButton({ stream, heard }: Props & { readonly heard: Signal<boolean> }): JSX.Element {
   return (
     <Button
@@ -50,9 +43,4 @@ export function RecordButton({ stream: { name, recording } }: Props): JSX.Elemen
   return (
     <Button class="record" icon={on ? Square : Circle} label={on ? 'Stop recording' : 'Record'} onClick={toggle} />
   );
-}
-
-export function RecordingBadge({ stream: { recording } }: Props): JSX.Element | null {
-  const text = { off: '', waiting: 'Waiting to record', recording: 'Recording', failed: 'Recording failed' };
-  return recording.state === 'off' ? null : <span class="badge offline">{text[recording.state]}</span>;
 }

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 
-export const MAX_ZOOM = 16;
+const MAX_ZOOM = 16;
 
 /** A point or a distance, in shares of the picture's width and height. */
 export interface Point {

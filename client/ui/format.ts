@@ -6,9 +6,12 @@ export function title(name: string): string {
   return capitalise(name.replaceAll(/-|(?=[A-Z])/g, ' ').toLowerCase());
 }
 
-/** The server's messages are clauses. One may start with a name, such as `gain.factor`, which keeps its case. */
+/**
+ * The server's messages are clauses. One may start with a name, such as `gain.factor`, which keeps its case, or end
+ * with a `name=value` to be copied, which gets no full stop.
+ */
 export function sentence(clause: string): string {
-  return (/^[a-z]+[ ,]/.test(clause) ? capitalise(clause) : clause).replace(/(?<![.?!])$/, '.');
+  return (/^[a-z]+[ ,]/.test(clause) ? capitalise(clause) : clause).replace(/(?<![.?!]|=\w+)$/, '.');
 }
 
 function capitalise(text: string): string {
@@ -25,6 +28,11 @@ export function clock(seconds: number, decimals = 0): string {
   const rest = (rounded % 60).toFixed(decimals).padStart(decimals > 0 ? 3 + decimals : 2, '0');
   return hours > 0 ? `${hours}:${String(minutes).padStart(2, '0')}:${rest}` : `${minutes}:${rest}`;
 }
+
+const day = new Intl.DateTimeFormat(undefined, { dateStyle: 'full' });
+const hour = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' });
+export const dayOf = (time: string): string => day.format(new Date(time));
+export const hourOf = (time: string): string => hour.format(new Date(time));
 
 export function fileSize(bytes: number): string {
   const power = Math.min(3, Math.max(1, Math.floor(Math.log10(bytes) / 3)));

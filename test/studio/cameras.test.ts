@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { changedCells, pixelsOf } from '../support/browser.ts';
+import { startMediaMtx } from '../support/mediamtx.ts';
 import { freePort } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
 import { button, DOUBLE, expectAccessible, greyClip, PHONE, untilLevel, useStudio } from './studio.ts';
@@ -76,10 +77,26 @@ test("one button publishes this device's camera and shows it enhanced", async ()
 });
 
 test('without HTTPS the camera button says what to do', async () => {
-  const token = 'a-long-enough-admin-token';
+  const token = 'a-100%-good&typed-token';
   await using server = await serve({ ...waiting, token });
   await using page = await open(`${server.url.replace('127.0.0.1', 'studio.test')}/#token=${token}`);
   await button(page, "Use this device's camera").click();
   expect(await page.getByRole('dialog', { name: 'The camera needs HTTPS' }).innerText()).toContain('--cert');
   await expectAccessible(page);
+});
+
+test('a stream says why it cannot publish, and that it does once the target is there', async () => {
+  const target = `rtsp://127.0.0.1:${await freePort()}`;
+  await using server = await serve({ streams: { cam: { source: grey, preset: 'none', publish: `${target}/secret` } } });
+  await using page = await open(server.url);
+  await page.getByRole('alert').getByText(`Cannot publish to ${target}. The connection was refused`).waitFor();
+  await page.getByText('Publishing failed').waitFor();
+  expect(await page.content()).not.toContain('secret');
+  await expectAccessible(page);
+
+  await using mediamtx = await startMediaMtx();
+  const body = JSON.stringify({ publish: [mediamtx.rtsp('cam')] });
+  await fetch(`${server.url}/api/streams/cam/publishing`, { method: 'PUT', body });
+  await page.getByText('Publishing', { exact: true }).waitFor();
+  expect(await page.getByRole('alert').count()).toBe(0);
 });

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { linkSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { makeClip } from '../support/clips.ts';
 import { button, DOUBLE, expectAccessible, greyClip, PHONE, untilLevel, untilOnScreen, useStudio } from './studio.ts';
@@ -105,4 +105,26 @@ test('a snapshot and a recording made during the wipe hold the enhanced picture 
   await button(page, 'Delete').click();
   await button(page.getByRole('dialog'), 'Delete').click();
   await page.getByText('No recordings yet').waitFor();
+});
+
+test('recordings behind the newest thousand are found by day and by camera, after a failed request', async () => {
+  const record = (stream, time) => {
+    mkdirSync(folder.file(`archive/${stream}`), { recursive: true });
+    linkSync(clip, folder.file(`archive/${stream}/${new Date(time).toISOString().replaceAll(':', '-')}_enhanced.mp4`));
+  };
+  for (let minute = 0; minute < 1000; minute++) record('yard', Date.UTC(2024, 5, 20, 0, minute));
+  record('yard', Date.UTC(2024, 5, 10, 12));
+  record('door', Date.UTC(2024, 5, 15, 12));
+  await using server = await serve({ ...settings, recording: { folder: folder.file('archive') } });
+  await using page = await open(`${server.url}/#/files`, { expected: /status of 502/, timezoneId: 'UTC' });
+  await page.route('**/api/recordings?*', (route) => route.fulfill({ status: 502 }), { times: 1 });
+  await page.getByRole('link', { name: 'Recordings' }).click();
+  await button(page, 'Show older').waitFor();
+
+  await page.getByLabel('Up to this day').fill('2024-06-10');
+  await page.locator('.replay').getByText('June 10, 2024').waitFor();
+  await page.getByLabel('Camera', { exact: true }).selectOption('door');
+  await page.getByText('No recordings match').waitFor();
+  await page.getByLabel('Up to this day').fill('');
+  await page.locator('.replay').getByText('June 15, 2024').waitFor();
 });

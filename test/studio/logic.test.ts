@@ -106,5 +106,6 @@ test.each([
 test('times, sizes and messages read well at their edges', () => {
   expect([clock(59.97, 1), clock(5), clock(3725)]).toEqual(['1:00.0', '0:05', '1:02:05']);
   expect([0, 48_000, 2_500_000, 4e12].map(fileSize)).toEqual(['0 kB', '48 kB', '2.5 MB', '4000.0 GB']);
+  expect(sentence('end it with #fingerprint=ab12')).toBe('End it with #fingerprint=ab12');
   expect(['it has no video', 'gain.factor is bad.'].map(sentence)).toEqual(['It has no video.', 'gain.factor is bad.']);
 });

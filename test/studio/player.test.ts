@@ -31,6 +31,7 @@ test('under a path prefix, a token signs in, and a shared link shows one camera 
   const link = await page.getByRole('group', { name: 'View-only link' }).innerText();
   expect(link).toContain(`${publicUrl}watch/cam#token=`);
   expect(link).not.toContain(token);
+  await page.getByText('works on this machine only').waitFor();
   await expectAccessible(page);
 
   await using guest = await open(link);

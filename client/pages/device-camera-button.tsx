@@ -8,7 +8,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { report } from '../ui/toast.tsx';
 
 /** Publishes this device's camera, to `stream` or to a new one, and goes to its picture. */
-export function PublishButton({ stream }: { readonly stream?: string }): JSX.Element {
+export function DeviceCameraButton({ stream }: { readonly stream?: string }): JSX.Element {
   const explaining = useSignal(false);
   const busy = useSignal(false);
 

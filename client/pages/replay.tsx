@@ -1,0 +1,66 @@
+import { useSignal } from '@preact/signals';
+import { Download, Trash2, VideoOff } from 'lucide-preact';
+import type { JSX } from 'preact';
+import type { Segment } from '../../server/api/schemas.ts';
+import { signedUrl } from '../connection/address.ts';
+import { call } from '../connection/api.ts';
+import { Button } from '../ui/button.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { dayOf, fileSize, hourOf } from '../ui/format.ts';
+import { Message } from '../ui/message.tsx';
+
+interface Props {
+  readonly segment: Segment;
+  onEnded(): void;
+  onDeleted(): void;
+}
+
+/** Plays one recorded segment, and downloads or deletes it. */
+export function Replay({ segment, onEnded, onDeleted }: Props): JSX.Element {
+  const { path, stream, start, file, track, bytes, active } = segment;
+  const unplayable = useSignal(false);
+  const deleting = useSignal(false);
+  return (
+    <section class="replay" aria-label="Player">
+      <div class="screen">
+        <video
+          src={signedUrl(path)}
+          controls
+          autoplay
+          muted
+          playsInline
+          onEnded={onEnded}
+          onError={() => (unplayable.value = true)}
+        />
+        {unplayable.value && (
+          <div class="cover">
+            <Message
+              icon={VideoOff}
+              title="This browser cannot play this recording"
+              detail="Download it, and open it in a video player."
+            />
+          </div>
+        )}
+      </div>
+      <div class="caption">
+        <div>
+          <h2>
+            {stream}, {hourOf(start)}
+          </h2>
+          <p>{[dayOf(start), track, fileSize(bytes)].join(' · ')}</p>
+        </div>
+        <Button icon={Download} label="Download" href={signedUrl(path, { download: 'true' })} download={file} />
+        <Button icon={Trash2} label="Delete" disabled={active} onClick={() => (deleting.value = true)} />
+      </div>
+      {deleting.value && (
+        <Dialog
+          title="Delete this recording?"
+          action={{ label: 'Delete', danger: true, run: () => call('DELETE', path).then(onDeleted) }}
+          onClose={() => (deleting.value = false)}
+        >
+          <p class="hint">{file} cannot be brought back.</p>
+        </Dialog>
+      )}
+    </section>
+  );
+}
