@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { resolve } from 'node:path';
 import { pino } from 'pino';
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
 import { ConfigFile } from '../server/config/config-file.ts';
@@ -16,18 +15,9 @@ export interface ServeOptions extends Partial<ChainOptions>, ServiceFlags, WebRt
 }
 
 export async function runServe(sources: string[], options: ServeOptions): Promise<void> {
-  const { preset, set, record, publish, alwaysOn, rtspTransport, caFile, stallSeconds } = options;
+  const { preset, set, record, publish, alwaysOn, rtspTransport, stallSeconds } = options;
   const config = await ConfigFile.open(options.config ?? DEFAULT_CONFIG, !options.config);
-  const defaults = {
-    preset,
-    set,
-    record,
-    publish,
-    alwaysOn,
-    rtspTransport,
-    stallSeconds,
-    caFile: caFile && resolve(caFile),
-  };
+  const defaults = { preset, set, record, publish, alwaysOn, rtspTransport, stallSeconds };
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
   const log = pino(

@@ -19,7 +19,6 @@ export function registerServe(program: Command): void {
     .addOption(
       new Option('--rtsp-transport <transport>', 'how RTSP media travels (default: tcp)').choices(['tcp', 'udp']),
     )
-    .option('--ca-file <path>', 'accept only TLS sources whose certificate chains to this PEM file')
     .option('--stall-seconds <seconds>', 'reconnect after this long without video (default: 4)', parseSeconds);
   addServiceOptions(command);
   addWebRtcOptions(command).action(async (sources: string[], options: ServeOptions) => {

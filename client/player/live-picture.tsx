@@ -19,6 +19,7 @@ import type { Zoom } from './zoom.ts';
 const CAUSES: Readonly<Record<Cause['code'], readonly [string, string?]>> = {
   refused: ['Cannot connect to the camera', 'Check the port, and that the camera has streaming switched on.'],
   unreachable: ['The camera cannot be reached', 'Check its address, power and network.'],
+  untrusted: ['The certificate is not trusted'],
   'wrong-password': ['Wrong user name or password'],
   'not-found': ['No stream at this address'],
   'no-video': ['The source has no picture'],

@@ -7,8 +7,6 @@ import type { Source } from './source.ts';
 export interface SourceOptions {
   /** Default: `tcp`. */
   readonly rtspTransport?: 'tcp' | 'udp';
-  /** A PEM file that a TLS source's certificate must chain to. Without it, any certificate is accepted. */
-  readonly caFile?: string;
   /** Seconds without video after which a source counts as lost. Default: 4, and 20 for HLS. */
   readonly stallSeconds?: number;
 }
@@ -57,6 +55,7 @@ export interface Cause {
   readonly code:
     | 'refused'
     | 'unreachable'
+    | 'untrusted'
     | 'wrong-password'
     | 'not-found'
     | 'no-video'

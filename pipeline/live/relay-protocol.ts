@@ -1,5 +1,6 @@
 /** The messages between the server and the child process that sends one stream to one RTSP, RTMP or SRT target. */
 import type { Size } from '../frame/format.ts';
+import type { NetworkSource } from './source.ts';
 
 /** A frame of Annex B H.264, or a packet of Opus. */
 export interface RelayChunk {
@@ -19,7 +20,7 @@ export interface Announcement extends Size {
 export type RelayProtocol = 'rtsp' | 'rtmp' | 'srt';
 
 export type RelayCommand =
-  | ({ readonly type: 'open'; readonly protocol: RelayProtocol; readonly url: string } & Announcement)
+  | ({ readonly type: 'open'; readonly protocol: RelayProtocol; readonly address: NetworkSource } & Announcement)
   | ({ readonly type: 'write' } & RelayChunk);
 
 /** Each command gets one reply, in order. An error holds no secret, and ends the connection. */

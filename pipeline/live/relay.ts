@@ -4,7 +4,9 @@
  */
 import { setTimeout } from 'node:timers/promises';
 import { explainFailure, Restream } from '../media/live/restream.ts';
+import { explainConnecting } from './certificate.ts';
 import type { RelayCommand, RelayReply } from './relay-protocol.ts';
+import { throughGate } from './tls-gate.ts';
 
 /** Time to say goodbye to the target. */
 const GRACE_MS = 1000;
@@ -13,17 +15,19 @@ let restream: Restream | undefined;
 let turn = Promise.resolve();
 
 async function obey(command: RelayCommand): Promise<RelayReply> {
+  let fault: string | undefined;
+  const onFault = (error: Error): void => void (fault = explainConnecting(error));
   try {
     if (command.type === 'write') await restream?.write(command);
     else await hangUp();
     if (command.type === 'open') {
-      restream = new Restream(command.protocol, command.url);
-      await restream.open(command);
+      const opening = (restream = new Restream(command.protocol, command.address.urls[0]));
+      await throughGate(command.address, onFault, () => opening.open(command));
     }
     return {};
   } catch (error) {
     await hangUp();
-    return { error: explainFailure(error as Error) };
+    return { error: fault ?? explainFailure(error as Error) };
   }
 }
 

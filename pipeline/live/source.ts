@@ -15,9 +15,14 @@ export interface NetworkSource {
   readonly scheme: string;
   /** The URL with its password escaped. There are two when `%41` in a password could mean either itself or `A`. */
   readonly urls: readonly string[];
+  /** The SHA-256 of the one certificate to accept, in lower-case hex. */
+  readonly fingerprint?: string;
 }
 
 const SCHEMES = ['rtsp', 'rtsps', 'rtmp', 'rtmps', 'srt', 'http', 'https', 'tcp', 'udp'];
+const TLS_SCHEMES = ['rtsps', 'rtmps', 'https'];
+/** A fragment never goes to the host, so ours cannot clash with a camera's own options. */
+export const FINGERPRINT = /\s*#fingerprint=([^@]*)$/i;
 const HOST = String.raw`(?:[\p{L}\d._-]+|\[[\da-f:.]+\])(?::\d+)?(?=[/?]|$)`;
 const STARTS_WITH_HOST = new RegExp(`^${HOST}`, 'iu');
 /** With a dot or a port, a word is more likely a host than a piece of a password. */
@@ -36,7 +41,18 @@ export function parseSource(typed: string): Source {
   if (text.startsWith('device:')) return { kind: 'device', device: text.slice('device:'.length) };
   if (/^\/dev\/(video\d|v4l\/)/.test(text)) return { kind: 'device', device: text };
   const [, scheme, rest] = /^([a-z][a-z\d+]+):\/\/(.*)$/is.exec(text) ?? [];
-  return scheme ? parseUrl(scheme.toLowerCase(), rest) : { kind: 'file', path: resolve(typed) };
+  if (!scheme) return { kind: 'file', path: resolve(typed) };
+  const source = parseUrl(scheme.toLowerCase(), rest.replace(FINGERPRINT, ''));
+  const fingerprint = FINGERPRINT.exec(rest)?.[1].replaceAll(/[:\s]/g, '').toLowerCase();
+  if (fingerprint === undefined) return source;
+  if (!usesTls(source)) throw new InputError('#fingerprint= goes only with rtsps://, rtmps:// and https://');
+  if (!/^[\da-f]{64}$/.test(fingerprint))
+    throw new InputError('#fingerprint= takes a SHA-256, which has 64 hex digits');
+  return { ...source, fingerprint };
+}
+
+export function usesTls({ scheme }: NetworkSource): boolean {
+  return TLS_SCHEMES.includes(scheme);
 }
 
 function parseUrl(scheme: string, rest: string): NetworkSource {
@@ -47,7 +63,7 @@ function parseUrl(scheme: string, rest: string): NetworkSource {
   const listens = ['udp', 'tcp', 'srt'].includes(scheme) && /^@?:\d+(\?|$)/.test(rest);
   if (listens || STARTS_WITH_HOST.test(rest)) return { kind: 'network', scheme, urls: [`${scheme}://${rest}`] };
   const [, login, address] = LOGINS.map((pattern) => pattern.exec(rest)).find(Boolean) ?? [];
-  if (!address) throw new InputError(`the ${scheme}:// source has no valid host`);
+  if (!address) throw new InputError(`the ${scheme}:// URL has no valid host and port`);
   const [user, ...password] = login.split(':');
   const escaped = [user, ...(password.length > 0 ? [password.join(':')] : [])].map(encodeURIComponent).join(':');
   const looksEscaped = /^([\w.~!$&'()*+,;=:-]|%[\da-f]{2})*$/i.test(login) && login.includes('%');

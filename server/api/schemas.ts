@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
-import { chainChoiceSchema, recordModeSchema, streamEntrySchema } from '../config/schema.ts';
+import { chainChoiceSchema, recordModeSchema } from '../config/schema.ts';
 import type { StreamStatus } from '../streams/stream.ts';
 
 export { chainChoiceSchema };
@@ -65,9 +65,6 @@ export const streamInfoSchema = z.object({
   recording: recordingStatusSchema,
   publishing: z.array(publicationStatusSchema).readonly().describe('Empty unless the caller is an admin.'),
 });
-
-/** A certificate file is a local path, so it comes only from the config file or the command line. */
-export const streamRequestSchema = streamEntrySchema.omit({ caFile: true });
 
 export const savedSchema = z.object({
   file: z.string(),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { may } from '../access/rights.ts';
-import { nameSchema, publishSchema } from '../config/schema.ts';
+import { nameSchema, publishSchema, streamEntrySchema } from '../config/schema.ts';
 import { choosesChain } from '../config/stream-entry.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
@@ -12,7 +12,6 @@ import {
   linkSchema,
   savedSchema,
   streamInfoSchema,
-  streamRequestSchema,
 } from './schemas.ts';
 
 export function streamRoutes(app: Api, service: Service): void {
@@ -42,7 +41,7 @@ export function streamRoutes(app: Api, service: Service): void {
       schema: {
         summary: 'Add or replace a stream',
         params: z.object({ name: nameSchema }),
-        body: streamRequestSchema,
+        body: streamEntrySchema,
         response: { ...response, 201: streamInfoSchema },
       },
     },

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Source } from '../../pipeline/live/source.ts';
+import { FINGERPRINT, type Source } from '../../pipeline/live/source.ts';
 import type { Declarations } from './declared-streams.ts';
 import type { Edit } from './edit-yaml.ts';
 import type { Config } from './schema.ts';
@@ -8,7 +8,7 @@ import { choosesChain, type StreamPlan } from './stream-entry.ts';
 /** A login, a query, a `password=` in the path, a long key, or RTMP, whose path is the key. */
 const MAY_HOLD_SECRET = /[@?=]|\/.*[a-z\d]{16}|[\da-f]{8}-[\da-f]{4}-|^rtmp/i;
 
-const isSafe = (url: string): boolean => !MAY_HOLD_SECRET.test(url.trim().replace('//', ''));
+const isSafe = (url: string): boolean => !MAY_HOLD_SECRET.test(url.trim().replace('//', '').replace(FINGERPRINT, ''));
 
 const SOURCE_OPTIONS = ['alwaysOn', 'rtspTransport', 'stallSeconds'] as const;
 
@@ -16,7 +16,8 @@ const SOURCE_OPTIONS = ['alwaysOn', 'rtspTransport', 'stallSeconds'] as const;
 function sourceText(source: Source): string | undefined {
   if (source.kind === 'demo' || source.kind === 'whip') return source.kind;
   if (source.kind === 'file') return source.path;
-  return source.kind === 'network' && isSafe(source.urls[0]) ? source.urls[0] : undefined;
+  if (source.kind !== 'network' || !isSafe(source.urls[0])) return undefined;
+  return source.fingerprint ? `${source.urls[0]}#fingerprint=${source.fingerprint}` : source.urls[0];
 }
 
 /** The edits that make a running stream come back as it is, and a note on whatever they cannot keep. */

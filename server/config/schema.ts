@@ -46,7 +46,6 @@ export const streamEntrySchema = z.strictObject({
   publish: publishSchema.optional(),
   alwaysOn: z.boolean().optional().describe('Keep enhancing while nobody watches.'),
   rtspTransport: z.enum(['tcp', 'udp']).optional().describe('Default: tcp.'),
-  caFile: text.optional().describe("A PEM file that a TLS source's certificate must chain to."),
   stallSeconds: z.number().positive().optional().describe('Reconnect after this long without video. Default: 4.'),
 });
 

@@ -64,12 +64,12 @@ export async function planChain(
 }
 
 export async function planStream(entry: StreamEntry, presets: Config['presets'], places: Places): Promise<StreamPlan> {
-  const { record = 'off', publish: urls = [], set: _, caFile, ...rest } = entry;
+  const { record = 'off', publish: urls = [], set: _, ...rest } = entry;
   const source = await atField(['source'], () => planSource(entry.source, places));
   const chain = await planChain(entry, presets, places);
   const publish = [urls].flat();
   await atField(['publish'], () => publish.forEach((url) => parseTarget(url, 'name')));
-  return { record, publish, settings: { ...rest, ...chain, source, caFile: caFile && places.source(caFile) } };
+  return { record, publish, settings: { ...rest, ...chain, source } };
 }
 
 function planSource(given: string | Source, places: Places): Source {

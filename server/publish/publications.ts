@@ -52,9 +52,9 @@ export class Publications {
   }
 
   #start(stream: Stream, typed: string): Publication {
-    const { protocol, url, label } = parseTarget(typed, stream.name);
+    const { protocol, address, label } = parseTarget(typed, stream.name);
     const createSender = (requestKeyframe: () => void): Sender =>
-      protocol === 'whip' ? new WhipSender(url, requestKeyframe) : new RelaySender(protocol, url);
+      protocol === 'whip' ? new WhipSender(address, requestKeyframe) : new RelaySender(protocol, address);
     return new Publication(stream, label, createSender, this.log.child({ stream: stream.name }));
   }
 }

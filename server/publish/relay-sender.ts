@@ -8,6 +8,7 @@ import type {
   RelayProtocol,
   RelayReply,
 } from '../../pipeline/live/relay-protocol.ts';
+import type { NetworkSource } from '../../pipeline/live/source.ts';
 import type { Sender } from './sender.ts';
 
 /** Time for the child to hang up before it is killed. */
@@ -27,7 +28,7 @@ export class RelaySender implements Sender {
 
   constructor(
     private readonly protocol: RelayProtocol,
-    private readonly url: string,
+    private readonly address: NetworkSource,
   ) {}
 
   get behind(): number {
@@ -38,7 +39,7 @@ export class RelaySender implements Sender {
   connect(announcement: Announcement, onLost: (reason: string) => void): Promise<void> {
     this.#onLost = onLost;
     return new Promise((resolve, reject) => {
-      const command = { type: 'open', protocol: this.protocol, url: this.url, ...announcement } as const;
+      const command = { type: 'open', protocol: this.protocol, address: this.address, ...announcement } as const;
       this.#ask(command, ({ error }) => (error ? reject(new Error(error)) : resolve()));
     });
   }
@@ -71,7 +72,8 @@ export class RelaySender implements Sender {
     const child = fork(createRequire(import.meta.url).resolve('#dist/pipeline/live/relay.js'), {
       detached: process.platform !== 'win32',
       execArgv: ['--max-semi-space-size=1'],
-      env: { ...process.env, UV_THREADPOOL_SIZE: '1' },
+      // One thread blocks in FFmpeg while the other looks up a TLS target's host.
+      env: { ...process.env, UV_THREADPOOL_SIZE: '2' },
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });

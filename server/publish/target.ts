@@ -1,10 +1,10 @@
 import { InputError } from '../../pipeline/input-error.ts';
 import { describeSource, type NetworkSource, parseSource } from '../../pipeline/live/source.ts';
 
-/** Where a stream is published. Its URL may hold a password or a stream key: show only its `label`. */
+/** Where a stream is published. Its address may hold a password or a stream key: show only its `label`. */
 export interface Target {
   readonly protocol: 'rtsp' | 'rtmp' | 'srt' | 'whip';
-  readonly url: string;
+  readonly address: NetworkSource;
   readonly label: string;
 }
 
@@ -17,22 +17,17 @@ export function parseTarget(typed: string, name: string): Target {
   if (!Object.hasOwn(PROTOCOLS, scheme)) {
     throw new InputError('a URL to publish to starts with rtsp(s)://, rtmp(s)://, srt://, or http(s):// for WHIP');
   }
-  try {
-    const address = parseSource(text) as NetworkSource;
-    const [url] = address.urls;
-    const protocol = PROTOCOLS[scheme as keyof typeof PROTOCOLS] as Target['protocol'];
-    if (new URL(url).hostname) return { protocol, url, label: describeSource(address) };
-  } catch {
-    // Its own words would be about a source, or would repeat the URL.
-  }
-  throw new InputError(`the ${scheme}:// URL to publish to has no valid host and port`);
+  const address = parseSource(text) as NetworkSource;
+  if (!URL.parse(address.urls[0])?.hostname) throw new InputError(`the ${scheme}:// URL has no valid host and port`);
+  const protocol = PROTOCOLS[scheme as keyof typeof PROTOCOLS] as Target['protocol'];
+  return { protocol, address, label: describeSource(address) };
 }
 
 /** Refuses two publishers at one URL, each of which would keep throwing the other off. */
 export function checkDistinct(urlsByStream: Iterable<readonly [name: string, urls: readonly string[]]>): void {
   const owners = new Map<string, string>();
   for (const [name, urls] of urlsByStream) {
-    for (const { url } of urls.map((each) => parseTarget(each, name))) {
+    for (const url of urls.map((each) => parseTarget(each, name).address.urls[0])) {
       const owner = owners.get(url);
       if (owner === name) throw new InputError(`"${name}" has the same URL to publish to twice`);
       if (owner) throw new InputError(`"${owner}" and "${name}" would publish to the same URL: put {name} in it`);

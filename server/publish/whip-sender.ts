@@ -1,10 +1,14 @@
 import { unescape } from 'node:querystring';
+import { text } from 'node:stream/consumers';
 import { MediaStream, RTCPeerConnection, RTCRtpCodecParameters, useH264, useOPUS } from 'werift';
+import { explainConnecting } from '../../pipeline/live/certificate.ts';
 import { now } from '../../pipeline/live/clock.ts';
 import type { Announcement, RelayChunk } from '../../pipeline/live/relay-protocol.ts';
+import type { NetworkSource } from '../../pipeline/live/source.ts';
 import { isLoopback } from '../webrtc/network.ts';
 import { asBuffer, videoPayloads } from '../webrtc/payloads.ts';
 import { TrackSender } from '../webrtc/track-sender.ts';
+import { httpRequest, type RequestOptions, SDP } from './http-request.ts';
 import type { Sender } from './sender.ts';
 
 /** A server sends a report every second or so, and answers a consent check every five. */
@@ -24,18 +28,19 @@ export class WhipSender implements Sender {
   /** UDP waits for nobody. */
   readonly behind = 0;
   readonly #endpoint: URL;
-  readonly #headers: Record<string, string> = {};
+  readonly #credentials: Pick<RequestOptions, 'origin' | 'authorization' | 'fingerprint'>;
   #call?: Call;
 
   constructor(
-    url: string,
+    { urls: [url], fingerprint }: NetworkSource,
     private readonly requestKeyframe: () => void,
   ) {
     this.#endpoint = new URL(url);
     const [user, password] = [this.#endpoint.username, this.#endpoint.password].map((part) => unescape(part));
-    if (user && password)
-      this.#headers.authorization = `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
-    else if (user || password) this.#headers.authorization = `Bearer ${user || password}`;
+    const token = user || password;
+    const basic = `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
+    const authorization = user && password ? basic : token && `Bearer ${token}`;
+    this.#credentials = { origin: this.#endpoint.origin, authorization, fingerprint };
     Object.assign(this.#endpoint, { username: '', password: '' });
   }
 
@@ -83,9 +88,12 @@ export class WhipSender implements Sender {
     this.#call = undefined;
     ended.abort();
     clearInterval(watchdog);
-    const headers = session?.origin === this.#endpoint.origin ? this.#headers : {};
-    const goodbye = session && fetch(session, { method: 'DELETE', headers, signal: AbortSignal.timeout(GOODBYE_MS) });
-    await goodbye?.then((response) => response.body?.cancel()).catch(() => {});
+    const goodbye = { ...this.#credentials, method: 'DELETE', signal: AbortSignal.timeout(GOODBYE_MS) } as const;
+    if (session)
+      await httpRequest(session, goodbye).then(
+        ({ response }) => response.destroy(),
+        () => {},
+      );
     await connection.close();
   }
 
@@ -112,22 +120,18 @@ export class WhipSender implements Sender {
     return { connection, tracks, ended: new AbortController() };
   }
 
-  /** The answer. Neither `fetch`'s messages nor the server's are passed on, because both may repeat the URL. */
+  /** The answer. The server's own words are not passed on, because they may repeat the URL. */
   async #offer(call: Call): Promise<string> {
-    const response = await fetch(this.#endpoint, {
-      method: 'POST',
-      headers: { ...this.#headers, 'content-type': 'application/sdp' },
-      body: call.connection.localDescription!.sdp,
-      signal: call.ended.signal,
-    }).catch((error: Error) => {
-      const { code = 'no reply' } = (error.cause ?? {}) as NodeJS.ErrnoException;
-      throw new Error(code === 'ECONNREFUSED' ? 'the connection was refused' : `the request failed (${code})`);
+    const { sdp } = call.connection.localDescription!;
+    const offer = { ...this.#credentials, method: 'POST', sdp, signal: call.ended.signal } as const;
+    const { response, location } = await httpRequest(this.#endpoint, offer).catch((error: Error) => {
+      throw new Error(explainConnecting(error));
     });
-    const { ok, status, headers, url } = response;
-    const location = headers.get('location');
-    if (ok && location && URL.canParse(location, url)) call.session = new URL(location, url);
-    if (ok && headers.get('content-type')?.startsWith('application/sdp')) return response.text();
-    await response.body?.cancel();
+    const { statusCode: status = 0, headers } = response;
+    const ok = status >= 200 && status < 300;
+    if (ok) call.session = location;
+    if (ok && headers['content-type']?.startsWith(SDP)) return text(response);
+    response.destroy();
     if (status === 401 || status === 403) throw new Error('the login or the key was refused');
     throw new Error(ok ? 'the URL is no WHIP endpoint' : `the server answered with HTTP status ${status}`);
   }

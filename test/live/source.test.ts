@@ -32,6 +32,10 @@ test.each([
   ['a:b %d.mp4', { kind: 'file', path: resolve('a:b %d.mp4') }],
   ['RTSP://cam/a@b', { urls: ['rtsp://cam/a@b'] }],
   ['rtsp://me:p@ss@cam/a', { urls: ['rtsp://me:p%40ss@cam/a'] }],
+  [
+    `rtsps://me:a#b@cam#fingerprint=${'AB:'.repeat(31)}AB`,
+    { urls: ['rtsps://me:a%23b@cam'], fingerprint: 'ab'.repeat(32) },
+  ],
   ['udp://@:5000', { urls: ['udp://@:5000'] }],
   [`ffmpeg:-f dshow -i video="My Cam" -vf 'a, b'`, { args: ['-f', 'dshow', '-i', 'video=My Cam', '-vf', 'a, b'] }],
 ])('%s is understood', (typed, source) => expect(parseSource(typed)).toMatchObject(source));
@@ -40,6 +44,8 @@ test.each([
   ['', 'empty'],
   ['ftp://me:secret@host/a', 'ftp:// sources are not supported'],
   ['rtsp://me:secret@', 'no valid host'],
+  ['rtsps://me:secret@cam/#fingerprint=abcd', '64 hex digits'],
+  [`rtsp://me:secret@cam/#fingerprint=${'ab'.repeat(32)}`, 'only with rtsps://'],
   ['ffmpeg:-f v4l2', 'needs an input'],
 ])('"%s" is refused', (typed, reason) => {
   expect(() => parseSource(typed)).toThrow(reason);

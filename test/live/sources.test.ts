@@ -63,7 +63,6 @@ describe.skipIf(!hasMediaMtx)('from MediaMTX', () => {
 
   test.concurrent.each([
     ['RTSP', 'rtsp://127.0.0.1:{rtsp}/cam'],
-    ['RTSPS', 'rtsps://127.0.0.1:{rtsps}/cam'],
     ['RTMP', 'rtmp://127.0.0.1:{rtmp}/cam'],
     ['SRT', 'srt://127.0.0.1:{srt}?streamid=read:cam'],
     ['HLS', 'http://127.0.0.1:{hls}/cam/index.m3u8'],
@@ -74,15 +73,6 @@ describe.skipIf(!hasMediaMtx)('from MediaMTX', () => {
     using output = tap(stream);
     await output.plays();
     expect((await mediamtx.api('rtspsessions/list')).items.map(({ transport }) => transport)).toContain('UDP');
-  });
-
-  test.concurrent('with a CA file, only its own certificates are accepted', async () => {
-    const url = `rtsps://localhost:${mediamtx.ports.rtsps}/cam`;
-    await expectPlays(url, { caFile: mediamtx.certificate });
-    await using other = await startMediaMtx();
-    expect(await causeOf(url, { caFile: other.certificate })).toMatchObject({
-      message: expect.stringContaining('certificate'),
-    });
   });
 
   test.concurrent.each([

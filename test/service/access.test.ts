@@ -137,7 +137,6 @@ describe('on every address', () => {
     ]) {
       expect(await server.status('PUT', '/api/streams/x', { source }), source).toBe(403);
     }
-    expect(await server.status('PUT', '/api/streams/x', { source: 'whip', caFile: 'out.cube' })).toBe(400);
     const outside = [{ stage: 'lut', file: folder.file('out.cube') }];
     for (const [method, path, body] of [
       ['PUT', '/api/streams/x', { source: 'whip', chain: outside }],

@@ -1,8 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { get } from 'node:https';
 import { expect, test } from 'vitest';
+import { issueCertificate } from '../support/certificates.ts';
 import { freePort } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
 import { whepClient } from '../support/whep-client.ts';
@@ -12,14 +12,9 @@ const cam = { source: 'clip.mp4', preset: 'none' };
 
 test('HTTPS, with the token from the environment', async () => {
   using folder = await folderWithClip();
-  const subject = '-subj /CN=localhost -addext subjectAltName=IP:127.0.0.1';
-  const issue = () => {
-    const command = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes ${subject} -keyout key.pem -out cert.pem`;
-    execFileSync('openssl', command.split(' '), { cwd: folder.path, stdio: 'ignore' });
-    return readFileSync(folder.file('cert.pem'));
-  };
+  const issue = () => readFileSync(issueCertificate(folder.file('own'), { names: 'IP:127.0.0.1' }).cert);
   const first = issue();
-  const args = ['--config', 'imenhance.yaml', '--cert', 'cert.pem', '--key', 'key.pem'];
+  const args = ['--config', 'imenhance.yaml', '--cert', 'own.pem', '--key', 'own.key'];
   await using server = await serveIn(folder, { config: {}, args, env: { IMENHANCE_TOKEN: 'hunter2' } });
   const status = (ca: Buffer, headers = {}) =>
     new Promise((resolve) => {

@@ -1,33 +1,24 @@
-import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { findTool, freePort, launch, temporaryFolder, untilListening } from './processes.ts';
 import { until } from './wait.ts';
 
 export const hasMediaMtx = findTool('mediamtx') !== undefined;
 
+const SERVICES = ['api', 'rtsp', 'rtsps', 'rtp', 'srtp', 'rtmp', 'rtmps', 'srt', 'hls', 'webrtc'];
+
 /** A real MediaMTX on loopback with every protocol on. `settings` are added to its configuration. */
 export async function startMediaMtx(settings: Record<string, unknown> = {}) {
   const folder = temporaryFolder();
   const ports: Record<string, number> = {};
-  for (const name of ['api', 'rtsp', 'rtsps', 'rtp', 'srtp', 'rtmp', 'srt', 'hls', 'webrtc', 'media'])
-    ports[name] = await freePort();
+  for (const name of [...SERVICES, 'media']) ports[name] = await freePort();
   const at = (name: string, plus = 0) => `127.0.0.1:${ports[name] + plus}`;
-  const [key, certificate] = [folder.file('key.pem'), folder.file('certificate.pem')];
-  const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1'];
-  const ellipticKey = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', key];
-  execFileSync('openssl', ['req', '-x509', ...ellipticKey, ...subject, '-out', certificate], { stdio: 'ignore' });
-  const addresses = Object.fromEntries(
-    ['api', 'rtsp', 'rtsps', 'rtp', 'srtp', 'rtmp', 'srt', 'hls', 'webrtc'].map((name) => [`${name}Address`, at(name)]),
-  );
+  const addresses = Object.fromEntries(SERVICES.map((name) => [`${name}Address`, at(name)]));
   const configuration = {
     ...addresses,
     api: true,
     rtcpAddress: at('rtp', 1),
     srtcpAddress: at('srtp', 1),
     rtspTransports: ['tcp', 'udp'],
-    rtspEncryption: 'optional',
-    rtspServerKey: key,
-    rtspServerCert: certificate,
     hlsVariant: 'mpegts',
     webrtcLocalUDPAddress: at('media'),
     webrtcIPsFromInterfaces: false,
@@ -40,7 +31,6 @@ export async function startMediaMtx(settings: Record<string, unknown> = {}) {
 
   const mediamtx = {
     ports,
-    certificate,
     api,
     process: undefined as unknown as ReturnType<typeof launch>,
     rtsp: (path: string) => `rtsp://${at('rtsp')}/${path}`,

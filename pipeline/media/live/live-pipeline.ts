@@ -95,7 +95,7 @@ export class LivePipeline {
       connection.abort(new SourceError('no-video', `the source sent nothing for ${OPEN_SECONDS} s`));
     const timer = this.settings.source.kind === 'whip' ? undefined : setTimeout(giveUp, OPEN_SECONDS * 1000);
     try {
-      return await openFeed(this.settings, this.published, connection.signal);
+      return await openFeed(this.settings, this.published, connection);
     } finally {
       clearTimeout(timer);
     }

@@ -5,8 +5,10 @@ import {
   AVERROR_INVALIDDATA,
 } from 'node-av/constants';
 import { constants } from 'node:os';
+import { explainConnecting, UntrustedError } from '../../live/certificate.ts';
 import type { SourceOptions } from '../../live/protocol.ts';
 import type { NetworkSource } from '../../live/source.ts';
+import { throughGate } from '../../live/tls-gate.ts';
 import { type AvOptions, MediaError } from '../ffmpeg.ts';
 import { Input } from '../input.ts';
 import { DemuxedFeed } from './demuxed-feed.ts';
@@ -33,30 +35,32 @@ const CAUSES: readonly [codes: readonly number[], ...ConstructorParameters<typeo
 export async function openNetworkFeed(
   source: NetworkSource,
   settings: SourceOptions,
-  signal: AbortSignal,
+  connection: AbortController,
 ): Promise<Feed> {
-  const options = {
-    ...QUICK_START,
-    protocol_whitelist: PROTOCOLS,
-    ...(settings.caFile && { ca_file: settings.caFile }),
-    tls_verify: settings.caFile ? 1 : 0,
-    ...protocolOptions(source.scheme, settings),
+  const { signal } = connection;
+  const options = { ...QUICK_START, protocol_whitelist: PROTOCOLS, ...protocolOptions(source.scheme, settings) };
+  const onFault = (error: NodeJS.ErrnoException): void => {
+    const code =
+      error instanceof UntrustedError ? 'untrusted' : error.code === 'ECONNREFUSED' ? 'refused' : 'unreachable';
+    connection.abort(new SourceError(code, explainConnecting(error)));
   };
   let failure: unknown;
   for (const url of source.urls) {
     try {
-      const input = await Input.open(url, { options, signal });
+      const input = await throughGate(source, onFault, () => Input.open(url, { options, signal }));
       return new DemuxedFeed(input, signal, { paced: input.format === 'hls' || input.duration !== undefined });
     } catch (error) {
-      const known = CAUSES.find(([codes]) => error instanceof MediaError && codes.includes(error.code));
-      // A TLS failure has no code of its own.
-      const untrusted =
-        settings.caFile && (error as MediaError).code === -EIO ? ', or its certificate is not trusted' : '';
-      failure = known ? new SourceError(known[1], known[2] + untrusted) : error;
-      if (known?.[1] !== 'wrong-password') break;
+      const known = error instanceof MediaError ? causeFor(error.code) : undefined;
+      failure = known ?? error;
+      if (known?.code !== 'wrong-password') break;
     }
   }
   throw failure;
+}
+
+function causeFor(code: number): SourceError | undefined {
+  const known = CAUSES.find(([codes]) => codes.includes(code));
+  return known && new SourceError(known[1], known[2]);
 }
 
 function protocolOptions(scheme: string, { rtspTransport = 'tcp' }: SourceOptions): AvOptions {

@@ -10,12 +10,13 @@ import type { Feed } from './feed.ts';
 import { openNetworkFeed } from './network-feed.ts';
 import type { PublishedPackets } from './published-feed.ts';
 
-/** Connects to a source of any kind. */
+/** Connects to a source of any kind. Aborting `connection` ends any read, and a feed may do so itself. */
 export async function openFeed(
   settings: PipelineSettings,
   published: PublishedPackets,
-  signal: AbortSignal,
+  connection: AbortController,
 ): Promise<Feed> {
+  const { signal } = connection;
   const { source } = settings;
   switch (source.kind) {
     case 'demo':
@@ -23,7 +24,7 @@ export async function openFeed(
     case 'whip':
       return published.open(signal);
     case 'network':
-      return openNetworkFeed(source, settings, signal);
+      return openNetworkFeed(source, settings, connection);
     case 'device':
       return openDeviceFeed(source.device, signal);
     case 'ffmpeg':

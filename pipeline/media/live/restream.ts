@@ -9,7 +9,7 @@ import type { Stream } from 'node-av/lib';
 import { constants } from 'node:os';
 import type { Announcement, RelayChunk, RelayProtocol } from '../../live/relay-protocol.ts';
 import { AudioConverter } from '../audio-converter.ts';
-import { type AvOptions, MediaError } from '../ffmpeg.ts';
+import { type AvOptions, check, MediaError } from '../ffmpeg.ts';
 import { Output as Muxer } from '../output.ts';
 import { makePacket, Tracks, VIDEO_TIME_BASE } from './feed.ts';
 
@@ -29,6 +29,11 @@ const LEAD_IN = 0.1;
 const OPUS = { codecId: AV_CODEC_ID_OPUS, sampleRate: 48_000, channelLayout: AV_CHANNEL_LAYOUT_STEREO };
 /** The sound is AAC, the one codec that every CDN and recorder takes. */
 const AAC = { name: 'aac', channels: 2, globalHeader: true, options: { b: 128_000, aac_coder: 'fast' } } as const;
+/**
+ * Every few packets FFmpeg's RTMP looks for a message from the server. Through the TLS gate, as through any proxy, that
+ * look blocks. A publisher can do without those messages, and a failed write still shows that the server has gone.
+ */
+const NEVER_LISTEN = ['rtmp_flush_interval', String(2 ** 31 - 1)] as const;
 const NAL = { sps: 7, pps: 8 };
 
 /** One connection to an RTSP, RTMP or SRT server. One call at a time; any may block for as long as the server likes. */
@@ -42,7 +47,7 @@ export class Restream {
 
   constructor(
     private readonly protocol: RelayProtocol,
-    url: string,
+    private readonly url: string,
   ) {
     this.#muxer = new Muxer(url, MUXERS[protocol].name);
   }
@@ -58,6 +63,7 @@ export class Restream {
     const promptly = { flush_packets: 1, max_interleave_delta: INTERLEAVE * 1e6 };
     await this.#muxer.start({ ...MUXERS[this.protocol].options, ...promptly });
     this.#started = true;
+    if (this.url.startsWith('rtmps:')) check(this.#muxer.context.setOption(...NEVER_LISTEN), 'cannot set up RTMPS');
   }
 
   /** The first chunk is a keyframe. */
