@@ -96,7 +96,8 @@ async function measure(count: number) {
   await sleep(1000 * Number(values.seconds));
   const after = await sample();
   const seconds = after.at - before.at;
-  const slowest = Math.min(...after.frames.map((frames, index) => (frames - before.frames[index]) / seconds));
+  const rates = after.frames.map((frames, index) => (frames - before.frames[index]) / seconds);
+  const [slowest, mean] = [Math.min(...rates), rates.reduce((sum, rate) => sum + rate) / count];
   const cores = after.cpu.map((used, index) => (used - before.cpu[index]) / seconds);
   const streams = await (await fetch(`${url}/api/streams`)).json();
   const steps: Record<string, number> = {};
@@ -106,7 +107,7 @@ async function measure(count: number) {
   const holds = slowest >= HOLDS * Number(values.fps);
   const list = (entries: [string, number][]) =>
     entries.map(([name, value]) => `${name} ${value.toFixed(2)}`).join(', ');
-  console.log(`${count} on the ${streams[0].engine}: the slowest viewer gets ${slowest.toFixed(1)} fps`);
+  console.log(`${count} on the ${streams[0].engine}: the slowest viewer gets ${slowest.toFixed(1)} fps, the mean is ${mean.toFixed(1)}`);
   console.log(
     `  cores: ${list(Object.keys(groups).map((name, index) => [name, cores[index]]))}, of ${availableParallelism()}`,
   );
