@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { pino } from 'pino';
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
+import { isLoopback } from '../server/access/other-sites.ts';
 import { ConfigFile } from '../server/config/config-file.ts';
 import { type Server, startServer } from '../server/server.ts';
-import { isLoopback, localAddresses } from '../server/webrtc/network.ts';
+import { localAddresses } from '../server/webrtc/network.ts';
 import { type ChainOptions, DEFAULT_CONFIG } from './chain-options.ts';
 import { nameSources } from './name-sources.ts';
 import { type ServiceFlags, serviceSettings } from './service-options.ts';

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { addChainOptions } from './chain-options.ts';
+import { repeatable } from './repeatable.ts';
 import type { ServeOptions } from './run-serve.ts';
 import { addServiceOptions, parseSeconds } from './service-options.ts';
 import { addWebRtcOptions } from './webrtc-options.ts';
@@ -13,7 +14,7 @@ export function registerServe(program: Command): void {
     .option(
       '--publish <url>',
       "also send each stream to this RTSP, RTMP, SRT or WHIP URL, where {name} is the stream's name; repeatable",
-      (url: string, earlier: string[] = []) => [...earlier, url],
+      repeatable,
     )
     .option('--always-on', 'keep enhancing while nobody watches')
     .addOption(

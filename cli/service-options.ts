@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../pipeline/input-error.ts';
 import type { RecordMode } from '../server/api/schemas.ts';
 import type { Settings, SettingsInput } from '../server/config/schema.ts';
+import { repeatable } from './repeatable.ts';
 import { parsePort } from './webrtc-options.ts';
 
 export interface ServiceFlags extends Partial<
@@ -22,7 +23,6 @@ export function parseSeconds(text: string): number {
 
 /** The options for access, recording and logs. They have no defaults here, which would override the config file. */
 export function addServiceOptions(command: Command): Command {
-  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   const record = new Option('--record <what>', 'record the streams');
   const logLevel = new Option(
     '--log-level <level>',
@@ -35,7 +35,7 @@ export function addServiceOptions(command: Command): Command {
     .option('--cert <path>', 'serve HTTPS with this PEM certificate')
     .option('--key <path>', "the certificate's PEM key")
     .option('--public-url <url>', 'where a reverse proxy serves the page, with any path prefix')
-    .option('--origin <url>', 'let this website embed and call the server; repeatable', collect)
+    .option('--origin <url>', 'let this website embed and call the server; repeatable', repeatable)
     .option('--media-folder <path>', 'let the API and the page use the files in this folder')
     .addOption(record.choices(['enhanced', 'original', 'both']))
     .option('--recordings <path>', 'the folder for recordings (default: recordings)')

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../pipeline/input-error.ts';
 import type { IceServer, WebRtcOptions } from '../server/webrtc/network.ts';
+import { repeatable } from './repeatable.ts';
 
 export interface WebRtcFlags {
   readonly udpPort?: number;
@@ -12,14 +13,17 @@ export interface WebRtcFlags {
 
 /** The options that say how media reaches viewers. */
 export function addWebRtcOptions(command: Command): Command {
-  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   const range = new Option('--udp-ports <first-last>', 'give each viewer a port from this range instead');
   return command
     .option('--udp-port <number>', 'the UDP port that all viewers share (default: the same as --port)', parsePort)
     .addOption(range.argParser(parsePortRange).conflicts('udpPort'))
-    .option('--announce <address>', 'an address that reaches this machine through NAT or Docker; repeatable', collect)
+    .option(
+      '--announce <address>',
+      'an address that reaches this machine through NAT or Docker; repeatable',
+      repeatable,
+    )
     .option('--ice-tcp', 'also accept media over TCP, for networks that block UDP')
-    .option('--ice-server <url>', 'stun:HOST:PORT or turn:USER:PASSWORD@HOST:PORT; repeatable', collect);
+    .option('--ice-server <url>', 'stun:HOST:PORT or turn:USER:PASSWORD@HOST:PORT; repeatable', repeatable);
 }
 
 export function webRtcOptions({ udpPort, udpPorts, announce, iceTcp, iceServer }: WebRtcFlags): WebRtcOptions {

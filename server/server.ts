@@ -6,7 +6,7 @@ import { type Logger, pino } from 'pino';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { InputError } from '../pipeline/input-error.ts';
 import { grant, guard } from './access/guard.ts';
-import { isLoopbackAddress } from './access/other-sites.ts';
+import { isLoopback } from './access/other-sites.ts';
 import { generateToken } from './access/tokens.ts';
 import { createApp } from './api/app.ts';
 import { apiRoutes, describeRoutes } from './api/routes.ts';
@@ -77,7 +77,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
 
   try {
     network = await MediaNetwork.open(host, { ...webrtc, port: webrtc.port ?? port });
-    const reachable = !isLoopbackAddress(network.host) || publicUrl !== undefined || config.tokens.length > 0;
+    const reachable = !isLoopback(network.host) || publicUrl !== undefined || config.tokens.length > 0;
     const generatedToken = reachable && !config.token ? generateToken() : undefined;
     service = new Service(config, {
       log,

@@ -7,7 +7,7 @@ const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
-export function isLoopbackAddress(address: string): boolean {
+export function isLoopback(address: string): boolean {
   return isIP(address) > 0 && LOOPBACK.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
 }
 
@@ -23,7 +23,7 @@ export function checkOrigin(headers: IncomingHttpHeaders, allowed: readonly stri
 export function checkLocal(headers: IncomingHttpHeaders): void {
   const name = URL.parse(`http://${headers.host}`)?.hostname.replaceAll(/[[\]]/g, '') ?? '';
   const proxied = Object.keys(headers).some((header) => /^(forwarded|x-forwarded-.*|x-real-ip)$/.test(header));
-  if (proxied || !(name === 'localhost' || isLoopbackAddress(name))) {
+  if (proxied || !(name === 'localhost' || isLoopback(name))) {
     refuse(403, 'without a token the server answers only to localhost: start it with --token');
   }
 }

@@ -3,14 +3,14 @@ import { z } from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { ENGINE_CHOICES } from '../../pipeline/engines/engine.ts';
-import { STREAM_NAME } from '../streams/registry.ts';
+import { NAME_RULE, STREAM_NAME } from '../streams/registry.ts';
 
 export const CONFIG_VERSION = 1;
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 
 export const nameSchema = z
   .string()
-  .regex(STREAM_NAME, 'must be 1 to 64 letters, digits, "_", "-" or ".", and start with no "-" or "."')
+  .regex(STREAM_NAME, NAME_RULE)
   .refine((name) => name !== '__proto__', 'is reserved');
 
 export const presetNameSchema = nameSchema.refine(

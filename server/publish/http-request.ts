@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { connectTrusted } from '../../pipeline/live/certificate.ts';
+import { SDP } from '../webrtc/offer.ts';
 
-export const SDP = 'application/sdp';
 const MAX_REDIRECTS = 5;
 
 export interface RequestOptions {

@@ -5,10 +5,11 @@ import { explainConnecting } from '../../pipeline/live/certificate.ts';
 import { now } from '../../pipeline/live/clock.ts';
 import type { Announcement, RelayChunk } from '../../pipeline/live/relay-protocol.ts';
 import type { NetworkSource } from '../../pipeline/live/source.ts';
-import { isLoopback } from '../webrtc/network.ts';
+import { isLoopback } from '../access/other-sites.ts';
+import { SDP } from '../webrtc/offer.ts';
 import { asBuffer, videoPayloads } from '../webrtc/payloads.ts';
 import { TrackSender } from '../webrtc/track-sender.ts';
-import { httpRequest, type RequestOptions, SDP } from './http-request.ts';
+import { httpRequest, type RequestOptions } from './http-request.ts';
 import type { Sender } from './sender.ts';
 
 /** A server sends a report every second or so, and answers a consent check every five. */

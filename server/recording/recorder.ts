@@ -38,7 +38,7 @@ let takes = 0;
 export class Recorder {
   readonly #takes = new Map<RecordedTrack, Take>();
   #mode: RecordMode = 'off';
-  #announced = '';
+  #announced: string;
 
   constructor(
     private readonly stream: Stream,

@@ -5,6 +5,7 @@ import { Stream, type StreamOptions, type StreamSettings, type StreamStatus } fr
 
 /** Safe in a URL, a file name and markup. */
 export const STREAM_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u;
+export const NAME_RULE = 'must be 1 to 64 letters, digits, "_", "-" or ".", and start with no "-" or "."';
 
 interface Events {
   add: [Stream];
@@ -42,11 +43,7 @@ export class StreamRegistry extends EventEmitter<Events> {
   set(name: string, settings: StreamSettings): Promise<Stream> {
     return this.#inTurn(name, async () => {
       if (this.#closed) throw new Error('the server is closing');
-      if (!STREAM_NAME.test(name)) {
-        throw new InputError(
-          'a stream name is 1 to 64 letters, digits, "_", "-" or ".", and starts with no "-" or "."',
-        );
-      }
+      if (!STREAM_NAME.test(name)) throw new InputError(`the stream name ${JSON.stringify(name)} ${NAME_RULE}`);
       const existing = this.#streams.get(name);
       if (!existing) return this.#add(name, settings);
       if (sameButForChain(existing.settings, settings)) await existing.setChain(settings.chain, settings.preset);

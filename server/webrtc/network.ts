@@ -2,33 +2,12 @@ import { lookup } from 'node:dns/promises';
 import { isIPv4 } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { InputError } from '../../pipeline/input-error.ts';
+import { isLoopback } from '../access/other-sites.ts';
+import type { Settings } from '../config/schema.ts';
 import { SharedPort } from './shared-port.ts';
 
-export interface IceServer {
-  /** `stun:host:port`, `turn:host:port?transport=tcp` or `turns:host:port`. */
-  readonly urls: string;
-  readonly username?: string;
-  readonly credential?: string;
-}
-
-export interface WebRtcOptions {
-  /** The UDP port that all peers share. Default: the HTTP port's number. */
-  readonly port?: number;
-  /** Give each peer a port of its own from this range instead. ICE-TCP's ports also come from it. */
-  readonly portRange?: readonly [number, number];
-  /** Addresses or host names at which peers reach this machine through NAT or Docker. */
-  readonly announce?: readonly string[];
-  /** Also accept media over TCP, on a port for each peer. */
-  readonly tcp?: boolean;
-  /** Offered to peers, and used by the server. Default: none, so no third party is contacted. */
-  readonly iceServers?: readonly IceServer[];
-  /** Seconds after which a peer that never connected, or has gone silent, is freed. Default: 15. */
-  readonly timeoutSeconds?: number;
-}
-
-export function isLoopback(address: string): boolean {
-  return address.startsWith('127.') || address === '::1';
-}
+export type WebRtcOptions = Settings['webrtc'];
+export type IceServer = NonNullable<WebRtcOptions['iceServers']>[number];
 
 /** This machine's addresses, without the link-local IPv6 ones, which mean nothing to a peer. */
 export function localAddresses(): string[] {

@@ -2,6 +2,8 @@ import { RTCRtpCodecParameters, SessionDescription, useFIR, useNACK, usePLI, use
 import type { VideoCodec } from '../../pipeline/media/live/video-output.ts';
 import { Refusal } from '../refusal.ts';
 
+export const SDP = 'application/sdp';
+
 /** A peer's SDP offer, and the codecs chosen from it. */
 export interface Offer {
   readonly sdp: string;

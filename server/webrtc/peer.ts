@@ -1,8 +1,9 @@
 import { EventEmitter } from 'node:events';
 import { type Connection, parseMessage, type PeerConfig, RTCPeerConnection } from 'werift';
 import { now } from '../../pipeline/live/clock.ts';
+import { isLoopback } from '../access/other-sites.ts';
 import { Refusal } from '../refusal.ts';
-import { isLoopback, localAddresses, type MediaNetwork } from './network.ts';
+import { localAddresses, type MediaNetwork } from './network.ts';
 import type { Offer } from './offer.ts';
 
 const CANDIDATE = /^a=candidate:.*\r?\n/gm;

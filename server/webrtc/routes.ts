@@ -4,11 +4,11 @@ import { refuse } from '../refusal.ts';
 import type { StreamRegistry } from '../streams/registry.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { IceServer, MediaNetwork } from './network.ts';
+import { SDP } from './offer.ts';
 import type { Peer } from './peer.ts';
 import { acceptPublisher } from './publisher.ts';
 import { acceptViewer } from './viewer.ts';
 
-const SDP = 'application/sdp';
 const TRICKLE = 'application/trickle-ice-sdpfrag';
 /** Chromium's offer, with every codec that it has, is under 10 kB. */
 const MAX_SDP_BYTES = 64 * 1024;
@@ -64,9 +64,8 @@ export async function webRtcRoutes(
         leave();
         throw error;
       });
-      peer.once('close', leave);
       sessions.set(id, peer);
-      peer.once('close', () => sessions.delete(id));
+      peer.once('close', leave).once('close', () => sessions.delete(id));
       const answer = await peer.answer(request.socket.localAddress).catch(async (error: unknown) => {
         await peer.close();
         throw error;

@@ -17,7 +17,6 @@ export async function acceptViewer(network: MediaNetwork, stream: Stream, sdp: s
   const playoutDelay = new RTCRtpHeaderExtensionParameters({ uri: PLAYOUT_DELAY_URI });
   const peer = new Peer(network, offer, {
     headerExtensions: { video: [useTransportWideCC(), playoutDelay], audio: [] },
-
     bandwidthEstimator: 'none',
   });
   await peer.accept();

@@ -42,7 +42,7 @@ test.concurrent.each([
   [['--prot', '1'], /unknown option '--prot'/],
   [['--port', 'eighty'], /A port is a number/],
   [['--preset', 'vivid'], /unknown preset "vivid"/],
-  [['<b>=demo'], /a stream name is/],
+  [['<b>=demo'], /the stream name "<b>" must be/],
   [['--ice-server', 'turn://me:secret@'], /^(?!.*secret).*--ice-server takes/],
 ])('serve %j gets one clear line', async (args, message) => {
   writeFileSync(folder.file('notes.mp4'), 'Remember to buy milk.\n');

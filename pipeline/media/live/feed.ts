@@ -1,4 +1,10 @@
-import { AVMEDIA_TYPE_AUDIO, AVMEDIA_TYPE_VIDEO, type AVCodecID } from 'node-av/constants';
+import {
+  AV_CHANNEL_LAYOUT_STEREO,
+  AV_CODEC_ID_OPUS,
+  AVMEDIA_TYPE_AUDIO,
+  AVMEDIA_TYPE_VIDEO,
+  type AVCodecID,
+} from 'node-av/constants';
 import { avGetCodecName, type CodecParameters, FormatContext, type Stream } from 'node-av/lib';
 import type { Cause } from '../../live/protocol.ts';
 import { allocatePacket, type Packet, rational, type Ratio, toTicks } from '../ffmpeg.ts';
@@ -6,6 +12,8 @@ import type { Input } from '../input.ts';
 
 export const VIDEO_TIME_BASE: Ratio = { num: 1, den: 90_000 };
 export const AUDIO_TIME_BASE: Ratio = { num: 1, den: 48_000 };
+/** Sound as WebRTC carries it. */
+export const OPUS_TRACK = { codecId: AV_CODEC_ID_OPUS, sampleRate: 48_000, channelLayout: AV_CHANNEL_LAYOUT_STEREO };
 
 /** One connection to a source. The signal that it was opened with ends any read. */
 export interface Feed extends AsyncDisposable {

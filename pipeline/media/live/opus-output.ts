@@ -1,7 +1,7 @@
 import { AV_CODEC_ID_OPUS } from 'node-av/constants';
-import { AudioConverter } from '../audio-converter.ts';
 import { isKnown, type Packet, toSeconds } from '../ffmpeg.ts';
 import { AUDIO_TIME_BASE, type Tracks } from './feed.ts';
+import { LiveSound } from './live-sound.ts';
 import type { Output, OutputContext } from './output.ts';
 
 export interface AudioChunk {
@@ -11,14 +11,10 @@ export interface AudioChunk {
 }
 
 const OPUS = { name: 'libopus', channels: 2, options: { b: 64_000, compression_level: 5 } } as const;
-/** A longer jump in time, in seconds, is passed on instead of being filled with silence. */
-const LONGEST_GAP = 1;
 
 /** The source's sound as Opus. A source without sound emits nothing. */
 export class OpusOutput implements Output {
-  #tracks?: Tracks;
-  #converter?: AudioConverter;
-  #time = 0;
+  #sound?: LiveSound;
 
   constructor(
     private readonly context: OutputContext<AudioChunk>,
@@ -29,22 +25,14 @@ export class OpusOutput implements Output {
     const track = tracks.of(packet);
     if (track === tracks.video) return;
     if (track.codecpar.codecId === AV_CODEC_ID_OPUS && track.codecpar.channels <= 2) return this.#emit(packet);
-    const time = timeOf(packet);
-    if (tracks !== this.#tracks || (this.#converter && Math.abs(time - this.#time) > LONGEST_GAP)) {
-      this.close();
-      this.#tracks = tracks;
-      // Sound that cannot be decoded is no reason to lose the next connection's.
-      this.#converter = await AudioConverter.open(track, OPUS).catch(
-        (error: Error) => void console.error(`there is no sound: ${error.message}`),
-      );
-    }
-    this.#time = time;
-    for (using converted of (await this.#converter?.convert(packet)) ?? []) this.#emit(converted);
+    if (track !== this.#sound?.track) this.close();
+    this.#sound ??= await LiveSound.open(track, OPUS);
+    for (using converted of await this.#sound.convert(packet)) this.#emit(converted);
   }
 
   close(): void {
-    this.#converter?.[Symbol.dispose]();
-    this.#converter = undefined;
+    this.#sound?.[Symbol.dispose]();
+    this.#sound = undefined;
   }
 
   #emit(packet: Packet): void {

@@ -1,7 +1,7 @@
-import { AV_CHANNEL_LAYOUT_STEREO, AV_CODEC_ID_H264, AV_CODEC_ID_OPUS, AV_CODEC_ID_VP8 } from 'node-av/constants';
+import { AV_CODEC_ID_H264, AV_CODEC_ID_VP8 } from 'node-av/constants';
 import type { PublishedPacket } from '../../live/protocol.ts';
 import { Queue } from '../../loop/queue.ts';
-import { type Feed, makePacket, Tracks } from './feed.ts';
+import { type Feed, makePacket, OPUS_TRACK, Tracks } from './feed.ts';
 
 /** The reader never waits on the decoder, so this fills only between one feed and the next. The oldest is dropped. */
 const MAX_WAITING = 256;
@@ -38,8 +38,7 @@ export class PublishedPackets {
 }
 
 function feed(codecId: (typeof CODECS)['h264'], first: PublishedPacket, rest: Queue<PublishedPacket>): Feed {
-  const opus = { codecId: AV_CODEC_ID_OPUS, sampleRate: 48_000, channelLayout: AV_CHANNEL_LAYOUT_STEREO };
-  const tracks = Tracks.describe({ codecId }, opus);
+  const tracks = Tracks.describe({ codecId }, OPUS_TRACK);
   const held = [first];
   return {
     tracks,

@@ -1,17 +1,11 @@
-import {
-  AV_CHANNEL_LAYOUT_STEREO,
-  AV_CODEC_ID_H264,
-  AV_CODEC_ID_OPUS,
-  AVERROR_HTTP_FORBIDDEN,
-  AVERROR_HTTP_UNAUTHORIZED,
-} from 'node-av/constants';
+import { AV_CODEC_ID_H264, AVERROR_HTTP_FORBIDDEN, AVERROR_HTTP_UNAUTHORIZED } from 'node-av/constants';
 import type { Stream } from 'node-av/lib';
 import { constants } from 'node:os';
 import type { Announcement, RelayChunk, RelayProtocol } from '../../live/relay-protocol.ts';
-import { AudioConverter } from '../audio-converter.ts';
 import { type AvOptions, check, MediaError } from '../ffmpeg.ts';
 import { Output as Muxer } from '../output.ts';
-import { makePacket, Tracks, VIDEO_TIME_BASE } from './feed.ts';
+import { makePacket, OPUS_TRACK, Tracks, VIDEO_TIME_BASE } from './feed.ts';
+import { LiveSound } from './live-sound.ts';
 
 const MUXERS: Record<RelayProtocol, { readonly name: string; readonly options: AvOptions }> = {
   // MediaMTX would cut up packets of the default size again.
@@ -22,11 +16,8 @@ const MUXERS: Record<RelayProtocol, { readonly name: string; readonly options: A
 };
 /** Seconds that the picture waits for sound that has paused. */
 const INTERLEAVE = 0.1;
-/** A longer jump in the sound's time, in seconds, is kept instead of being filled with silence. */
-const LONGEST_GAP = 1;
 /** Seconds before the first picture at which the clock starts, because an AAC encoder's first packet is early. */
 const LEAD_IN = 0.1;
-const OPUS = { codecId: AV_CODEC_ID_OPUS, sampleRate: 48_000, channelLayout: AV_CHANNEL_LAYOUT_STEREO };
 /** The sound is AAC, the one codec that every CDN and recorder takes. */
 const AAC = { name: 'aac', channels: 2, globalHeader: true, options: { b: 128_000, aac_coder: 'fast' } } as const;
 /**
@@ -41,7 +32,7 @@ export class Restream {
   readonly #muxer: Muxer;
   #tracks?: Tracks;
   #video?: Stream;
-  #sound?: { stream: Stream; converter: AudioConverter; time?: number };
+  #sound?: { stream: Stream; converter: LiveSound };
   #origin?: number;
   #started = false;
 
@@ -54,11 +45,11 @@ export class Restream {
 
   async open({ width, height, sound, keyframe }: Announcement): Promise<void> {
     const video = { codecId: AV_CODEC_ID_H264, width, height, extradata: parameterSets(keyframe) };
-    this.#tracks = Tracks.describe(video, sound ? OPUS : undefined);
+    this.#tracks = Tracks.describe(video, sound ? OPUS_TRACK : undefined);
     this.#video = this.#muxer.addCopy(this.#tracks.video);
     if (this.#tracks.audio) {
-      const converter = await AudioConverter.open(this.#tracks.audio, AAC);
-      this.#sound = { converter, stream: this.#muxer.addEncoded(converter.encoder) };
+      const converter = await LiveSound.open(this.#tracks.audio, AAC);
+      this.#sound = { converter, stream: this.#muxer.addEncoded(converter.encoder!) };
     }
     const promptly = { flush_packets: 1, max_interleave_delta: INTERLEAVE * 1e6 };
     await this.#muxer.start({ ...MUXERS[this.protocol].options, ...promptly });
@@ -73,14 +64,8 @@ export class Restream {
     if (track === 'video') return this.#muxer.write(makePacket(video, data, at, key), this.#video!, VIDEO_TIME_BASE);
     const sound = this.#sound;
     if (!sound || at < LEAD_IN) return;
-    if (Math.abs(at - (sound.time ?? at)) > LONGEST_GAP) {
-      const fresh = await AudioConverter.open(audio!, AAC);
-      sound.converter[Symbol.dispose]();
-      sound.converter = fresh;
-    }
-    sound.time = at;
     using opus = makePacket(audio!, data, at, true);
-    const { timeBase } = sound.converter.encoder.context;
+    const { timeBase } = sound.converter.encoder!.context;
     for (const packet of await sound.converter.convert(opus)) await this.#muxer.write(packet, sound.stream, timeBase);
   }
 
