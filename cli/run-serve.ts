@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { pino } from 'pino';
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
 import { isLoopback } from '../server/access/other-sites.ts';
 import { ConfigFile } from '../server/config/config-file.ts';
@@ -7,6 +6,7 @@ import { type Server, startServer } from '../server/server.ts';
 import { localAddresses } from '../server/webrtc/network.ts';
 import { type ChainOptions, DEFAULT_CONFIG } from './chain-options.ts';
 import { nameSources } from './name-sources.ts';
+import { serveLog } from './serve-log.ts';
 import { type ServiceFlags, serviceSettings } from './service-options.ts';
 import { type WebRtcFlags, webRtcOptions } from './webrtc-options.ts';
 
@@ -21,15 +21,7 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
   const defaults = { preset, set, record, publish, alwaysOn, rtspTransport, stallSeconds };
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
-  const log = pino(
-    {
-      level: options.logLevel ?? config.initial.logLevel ?? (process.stderr.isTTY ? 'warn' : 'info'),
-      base: undefined,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
-    },
-    process.stderr,
-  );
+  const log = serveLog(options.logLevel ?? config.initial.logLevel);
   const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal).then(() => signal)));
   await using server = await startServer({
     ...serviceSettings(options),
@@ -60,8 +52,8 @@ function welcome({ url, generatedToken, streams, service }: Server): string[] {
       .slice(0, 1)
       .map(({ status }) => `engine: ${status.engine}`),
     ...streams.list().map(({ name, settings }) => {
-      const whip = settings.source.kind === 'whip' ? `, publish to ${url}/whip/${name}` : '';
-      return `stream ${name}: ${url}/whep/${name}${whip}`;
+      const whip = settings.source.kind === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
+      return `stream ${name}: WHEP at ${url}/whep/${name}${whip}`;
     }),
     `open ${page(url)}`,
     ...others.map((other) => `  or ${page(other)}`),

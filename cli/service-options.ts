@@ -24,10 +24,7 @@ export function parseSeconds(text: string): number {
 /** The options for access, recording and logs. They have no defaults here, which would override the config file. */
 export function addServiceOptions(command: Command): Command {
   const record = new Option('--record <what>', 'record the streams');
-  const logLevel = new Option(
-    '--log-level <level>',
-    'JSON lines on standard error (default: info; warn on a terminal)',
-  );
+  const logLevel = new Option('--log-level <level>', 'how much to log on standard error (default: info)');
   return command
     .option('--host <address>', 'the address to listen on; any but loopback needs a token (default: 127.0.0.1)')
     .option('--port <number>', 'the HTTP port (default: 8080)', parsePort)

@@ -80,7 +80,7 @@ export const settingsSchema = z.strictObject({
   tls: z.strictObject({ cert: text, key: text }).optional().describe('PEM files, to serve HTTPS.'),
   webrtc: webrtcSchema.prefault({}),
   engine: z.enum(ENGINE_CHOICES).default('auto'),
-  logLevel: z.enum(LOG_LEVELS).optional().describe('Default: warn on a terminal, and otherwise info.'),
+  logLevel: z.enum(LOG_LEVELS).optional().describe('Default: info.'),
   token: tokenSchema.optional().describe('The admin token.'),
   tokens: z
     .array(

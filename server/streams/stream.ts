@@ -63,7 +63,7 @@ export class Stream extends EventEmitter<Events> {
   /** Set from a crash until the next process reports. */
   #crash?: Cause;
   #restart?: NodeJS.Timeout;
-  #logged = '';
+  #logged = 'connecting';
 
   /** Nothing runs until `start`. */
   constructor(
@@ -199,7 +199,8 @@ export class Stream extends EventEmitter<Events> {
 
   #announce(): void {
     const { status } = this;
-    const line = status.cause ? `${status.state}: ${status.cause.message}` : status.state;
+    const detail = status.cause?.message ?? (status.state === 'idle' && 'the source works, and nobody is watching');
+    const line = detail ? `${status.state}: ${detail}` : status.state;
     if (line !== this.#logged) this.#log[status.cause ? 'warn' : 'info'](line);
     this.#logged = line;
     this.emit('status', status);

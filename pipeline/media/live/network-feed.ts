@@ -1,4 +1,5 @@
 import {
+  AVERROR_HTTP_BAD_REQUEST,
   AVERROR_HTTP_FORBIDDEN,
   AVERROR_HTTP_NOT_FOUND,
   AVERROR_HTTP_UNAUTHORIZED,
@@ -28,6 +29,8 @@ const CAUSES: readonly [codes: readonly number[], ...ConstructorParameters<typeo
   [[-EIO, -ECONNRESET], 'unreachable', 'the host was not found, or it broke off the connection'],
   [[AVERROR_HTTP_UNAUTHORIZED, AVERROR_HTTP_FORBIDDEN], 'wrong-password', 'the user name or password is wrong'],
   [[AVERROR_HTTP_NOT_FOUND], 'not-found', 'the host has no stream at that path'],
+  // MediaMTX's answer for a path that it has no settings for.
+  [[AVERROR_HTTP_BAD_REQUEST], 'not-found', 'the host turned the request down: check the path'],
   [[AVERROR_INVALIDDATA], 'no-video', 'what the host sends is not video'],
 ];
 
