@@ -17,7 +17,15 @@ import { type Declarations, DeclaredStreams } from './config/declared-streams.ts
 import { atField, FieldError } from './config/field-error.ts';
 import { literal, streamEdits } from './config/save-stream.ts';
 import type { Config } from './config/schema.ts';
-import { type Places, planChain, planStream, type StreamEntry, withFallback } from './config/stream-entry.ts';
+import {
+  choosesChain,
+  type Places,
+  planChain,
+  planSource,
+  planStream,
+  type StreamEntry,
+  withFallback,
+} from './config/stream-entry.ts';
 import { Jobs } from './jobs/jobs.ts';
 import { Publications } from './publish/publications.ts';
 import { Recorders } from './recording/recorders.ts';
@@ -126,20 +134,24 @@ export class Service extends EventEmitter<{ presets: [] }> {
     return planChain(unambiguous(choice), this.config.presets, this.#places());
   }
 
-  /** Changes a stream's chain for a caller over the network. `set` alone changes the chain that it has. */
-  async tune(name: string, choice: ChainChoice): Promise<Stream> {
+  /** Changes a stream's chain, its source or both, for a caller over the network. `set` alone changes the chain it has. */
+  async tune(name: string, { source, ...choice }: ChainChoice & { readonly source?: string }): Promise<Stream> {
     const stream = this.stream(name);
     const base = (choice.preset ?? choice.chain) ? {} : { chain: stream.settings.chain };
-    const { chain, preset } = await this.chooseChain({ ...choice, ...base });
-    await stream.setChain(chain, preset);
-    return stream;
+    const chosen = choosesChain(choice) ? await this.chooseChain({ ...choice, ...base }) : undefined;
+    if (source === undefined) {
+      const { chain, preset } = chosen ?? refuse(400, 'give a source, a preset, a chain or set');
+      await stream.setChain(chain, preset);
+      return stream;
+    }
+    await checkRemoteSource(source);
+    const planned = await atField(['source'], () => planSource(source, this.#places()));
+    return this.streams.set(name, { ...stream.settings, ...chosen, source: planned });
   }
 
   /** Adds or replaces a stream for a caller over the network. Recording and publishing go on unless it names them. */
   async put(name: string, entry: StreamEntry & { readonly source: string }): Promise<Stream> {
-    if (['ffmpeg', 'device'].includes((await atField(['source'], () => parseSource(entry.source))).kind)) {
-      refuse(403, 'ffmpeg: sources and devices come only from the command line or the config file');
-    }
+    await checkRemoteSource(entry.source);
     const { tuning, presets, limits } = this.config;
     const full = withFallback(unambiguous(entry), Object.hasOwn(tuning, name) ? tuning[name] : undefined);
     const { settings, publish } = await planStream(full, presets, this.#places());
@@ -242,6 +254,12 @@ export class Service extends EventEmitter<{ presets: [] }> {
     }
     this.emit('presets');
   }
+}
+
+async function checkRemoteSource(source: string): Promise<void> {
+  const { kind } = await atField(['source'], () => parseSource(source));
+  if (kind === 'ffmpeg' || kind === 'device')
+    refuse(403, 'ffmpeg: sources and devices come only from the command line or the config file');
 }
 
 /** A chain is not the preset that is sent along with it, and must not be saved or shown as that. */

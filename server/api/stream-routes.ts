@@ -1,8 +1,6 @@
 import { z } from 'zod';
 import { may } from '../access/rights.ts';
 import { nameSchema, publishSchema, streamEntrySchema } from '../config/schema.ts';
-import { choosesChain } from '../config/stream-entry.ts';
-import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { type Api, flag, streamParams as params } from './app.ts';
 import {
@@ -51,13 +49,11 @@ export function streamRoutes(app: Api, service: Service): void {
     },
   );
 
+  const changes = chainChoiceSchema.extend({ source: streamEntrySchema.shape.source.optional() });
   app.patch(
     url,
-    { schema: { summary: "Change a stream's chain from the next frame", params, body: chainChoiceSchema, response } },
-    async (request) => {
-      if (!choosesChain(request.body)) refuse(400, 'give a preset, a chain or set');
-      return service.describe(await service.tune(request.params.name, request.body));
-    },
+    { schema: { summary: "Change a stream's chain or source, and keep the rest", params, body: changes, response } },
+    async (request) => service.describe(await service.tune(request.params.name, request.body)),
   );
 
   const body = z.strictObject({ publish: publishSchema });

@@ -72,7 +72,7 @@ export async function planStream(entry: StreamEntry, presets: Config['presets'],
   return { record, publish, settings: { ...rest, ...chain, source } };
 }
 
-function planSource(given: string | Source, places: Places): Source {
+export function planSource(given: string | Source, places: Places): Source {
   let source = typeof given === 'string' ? parseSource(given) : given;
   if (source.kind === 'file' && typeof given === 'string') source = { kind: 'file', path: places.source(given) };
   // The error for a missing file would repeat the password of a mistyped URL.

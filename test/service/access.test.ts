@@ -136,6 +136,7 @@ describe('on every address', () => {
       ' device:0',
     ]) {
       expect(await server.status('PUT', '/api/streams/x', { source }), source).toBe(403);
+      expect(await server.status('PATCH', '/api/streams/phone', { source }), source).toBe(403);
     }
     const outside = [{ stage: 'lut', file: folder.file('out.cube') }];
     for (const [method, path, body] of [
