@@ -32,6 +32,12 @@ const LOGINS = [LIKELY_HOST, HOST].flatMap((host) =>
   ['[^/]*', '.*?'].map((login) => new RegExp(`^(${login})@(${host}.*)$`, 'iu')),
 );
 
+/** ffmpeg's input options that take a password, a key or a token. */
+const SECRET_OPTION =
+  /^-(headers|cookies|passphrase|password|\w+-password|(crypto|(cenc_)?decryption_|audible_)?keys?|activation_bytes|srtp_in_params|(srt_)?streamid|rtmp_(conn|playpath))$/;
+/** A login, or a secret by its name in a path or a query. */
+const SECRET_URL = /:\/\/([^/:@]*:.*@|.*(pass(word|wd|phrase)?|pwd|key|token|secret|auth|sig(nature)?|streamid)=)/is;
+
 /** Reads a source as people type it. Throws an `InputError` that does not repeat a password. */
 export function parseSource(typed: string): Source {
   const text = typed.trim();
@@ -78,7 +84,13 @@ function ffmpegArguments(line: string): string[] {
   if (!args.slice(0, -1).includes('-i')) {
     throw new InputError('an ffmpeg: source needs an input, as in "ffmpeg:-f v4l2 -i /dev/video0"');
   }
-  return args;
+  const secret = args.findIndex((arg) => SECRET_OPTION.test(arg) || SECRET_URL.test(arg));
+  if (secret < 0) return args;
+  const where = SECRET_OPTION.test(args[secret]) ? args[secret] : 'a URL';
+  throw new InputError(
+    `every user of this machine could read the secret of ${where} in ffmpeg's command line: ` +
+      'make the URL itself the source, or put it and its options in an ffconcat file',
+  );
 }
 
 /** The source without its secrets, for logs and status. */

@@ -79,10 +79,5 @@ export function planSource(given: string | Source, places: Places): Source {
   if (source.kind === 'file' && /:.*@|\?.*=/.test(source.path.slice(2)) && !existsSync(source.path)) {
     throw new InputError('it is neither a file nor a URL such as rtsp://user:password@host/path');
   }
-  if (source.kind === 'ffmpeg' && source.args.some((arg) => /:\/\/[^/:@]*:.*@/.test(arg))) {
-    throw new InputError(
-      "every user of this machine could read the password in ffmpeg's command line: make the URL itself the source",
-    );
-  }
   return source;
 }

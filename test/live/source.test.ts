@@ -36,20 +36,24 @@ test.each([
     `rtsps://me:a#b@cam#fingerprint=${'AB:'.repeat(31)}AB`,
     { urls: ['rtsps://me:a%23b@cam'], fingerprint: 'ab'.repeat(32) },
   ],
+  ['ffmpeg:-i udp://@:5000?fifo_size=9 -force_key_frames 1', { kind: 'ffmpeg' }],
   ['udp://@:5000', { urls: ['udp://@:5000'] }],
   [`ffmpeg:-f dshow -i video="My Cam" -vf 'a, b'`, { args: ['-f', 'dshow', '-i', 'video=My Cam', '-vf', 'a, b'] }],
 ])('%s is understood', (typed, source) => expect(parseSource(typed)).toMatchObject(source));
 
 test.each([
   ['', 'empty'],
-  ['ftp://me:secret@host/a', 'ftp:// sources are not supported'],
-  ['rtsp://me:secret@', 'no valid host'],
-  ['rtsps://me:secret@cam/#fingerprint=abcd', '64 hex digits'],
-  [`rtsp://me:secret@cam/#fingerprint=${'ab'.repeat(32)}`, 'only with rtsps://'],
+  ['ftp://me:hunter2@host/a', 'ftp:// sources are not supported'],
+  ['rtsp://me:hunter2@', 'no valid host'],
+  ['rtsps://me:hunter2@cam/#fingerprint=abcd', '64 hex digits'],
+  [`rtsp://me:hunter2@cam/#fingerprint=${'ab'.repeat(32)}`, 'only with rtsps://'],
+  ['ffmpeg:-headers "Authorization: hunter2" -i http://cam/a', '-headers in ffmpeg'],
+  ['ffmpeg:-i http://cam/a?user=me&pwd=hunter2', 'a URL in ffmpeg'],
+  ['ffmpeg:-i srt://cam:9000?passphrase=hunter2', 'a URL in ffmpeg'],
   ['ffmpeg:-f v4l2', 'needs an input'],
 ])('"%s" is refused', (typed, reason) => {
   expect(() => parseSource(typed)).toThrow(reason);
-  expect(() => parseSource(typed)).not.toThrow('secret');
+  expect(() => parseSource(typed)).not.toThrow('hunter2');
 });
 
 test('streams are named by the user, by the stem of their file, or by their kind', () => {

@@ -131,10 +131,14 @@ describe.concurrent('direct', () => {
       codec: 'rawvideo',
     }));
 
-  test("an ffmpeg: source's failure is explained without its password", async () => {
-    const { message } = await causeOf(`ffmpeg:-i "rtsp://me:hunter 2@127.0.0.1:${await freePort()}/"`);
+  test("an ffmpeg: source's failure is explained without its URL", async () => {
+    const { message } = await causeOf(`ffmpeg:-i http://127.0.0.1:${await freePort()}/hunter2`);
     expect(message).toContain('Connection refused');
     expect(message).not.toContain('hunter');
+  });
+
+  test('an ffmpeg: source with nothing but sound is named as that', async () => {
+    expect(await causeOf(`ffmpeg:${TONE.join(' ')}`)).toMatchObject({ message: 'it has only audio and no video' });
   });
 
   test('a camera that is not plugged in is named', async () => {

@@ -140,7 +140,7 @@ test.each([
     { config: 'version: 1\nstreams:\n  a:\n    source: me:hunter2@host/1' },
     /^error: .*yaml:4: streams.a.source: it is neither/,
   ],
-  [{ args: ['ffmpeg:-i rtsp://me:hunter2@127.0.0.1/1'] }, /^error: every user of this machine could read the password/],
+  [{ args: ['ffmpeg:-i rtsp://me:hunter2@127.0.0.1/1'] }, /^error: every user of this machine could read the secret/],
 ])('%j stops the start with one line', async (options, message) => {
   using folder = await folderWithClip();
   await using server = launchIn(folder, options);

@@ -18,7 +18,7 @@ export async function openFfmpegFeed(args: readonly string[], signal: AbortSigna
   const ended = new Promise<SourceError | undefined>((resolve) => {
     command.on('end', () => resolve(undefined));
     command.on('error', (error, _stdout, stderr) => {
-      resolve(new SourceError('failed', explain(error, stderr ?? '', args)));
+      resolve(new SourceError('failed', explain(error, stderr ?? '')));
       output.end();
     });
   });
@@ -32,7 +32,10 @@ export async function openFfmpegFeed(args: readonly string[], signal: AbortSigna
     return new DemuxedFeed(await openStream(output, signal), signal, { paced, onClose: async () => stop() });
   } catch (error) {
     signal.throwIfAborted();
-    throw (await ended) ?? error;
+    // An ffmpeg that has stopped knows why. One that still runs is sending something other than video.
+    if (output.writableEnded) throw (await ended) ?? error;
+    stop();
+    throw error;
   }
 }
 
@@ -44,17 +47,10 @@ function isLive(args: readonly string[]): boolean {
   return /^(\w+:\/\/|\/dev\/)/.test(args[at + 1]) && !/\.(m3u8|mp4)\b/.test(args[at + 1]);
 }
 
-/** ffmpeg's last words, without any URL or option value that could hold a password. */
-function explain(error: Error, stderr: string, args: readonly string[]): string {
+/** ffmpeg's last words, without any URL, whose path may be a secret. */
+function explain(error: Error, stderr: string): string {
   if (/Cannot find ffmpeg|ENOENT/.test(error.message) && !stderr)
     return 'ffmpeg is not installed: put it on the path, or set FFMPEG_PATH';
-  const secrets = args.filter(
-    (arg, index) => arg.includes('://') || /pass|key|token|header|cookie/i.test(args[index - 1] ?? ''),
-  );
-  const line = secrets
-    .reduce((text, secret) => text.replaceAll(secret, '***'), stderr)
-    .trim()
-    .split('\n')
-    .at(-1);
+  const line = stderr.trim().split('\n').at(-1);
   return `ffmpeg failed: ${line?.replaceAll(/\w+:\/\/\S+/g, '***') || 'it gave no reason'}`;
 }
