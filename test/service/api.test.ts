@@ -77,6 +77,9 @@ test('streams are added, replaced and removed', async () => {
   expect(await server.status('PUT', path, { source: 'clip.mp4', preset: 'classic' })).toBe(201);
   expect(await server.status('PUT', path, { source: 'clip.mp4', preset: 'none' })).toBe(200);
   expect(await server.get(path)).toMatchObject({ name: 'Küche', preset: 'none' });
+  await server.json('PUT', path, { source: 'whip', preset: 'none', alwaysOn: true });
+  expect(await server.json('PATCH', path, { source: 'clip.mp4' })).toMatchObject({ preset: 'none' });
+  await server.waitFor(path, ({ state }) => state === 'live');
   const watching = await server.call('GET', `${path}/mjpeg`);
   expect(await server.status('DELETE', path, '', { 'content-type': 'application/json' })).toBe(204);
   await expect(watching.arrayBuffer()).rejects.toThrow();
@@ -95,7 +98,7 @@ test.each([
   ['PUT', '%3Cb%3E', { source: 'whip' }, '400 name: must be 1 to 64 letters'],
   ['PUT', '%E0%A4', { source: 'whip' }, '400 the URL is malformed'],
   ['PATCH', 'cam', { chain: [{ stage: 'gain', factor: 'x' }] }, '400 chain[0].factor: must be a number from'],
-  ['PATCH', 'cam', {}, '400 give a preset'],
+  ['PATCH', 'cam', {}, '400 give a source, a preset'],
   ['PATCH', 'x', { preset: 'auto' }, '404 there is no such stream'],
 ])('bad request %#: %s %s', async (method, name, body, message) => {
   expect(await server.refusal(method, `/api/streams/${name}`, body)).toContain(message);
