@@ -3,14 +3,14 @@ import { z } from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { ENGINE_CHOICES } from '../../pipeline/engines/engine.ts';
-import { STREAM_NAME } from '../streams/registry.ts';
+import { NAME_RULE, STREAM_NAME } from '../streams/registry.ts';
 
 export const CONFIG_VERSION = 1;
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 
 export const nameSchema = z
   .string()
-  .regex(STREAM_NAME, 'must be 1 to 64 letters, digits, "_", "-" or ".", and start with no "-" or "."')
+  .regex(STREAM_NAME, NAME_RULE)
   .refine((name) => name !== '__proto__', 'is reserved');
 
 export const presetNameSchema = nameSchema.refine(
@@ -46,7 +46,6 @@ export const streamEntrySchema = z.strictObject({
   publish: publishSchema.optional(),
   alwaysOn: z.boolean().optional().describe('Keep enhancing while nobody watches.'),
   rtspTransport: z.enum(['tcp', 'udp']).optional().describe('Default: tcp.'),
-  caFile: text.optional().describe("A PEM file that a TLS source's certificate must chain to."),
   stallSeconds: z.number().positive().optional().describe('Reconnect after this long without video. Default: 4.'),
 });
 
@@ -81,7 +80,7 @@ export const settingsSchema = z.strictObject({
   tls: z.strictObject({ cert: text, key: text }).optional().describe('PEM files, to serve HTTPS.'),
   webrtc: webrtcSchema.prefault({}),
   engine: z.enum(ENGINE_CHOICES).default('auto'),
-  logLevel: z.enum(LOG_LEVELS).optional().describe('Default: warn on a terminal, and otherwise info.'),
+  logLevel: z.enum(LOG_LEVELS).optional().describe('Default: info.'),
   token: tokenSchema.optional().describe('The admin token.'),
   tokens: z
     .array(
