@@ -1,12 +1,12 @@
 import { useSignal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Link, Saved, StreamInfo } from '../../server/api/schemas.ts';
+import type { Link, Saved } from '../../server/api/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { api, call } from '../connection/api.ts';
 import { catalogue, presets, session, streamNamed } from '../connection/channel.ts';
 import { Copyable } from '../ui/copyable.tsx';
-import { Dialog } from '../ui/dialog.tsx';
+import { Dialog, type Fields } from '../ui/dialog.tsx';
 import { sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { Segments } from '../ui/segments.tsx';
@@ -47,7 +47,7 @@ function SourceField(): JSX.Element {
 
 export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
   const preset = useSignal(catalogue.value!.defaultPreset);
-  async function run({ name: typed, source, keep }: Readonly<Record<string, string>>): Promise<void> {
+  async function run({ name: typed, source, keep }: Fields): Promise<void> {
     const name = typed.trim().replaceAll(/\s+/g, '-');
     if (/^\.*$/.test(name)) throw new Error('a name needs a letter or a digit');
     if (streamNamed(name)) throw new Error(`there is already a camera named ${name}`);
@@ -81,24 +81,19 @@ export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
   );
 }
 
-/** Mends a mistyped address or password, and keeps the tuning. */
-export function ChangeSource({
-  stream,
-  onClose,
-}: Pick<Props, 'onClose'> & { readonly stream: StreamInfo }): JSX.Element {
-  const { name, preset, chain, recording } = stream;
-  const run = ({ source }: Readonly<Record<string, string>>): Promise<Response> =>
-    call('PUT', streamPath(name), { source, record: recording.mode, ...(preset ? { preset } : { chain }) });
+/** Mends a mistyped address or password, and keeps every other setting. */
+export function ChangeSource({ name, onClose }: Props): JSX.Element {
+  const run = ({ source }: Fields): Promise<Response> => call('PATCH', streamPath(name), { source });
   return (
     <Dialog title={`Change the source of ${name}`} action={{ label: 'Change', run }} onClose={onClose}>
       <SourceField />
+      <p class="hint">If the camera comes from the config file or the command line, mend it there too.</p>
     </Dialog>
   );
 }
 
 export function RemoveCamera({ name, onClose }: Props): JSX.Element {
-  const run = ({ forget }: Readonly<Record<string, string>>): Promise<Response> =>
-    call('DELETE', streamPath(name, forget ? '?save=true' : ''));
+  const run = ({ forget }: Fields): Promise<Response> => call('DELETE', streamPath(name, forget ? '?save=true' : ''));
   return (
     <Dialog title={`Remove ${name}?`} action={{ label: 'Remove', danger: true, run }} onClose={onClose}>
       <p class="hint">Its viewers are cut off. Its recordings are kept.</p>

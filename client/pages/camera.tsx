@@ -96,7 +96,7 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
       {showScopes && <Scopes stream={stream} feed={playback.shown.value} />}
       {isAdmin && <LiveTuning stream={stream} />}
       {dialog.value === 'share' && <ShareCamera name={name} onClose={close} />}
-      {dialog.value === 'source' && <ChangeSource stream={stream} onClose={close} />}
+      {dialog.value === 'source' && <ChangeSource name={name} onClose={close} />}
     </main>
   );
 }

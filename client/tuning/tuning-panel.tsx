@@ -9,7 +9,7 @@ import { api, call } from '../connection/api.ts';
 import { ask, presets, session } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
 import { Copyable } from '../ui/copyable.tsx';
-import { Dialog } from '../ui/dialog.tsx';
+import { Dialog, type Fields } from '../ui/dialog.tsx';
 import { Segments } from '../ui/segments.tsx';
 import { report, toast } from '../ui/toast.tsx';
 import { ChainEditor } from './chain-editor.tsx';
@@ -38,9 +38,10 @@ export function TuningPanel({ tuning: { chain, preset }, children, onChange }: P
   const isOwn = origin && !origin.builtIn;
   const { canSave } = session.value!;
 
-  async function save({ name }: Readonly<Record<string, string>>): Promise<void> {
-    const { file } = await api<Saved>('PUT', presetPath(name.trim()), { chain });
-    onChange({ chain, preset: name.trim() });
+  async function save(fields: Fields): Promise<void> {
+    const name = fields.name.trim();
+    const { file } = await api<Saved>('PUT', presetPath(name), { chain });
+    onChange({ chain, preset: name });
     toast(`Saved ${name} in ${file}`);
   }
 

@@ -13,7 +13,7 @@ interface Props {
   onClose(): void;
 }
 
-type Fields = Readonly<Record<string, string>>;
+export type Fields = Readonly<Record<string, string>>;
 
 /** A modal form, open for as long as it is rendered. */
 export function Dialog({ title, children, action, onClose }: Props): JSX.Element {
