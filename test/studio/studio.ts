@@ -116,7 +116,7 @@ export function untilLevel(page: Page, level: number, selector = 'video') {
 }
 
 /** The grey levels on the screen at these places of an element, each given in shares of its width and height. */
-export async function onScreen(element: Locator, ...places: [number, number][]) {
+async function onScreen(element: Locator, ...places: [number, number][]) {
   const png = await element.page().screenshot({ clip: (await element.boundingBox())! });
   return element.page().evaluate(
     async ([base64, wanted]) => {
