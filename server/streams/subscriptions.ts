@@ -4,7 +4,8 @@ import type { OutputData, OutputSpec } from '../../pipeline/media/live/outputs.t
 export interface Subscription extends Disposable {
   /** The output coalesces and rate-limits requests. */
   requestKeyframe(): void;
-  close(): void;
+  /** `atOnce`: if this is the last subscriber, the output does not linger. */
+  close(atOnce?: boolean): void;
 }
 
 export interface Subscriber<Spec extends OutputSpec = OutputSpec> {
@@ -34,12 +35,15 @@ export class Subscriptions {
     const output = this.#outputs.get(id) ?? this.#open(id, spec);
     clearTimeout(output.linger);
     output.subscribers.add(subscriber);
-    const close = (): void => {
+    const close = (atOnce = false): void => {
       if (!output.subscribers.delete(subscriber) || output.subscribers.size > 0) return;
-      output.linger = setTimeout(() => {
-        this.#outputs.delete(id);
-        this.send({ type: 'close', id });
-      }, lingerMs);
+      output.linger = setTimeout(
+        () => {
+          this.#outputs.delete(id);
+          this.send({ type: 'close', id });
+        },
+        atOnce ? 0 : lingerMs,
+      );
     };
     return { requestKeyframe: () => this.send({ type: 'keyframe', id }), close, [Symbol.dispose]: close };
   }

@@ -29,7 +29,10 @@ export interface VideoFeedOptions {
   onEnd(): void;
 }
 
-/** Sends a viewer the rendition that suits its link, and moves between renditions on keyframes. */
+/**
+ * Sends a viewer the rendition that suits its link, and moves between renditions on keyframes. One that it leaves stops
+ * at once: a busy machine looks like a full link, and must not be given two encodes for one.
+ */
 export class VideoFeed {
   readonly #track: TrackSender;
   readonly #chooser = new RungChooser(() => this.#bitrates(), now);
@@ -94,14 +97,14 @@ export class VideoFeed {
     if (this.#closed || rung === (this.#next ?? this.#current)?.rung) return;
     // On the way down, each further frame of the old rendition would only lengthen the queue.
     if (this.#current && rung >= this.#current.rung) {
-      this.#current.subscription.close();
+      this.#current.subscription.close(true);
       this.#current = undefined;
     }
     this.#prepare(rung).requestKeyframe();
   }
 
   #prepare(rung: number): Subscription {
-    this.#next?.subscription.close();
+    this.#next?.subscription.close(true);
     const { kind, codec, onEnd } = this.options;
     const onData = (chunk: VideoChunk): void => this.#receive(subscription, chunk);
     const subscription = this.stream.subscribe({ kind, codec, rung }, { onData, onEnd });
@@ -114,7 +117,7 @@ export class VideoFeed {
     if (needed && now() - chunk.madeAt > MAX_WAIT) return this.#shed(from);
     const takesOver = this.#started && chunk.key && from === this.#next?.subscription;
     if (takesOver) {
-      this.#current?.subscription.close();
+      this.#current?.subscription.close(true);
       [this.#current, this.#next] = [this.#next, undefined];
     }
     if (from !== this.#current?.subscription) return;
@@ -128,7 +131,7 @@ export class VideoFeed {
   #shed(from: Subscription): void {
     if (from !== this.#current?.subscription) return from.requestKeyframe();
     this.#chooser.observeOverload();
-    from.close();
+    from.close(true);
     this.#current = undefined;
     this.#prepare(this.#chooser.rung).requestKeyframe();
   }
