@@ -12,6 +12,7 @@ streams:
     record: both # off (the default), enhanced, original or both
 
   yard:
+    # An rtsps:// camera that signs its own certificate needs #fingerprint=... at the end, as its error shows.
     source: rtsp://192.0.2.11/stream1
     preset: foggy
     set: [unsharp.amount=0.8] # changes to the preset, as with --set

@@ -13,7 +13,7 @@ import { parseFields } from '../config/field-error.ts';
 import { Refusal, refuse } from '../refusal.ts';
 
 /** A chain of 24 stages with every parameter is under 10 kB. */
-export const MAX_BODY_BYTES = 64 * 1024;
+const MAX_BODY_BYTES = 64 * 1024;
 
 interface Schemas extends FastifyTypeProvider {
   validator: this['schema'] extends z.ZodType ? z.output<this['schema']> : unknown;

@@ -106,7 +106,6 @@ export const segmentSchema = z.object({
 export type Segment = z.infer<typeof segmentSchema>;
 
 export const jobRequestSchema = chainChoiceSchema.extend(jobOptionsSchema.omit({ overwrite: true, fps: true }).shape);
-export type JobRequest = z.infer<typeof jobRequestSchema>;
 
 export const previewRequestSchema = chainChoiceSchema.extend({
   time: z.number().min(0).max(1e7).default(0).describe('Seconds into a video.'),

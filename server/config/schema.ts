@@ -6,19 +6,15 @@ import { ENGINE_CHOICES } from '../../pipeline/engines/engine.ts';
 import { NAME_RULE, STREAM_NAME } from '../streams/registry.ts';
 
 export const CONFIG_VERSION = 1;
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 
 export const nameSchema = z
   .string()
   .regex(STREAM_NAME, NAME_RULE)
   .refine((name) => name !== '__proto__', 'is reserved');
 
-export const presetNameSchema = nameSchema.refine(
-  (name) => !Object.hasOwn(PRESETS, name),
-  'is the name of a built-in preset',
-);
+const presetNameSchema = nameSchema.refine((name) => !Object.hasOwn(PRESETS, name), 'is the name of a built-in preset');
 
-export const tokenSchema = z.string().regex(/^[!-~]{1,512}$/, 'must be 1 to 512 ASCII characters, without spaces');
+const tokenSchema = z.string().regex(/^[!-~]{1,512}$/, 'must be 1 to 512 ASCII characters, without spaces');
 
 const webUrl = z.url({ protocol: /^https?$/, error: 'must be a URL that starts with http:// or https://' });
 const text = z.string().min(1, 'must not be empty');
@@ -73,14 +69,14 @@ const webrtcSchema = z.strictObject({
 });
 
 /** What both the config file and the command line can set. */
-export const settingsSchema = z.strictObject({
+const settingsSchema = z.strictObject({
   host: text.default('127.0.0.1').describe('The address to listen on. Any but loopback needs a token.'),
   port: port.default(8080),
   publicUrl: webUrl.optional().describe('Where a reverse proxy serves the page. Its path is the prefix.'),
   tls: z.strictObject({ cert: text, key: text }).optional().describe('PEM files, to serve HTTPS.'),
   webrtc: webrtcSchema.prefault({}),
   engine: z.enum(ENGINE_CHOICES).default('auto'),
-  logLevel: z.enum(LOG_LEVELS).optional().describe('Default: info.'),
+  logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional().describe('Default: info.'),
   token: tokenSchema.optional().describe('The admin token.'),
   tokens: z
     .array(
