@@ -39,6 +39,8 @@ export class GpuProgram implements Program {
   private readonly stampsBytes: number;
   private stamps?: GPUQuerySet;
   private nap = 0;
+  /** Finished frames that have not been released. */
+  private held = 0;
   /** Settles when the latest frame has been submitted. */
   private submitted: Promise<unknown> = Promise.resolve();
 
@@ -59,7 +61,7 @@ export class GpuProgram implements Program {
     }
     this.values = this.buffer(layout.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
     this.scratch = this.buffer(layout.scratchBytes, Usage.STORAGE | Usage.COPY_DST);
-    this.totals = this.buffer(layout.totalWords * 4, Usage.STORAGE);
+    this.totals = this.buffer(layout.totalWords * 4, Usage.STORAGE | Usage.COPY_DST);
   }
 
   get bytes(): number {
@@ -103,6 +105,7 @@ export class GpuProgram implements Program {
     slot.upload.unmap();
     const encoder = this.device.createCommandEncoder();
     encoder.copyBufferToBuffer(slot.upload, 0, slot.input, 0, uploadBytes);
+    encoder.clearBuffer(this.totals);
     const querySet =
       timed && (this.stamps ??= this.device.createQuerySet({ type: 'timestamp', count: this.kernels.length * 2 }));
     passes.forEach((kernels, index) => {
@@ -122,10 +125,13 @@ export class GpuProgram implements Program {
     this.device.queue.submit([encoder.finish()]);
   }
 
-  /** Dawn polls on a whole core while a mapping is pending, so sleep through most of a slow GPU's time first. */
+  /**
+   * Dawn polls on a whole core while a mapping is pending. So sleep through most of a slow GPU's time first, and all of
+   * a fast one's while the caller is still busy with an earlier frame.
+   */
   private async mapped({ upload, download }: Slot): Promise<void> {
     const started = performance.now();
-    if (this.nap >= 1) await sleep(this.nap);
+    if (this.nap >= 1 || this.held > 0) await sleep(Math.max(this.nap, 1));
     await Promise.all([download.mapAsync(MapMode.READ), upload.mapAsync(MapMode.WRITE)]);
     this.nap = Math.min(performance.now() - started - WAKE_EARLY, Math.max(this.nap, 0) + 1);
   }
@@ -154,7 +160,9 @@ export class GpuProgram implements Program {
     await this.mapped(slot);
 
     const data = new Uint8Array(slot.download.getMappedRange());
+    this.held++;
     const release = (): void => {
+      this.held--;
       slot.download.unmap();
       this.spareSlots.push(slot);
     };
