@@ -23,6 +23,7 @@ import { cpuSeconds, megabytes, withDescendants } from './live/usage.ts';
 const VIEWERS_A_PROCESS = 8;
 /** A stream holds if its viewer gets this share of the frames. */
 const HOLDS = 0.97;
+const TICKS_A_MS = 90;
 const WARM_UP_MS = 4000;
 /** Seconds that any one wait may take. */
 const PATIENCE = 20;
@@ -39,10 +40,20 @@ const { values, positionals } = parseArgs({
   },
 });
 
-/** In a child: watches the endpoints, and answers each message with every viewer's count of frames. */
+/** In a child: watches the endpoints, and answers each message with what every viewer has seen. */
 async function view(endpoints: string[]) {
   const viewers = await Promise.all(endpoints.map((url) => whepClient(url)));
-  process.on('message', () => process.send!(viewers.map(({ counts }) => counts.frames)));
+  process.on('message', () => {
+    // RTP time is the machine's monotonic clock at the frame's turn.
+    const ticks = Number(process.hrtime.bigint()) * 1e-6 * TICKS_A_MS;
+    const seen = viewers.map(({ counts: { frames, longestGap, timestamp } }) => ({
+      frames,
+      gap: longestGap / TICKS_A_MS,
+      age: ((ticks - timestamp) | 0) / TICKS_A_MS,
+    }));
+    for (const { counts } of viewers) counts.longestGap = 0;
+    process.send!(seen);
+  });
   process.on('disconnect', () => process.exit());
   process.send!('ready');
 }
@@ -62,7 +73,8 @@ async function startViewers(endpoints: string[]) {
   const ask = (child: ChildProcess) => (child.send(''), reply(child));
   return {
     pids: children.map(({ pid }) => pid!),
-    frames: async (): Promise<number[]> => (await Promise.all(children.map(ask))).flat(),
+    seen: async (): Promise<{ frames: number; gap: number; age: number }[]> =>
+      (await Promise.all(children.map(ask))).flat(),
     [Symbol.dispose]: () => children.forEach((child) => child.kill()),
   };
 }
@@ -82,13 +94,15 @@ async function measure(count: number) {
     return false;
   }
   using viewers = await startViewers(names.map((name) => `${url}/whep/${name}`));
-  await until('every first frame', async () => (await viewers.frames()).every(Boolean), PATIENCE).catch(console.log);
+  await until('every first frame', async () => (await viewers.seen()).every(({ frames }) => frames), PATIENCE).catch(
+    console.log,
+  );
   await sleep(WARM_UP_MS);
 
   const all = withDescendants([server.pid]);
   const groups = { pipelines: all.slice(1), server: [server.pid], viewers: viewers.pids };
   const sample = async () => ({
-    frames: await viewers.frames(),
+    seen: await viewers.seen(),
     at: performance.now() / 1000,
     cpu: Object.values(groups).map(cpuSeconds),
   });
@@ -96,7 +110,7 @@ async function measure(count: number) {
   await sleep(1000 * Number(values.seconds));
   const after = await sample();
   const seconds = after.at - before.at;
-  const rates = after.frames.map((frames, index) => (frames - before.frames[index]) / seconds);
+  const rates = after.seen.map(({ frames }, index) => (frames - before.seen[index].frames) / seconds);
   const [slowest, mean] = [Math.min(...rates), rates.reduce((sum, rate) => sum + rate) / count];
   const cores = after.cpu.map((used, index) => (used - before.cpu[index]) / seconds);
   const streams = await (await fetch(`${url}/api/streams`)).json();
@@ -107,7 +121,11 @@ async function measure(count: number) {
   const holds = slowest >= HOLDS * Number(values.fps);
   const list = (entries: [string, number][]) =>
     entries.map(([name, value]) => `${name} ${value.toFixed(2)}`).join(', ');
-  console.log(`${count} on the ${streams[0].engine}: the slowest viewer gets ${slowest.toFixed(1)} fps, the mean is ${mean.toFixed(1)}`);
+  console.log(
+    `${count} on the ${streams[0].engine}: the slowest viewer gets ${slowest.toFixed(1)} fps, the mean is ${mean.toFixed(1)}`,
+  );
+  const worst = (key: 'gap' | 'age') => Math.max(...after.seen.map((each) => each[key])).toFixed(0);
+  console.log(`  ms: the longest gap ${worst('gap')}, the oldest picture at the end ${worst('age')}`);
   console.log(
     `  cores: ${list(Object.keys(groups).map((name, index) => [name, cores[index]]))}, of ${availableParallelism()}`,
   );

@@ -13,14 +13,15 @@ export async function whepClient(url: string, { connect = true, headers = {} } =
   const [video] = (['video', 'audio'] as const).map((kind) =>
     connection.addTransceiver(kind, { direction: 'recvonly' }),
   );
-  const counts = { frames: 0, keyframes: 0, bytes: 0, audioPackets: 0, timestamp: 0 };
+  const counts = { frames: 0, keyframes: 0, bytes: 0, audioPackets: 0, timestamp: 0, longestGap: 0 };
   let keyframeAt: number | undefined;
   connection.ontrack = ({ track }) =>
     track.onReceiveRtp.subscribe(({ header, payload }) => {
       if (track.kind === 'audio') return void counts.audioPackets++;
       counts.bytes += payload.length;
       if (!header.marker) return;
-      counts.frames++;
+      if (counts.frames++ > 0)
+        counts.longestGap = Math.max(counts.longestGap, (header.timestamp - counts.timestamp) | 0);
       counts.timestamp = header.timestamp;
       if (header.timestamp === keyframeAt || !H264RtpPayload.deSerialize(payload).isKeyframe) return;
       keyframeAt = header.timestamp;

@@ -1,0 +1,31 @@
+import { readdirSync } from 'node:fs';
+import { constants, getPriority, setPriority } from 'node:os';
+
+/** Each step of niceness is worth a fifth of a thread's share. More would hand the cores to other programs. */
+const STEPS = 6;
+const REVIEW_MS = 1000;
+
+const threads = (): number[] => readdirSync('/proc/self/task').map(Number);
+
+/**
+ * Ranks the threads that start from now on, the engine's and the encoders', below libuv's, which decode. Only Linux
+ * gives each thread a priority of its own.
+ *
+ * Enhancing and encoding can skip any frame, but decoding none. With equal threads a full machine starves the one that
+ * decodes first: its stream then stands still for whole seconds, while the others give up nothing. Ranked, every stream
+ * drops a few frames, evenly spaced.
+ */
+export function putDecodingFirst(): void {
+  if (process.platform !== 'linux') return;
+  const first = new Set(threads());
+  const priority = Math.min(getPriority() + STEPS, constants.priority.PRIORITY_LOW);
+  setInterval(() => {
+    for (const thread of threads().filter((each) => !first.has(each))) {
+      try {
+        setPriority(thread, priority);
+      } catch {
+        // It has ended, or ranks lower already.
+      }
+    }
+  }, REVIEW_MS);
+}
