@@ -14,13 +14,13 @@ const GRACE_MS = 3000;
 /** Commands that may wait in the pipe. Past this, published packets are dropped. */
 const MAX_UNSENT = 500;
 
+/** A small young generation frees the frames' views soon, and saves 30 MB. */
+const V8_FLAGS = ['--max-semi-space-size=1'];
 /**
- * node-av reports each frame to V8 as external memory. A few frames overflow a small heap's usual headroom, which would
- * start a full collection on every frame. A small young generation frees the frames' views soon, and saves 30 MB.
+ * glibc would give every thread its own heap. Once a frame has been freed it would also take frames from those heaps,
+ * which seldom shrink; a fixed threshold keeps them in mappings of their own.
  */
-const V8_FLAGS = ['--heap-growing-percent=500', '--max-semi-space-size=2'];
-/** glibc would give every thread its own heap, each of which grows to hold some frames. */
-const CHILD_ENV = { MALLOC_ARENA_MAX: '2' };
+const CHILD_ENV = { MALLOC_ARENA_MAX: '2', MALLOC_MMAP_THRESHOLD_: String(256 * 1024) };
 
 interface Events {
   report: [Report];
@@ -42,8 +42,9 @@ export class PipelineProcess extends EventEmitter<Events> {
 
   constructor(settings: PipelineSettings, log: Logger) {
     super();
+    // `live/child.ts` as `npm run build` bundles it, which starts 0.1 s sooner and takes 3 MB less.
     // A process group of its own keeps Ctrl-C away from it, and lets one signal end it along with any ffmpeg it runs.
-    this.#child = fork(createRequire(import.meta.url).resolve('#dist/pipeline/live/child.js'), {
+    this.#child = fork(createRequire(import.meta.url).resolve('#dist/command/child.js'), {
       detached: process.platform !== 'win32',
       execArgv: V8_FLAGS,
       env: { ...CHILD_ENV, ...process.env, UV_THREADPOOL_SIZE: '8' },

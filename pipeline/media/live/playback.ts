@@ -18,6 +18,8 @@ const DEFAULT_STALL = 4;
 const LONG_GOP = 300;
 /** Above this many pixels one core may not decode in time, and frame threads are worth the frames that they hold back. */
 const ONE_CORE_PIXELS = 2560 * 1440;
+/** Each holds memory of its own, and cameras cut a frame into few slices. */
+const DECODER_THREADS = 4;
 
 export interface PlaybackHost {
   readonly enhancer: Pick<Enhancer, 'enhance'>;
@@ -115,7 +117,7 @@ export class Playback {
       await this.#until(() => host.demand() === 'pictures' && backlog.length > 0);
       return backlog.shift();
     };
-    const decoder = width * height > ONE_CORE_PIXELS ? { threads: 4 } : { thread_type: 'slice' };
+    const decoder = { threads: DECODER_THREADS, ...(width * height <= ONE_CORE_PIXELS && { thread_type: 'slice' }) };
     const options = { decoder, onDamage: host.requestKeyframe, times: host.times };
     for await (const picture of readPictures({ ...feed.tracks, read }, options)) {
       this.#pictureAt = now();
