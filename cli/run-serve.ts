@@ -21,7 +21,7 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
   const log = serveLog(options.logLevel ?? config.initial.logLevel);
-  // The listeners stay, because under `npm start` one Ctrl-C arrives twice: from the terminal and from npm.
+  // The listeners stay, because under `npm start` one Ctrl-C can come twice: from the terminal and from npm.
   const stopped = new Promise((stop) => process.on('SIGINT', stop).on('SIGTERM', stop));
   await using server = await startServer({
     ...serviceSettings(options),

@@ -1,6 +1,13 @@
-// `npm start [-- arguments of serve]`. npm passes signals on to its shell alone, so the shell `exec`s this script (the
-// command after `||` is for Windows, which has no `exec`) and the server runs in this process.
+// `npm start [-- arguments of serve]`. The server runs in this process.
 import { build } from './build.mjs';
+
+// npm passes SIGTERM on to its shell alone, and dash dies of it without telling us. `exec` would not work on Windows.
+const shell = process.ppid;
+const watch = setInterval(() => {
+  if (process.ppid === shell) return;
+  clearInterval(watch);
+  process.kill(process.pid, 'SIGTERM');
+}, 100).unref();
 
 build();
 // npm runs scripts in the package's folder, but the user's paths start from where they typed the command.

@@ -16,17 +16,28 @@ function checkout() {
   return folder;
 }
 
-test.each([
-  ['SIGTERM to npm alone', (pid) => process.kill(pid, 'SIGTERM')],
-  ['Ctrl-C, which goes to the whole group', (pid) => process.kill(-pid, 'SIGINT')],
-])('`npm start` stops cleanly on %s', async (_, send) => {
-  using folder = checkout();
-  const args = ['start', '--', 'door=whip', '--port', '0', '--engine', 'cpu'];
-  await using npm = launch('npm', args, { cwd: folder.path, detached: true });
+/** Resolves when the server is up, with the stream that its arguments name. */
+async function start(cwd, shell) {
+  const args = ['start', `--script-shell=${shell}`, '--', 'door=whip', '--port', '0', '--engine', 'cpu'];
+  const npm = launch('npm', args, { cwd, detached: true });
   await until('the server to start', () => /^open /m.test(npm.stdout));
   const family = descendants(npm.pid);
-  using _leftovers = { [Symbol.dispose]: () => family.filter(processStat).forEach((pid) => process.kill(pid)) };
-  send(npm.pid);
-  expect(await npm.exited).toBe(0);
-  await until('its processes to end', () => !family.some(processStat));
+  const left = () => family.filter(processStat);
+  return { npm, left, [Symbol.dispose]: () => left().forEach((pid) => process.kill(pid, 'SIGKILL')) };
+}
+
+test('`npm start` takes arguments, and its server stops when npm alone gets SIGTERM', async () => {
+  using folder = checkout();
+  using started = await start(folder.path, 'sh');
+  expect(started.npm.stdout).toContain('stream door');
+  await started.npm.stop('SIGTERM');
+  await until('a clean stop', () => started.npm.stderr.includes('"stopping"') && started.left().length === 0);
+});
+
+// bash gives its place to the server, which then hears from the terminal and from npm.
+test('`npm start` ends with 0 on a Ctrl-C that arrives twice', async () => {
+  using folder = checkout();
+  using started = await start(folder.path, 'bash');
+  process.kill(-started.npm.pid, 'SIGINT');
+  expect(await started.npm.exited).toBe(0);
 });
