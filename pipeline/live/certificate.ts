@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect, type TLSSocket } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
+import type { Cause } from './protocol.ts';
 
 /** A server whose certificate is refused. The message gives the cause and the remedy, and holds no secret. */
-export class UntrustedError extends Error {
+class UntrustedError extends Error {
   override readonly name = 'UntrustedError';
 }
 
@@ -45,9 +46,10 @@ export async function connectTrusted(url: URL, fingerprint?: string, signal?: Ab
 }
 
 /** Why one of Node's connections failed, without Node's own message, which names the host. */
-export function explainConnecting(error: NodeJS.ErrnoException): string {
-  if (error instanceof UntrustedError) return error.message;
-  if (error.code === 'ECONNREFUSED') return 'the connection was refused';
-  if (error.code === 'ERR_SSL_WRONG_VERSION_NUMBER') return 'the host does not speak TLS on that port';
-  return `the host cannot be reached (${error.code})`;
+export function explainConnecting(error: NodeJS.ErrnoException): Cause {
+  if (error instanceof UntrustedError) return { code: 'untrusted', message: error.message };
+  if (error.code === 'ECONNREFUSED') return { code: 'refused', message: 'the connection was refused' };
+  if (error.code?.startsWith('ERR_SSL_'))
+    return { code: 'failed', message: `the host does not speak TLS 1.2 or later on that port (${error.code})` };
+  return { code: 'unreachable', message: `the host cannot be reached (${error.code})` };
 }

@@ -4,7 +4,7 @@
  */
 import { setTimeout } from 'node:timers/promises';
 import { explainFailure, Restream } from '../media/live/restream.ts';
-import { explainConnecting } from './certificate.ts';
+import type { Cause } from './protocol.ts';
 import type { RelayCommand, RelayReply } from './relay-protocol.ts';
 import { throughGate } from './tls-gate.ts';
 
@@ -16,7 +16,7 @@ let turn = Promise.resolve();
 
 async function obey(command: RelayCommand): Promise<RelayReply> {
   let fault: string | undefined;
-  const onFault = (error: Error): void => void (fault = explainConnecting(error));
+  const onFault = ({ message }: Cause): void => void (fault = message);
   try {
     if (command.type === 'write') await restream?.write(command);
     else await hangUp();

@@ -139,7 +139,6 @@ export const configSchema = z
 export type Config = z.output<typeof configSchema>;
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
-export type Tuning = z.output<typeof tuningSchema>;
 
 /** For editors: the content of imenhance.schema.json. */
 export function configJsonSchema(): object {

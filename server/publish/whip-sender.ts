@@ -126,7 +126,7 @@ export class WhipSender implements Sender {
     const { sdp } = call.connection.localDescription!;
     const offer = { ...this.#credentials, method: 'POST', sdp, signal: call.ended.signal } as const;
     const { response, location } = await httpRequest(this.#endpoint, offer).catch((error: Error) => {
-      throw new Error(explainConnecting(error));
+      throw new Error(explainConnecting(error).message);
     });
     const { statusCode: status = 0, headers } = response;
     const ok = status >= 200 && status < 300;

@@ -49,12 +49,13 @@ export class SharedPort {
   }
 
   static async open(host: string, port: number): Promise<SharedPort> {
+    const family = isIPv6(host) ? 6 : 4;
     const socket = createSocket({
-      type: isIPv6(host) ? 'udp6' : 'udp4',
+      type: `udp${family}`,
       recvBufferSize: BUFFER_BYTES,
       sendBufferSize: BUFFER_BYTES,
       // Addresses are always numeric, and the default look-up costs every packet a tick.
-      lookup: (address, _options, done) => done(null, address, isIPv6(host) ? 6 : 4),
+      lookup: (address, _options, done) => done(null, address, family),
     });
     const listening = once(socket, 'listening');
     socket.bind(port, host);

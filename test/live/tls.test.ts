@@ -7,6 +7,7 @@ import { folderWithClip, readConfig, serveIn } from '../service/service.ts';
 import { issueCertificate } from '../support/certificates.ts';
 import { makeClip } from '../support/clips.ts';
 import { hasMediaMtx, startMediaMtx } from '../support/mediamtx.ts';
+import { freePort } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
 
 /** `trusted` has a certificate for localhost from a known authority. `camera` signs its own, which names no host. */
@@ -74,6 +75,11 @@ describe.skipIf(!hasMediaMtx).concurrent('certificates', () => {
     expect(await tryOut(at('127.0.0.1'))).toMatchObject(refusal('for another name or address'));
     const pinned = `${at('localhost')}#fingerprint=${certificates.camera.fingerprint}`;
     expect(await tryOut(pinned)).toMatchObject(refusal('does not have the fingerprint'));
+  });
+
+  test('a port that is closed, or speaks no TLS, is named as that', async () => {
+    expect((await tryOut(`rtsps://127.0.0.1:${await freePort()}/cam`)).cause.code).toBe('refused');
+    expect((await tryOut(`https://127.0.0.1:${camera.ports.api}/`)).cause.message).toContain('does not speak TLS');
   });
 
   test("a trusted playlist's segments are checked too, and may be plain HTTP", async () => {

@@ -6,8 +6,7 @@ import {
   AVERROR_INVALIDDATA,
 } from 'node-av/constants';
 import { constants } from 'node:os';
-import { explainConnecting, UntrustedError } from '../../live/certificate.ts';
-import type { SourceOptions } from '../../live/protocol.ts';
+import type { Cause, SourceOptions } from '../../live/protocol.ts';
 import type { NetworkSource } from '../../live/source.ts';
 import { throughGate } from '../../live/tls-gate.ts';
 import { type AvOptions, MediaError } from '../ffmpeg.ts';
@@ -42,11 +41,7 @@ export async function openNetworkFeed(
 ): Promise<Feed> {
   const { signal } = connection;
   const options = { ...QUICK_START, protocol_whitelist: PROTOCOLS, ...protocolOptions(source.scheme, settings) };
-  const onFault = (error: NodeJS.ErrnoException): void => {
-    const code =
-      error instanceof UntrustedError ? 'untrusted' : error.code === 'ECONNREFUSED' ? 'refused' : 'unreachable';
-    connection.abort(new SourceError(code, explainConnecting(error)));
-  };
+  const onFault = ({ code, message }: Cause): void => connection.abort(new SourceError(code, message));
   let failure: unknown;
   for (const url of source.urls) {
     try {
