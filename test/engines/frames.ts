@@ -1,3 +1,4 @@
+import { copyPlane } from '../../pipeline/frame/copy-plane.ts';
 import { createFrame, planeShapes } from '../../pipeline/frame/format.ts';
 import { draw, encode } from './reference.ts';
 
@@ -6,7 +7,7 @@ export function formatOf(layout, width, height, depth = 8) {
 }
 
 /** Numbers between 0 and 1 that are the same in every run. */
-export function seeded(seed) {
+function seeded(seed) {
   let state = (Math.abs(seed) % 2147483646) + 1;
   const next = () => (state = (state * 48271) % 2147483647) / 2147483647;
   return (next(), next(), next);
@@ -44,9 +45,10 @@ export function paint(format, colourAt, time = 0) {
   return filled(format, time, (plane, x, y) => codes[plane][y][x]);
 }
 
-/** A frame whose planes outlive the engine's. */
+/** A frame whose planes outlive the engine's, and have no padding. */
 export function copyOf(enhanced) {
-  const planes = enhanced.planes.map(({ data, stride }) => ({ data: data.slice(), stride }));
+  const { planes } = createFrame(enhanced.format);
+  planeShapes(enhanced.format).forEach((shape, index) => copyPlane(enhanced.planes[index], planes[index], shape));
   enhanced.release();
   return { ...enhanced, planes };
 }
