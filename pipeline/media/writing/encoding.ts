@@ -1,4 +1,5 @@
 import { FF_QP2LAMBDA } from 'node-av/constants';
+import { availableParallelism } from 'node:os';
 import type { PixelFormat } from '../../frame/format.ts';
 import type { AvOptions } from '../ffmpeg.ts';
 import { hasAlpha, isYuv, pixelFormatName, toAvFormat, WEB_VIDEO } from '../pixel-formats.ts';
@@ -19,11 +20,15 @@ export interface Encoding {
   readonly pixelFormat: string;
   /** Whether both sides must be even. */
   readonly even: boolean;
+  /** The shortest side, in pixels, that the encoder takes. */
+  readonly shortestSide?: number;
 }
 
 type Choice = Pick<Encoding, 'name' | 'options' | 'pixels'> & Partial<Encoding>;
 
 const DEFAULT_QUALITY = 92;
+/** x264 takes 1.5 threads a core. At its fastest preset, more than 12 only hold frames and wait for its serial part. */
+const ULTRAFAST_THREADS = Math.min(Math.floor(1.5 * availableParallelism()), 12);
 /** For each of `ENCODER_PRESETS`. */
 const VP9_SPEEDS = [8, 7, 5, 4, 3, 2, 1, 1, 0];
 const AV1_SPEEDS = [12, 11, 9, 8, 7, 6, 5, 3, 2];
@@ -48,11 +53,12 @@ function video(codec: VideoCodec, format: FormatName, source: PixelFormat, optio
     case 'h264': {
       // Browsers and QuickTime do not play 10-bit H.264.
       const pixels = format === 'mkv' ? deep : WEB_VIDEO;
-      return { name: 'libx264', options: { preset, crf: crf ?? 18 }, pixels, even: true };
+      const threads = preset === 'ultrafast' ? ULTRAFAST_THREADS : undefined;
+      return { name: 'libx264', options: { preset, crf: crf ?? 18, threads }, pixels, even: true };
     }
     case 'hevc': {
       const settings = { preset, crf: crf ?? 20, 'x265-params': 'log-level=none' };
-      return { name: 'libx265', options: settings, pixels: deep, even: true };
+      return { name: 'libx265', options: settings, pixels: deep, even: true, shortestSide: 16 };
     }
     case 'vp9': {
       const deadline = VP9_SPEEDS[speed] >= 5 ? 'realtime' : 'good';
@@ -60,8 +66,11 @@ function video(codec: VideoCodec, format: FormatName, source: PixelFormat, optio
       const keepsAlpha = hasAlpha(source.layout) && format !== 'mp4';
       return { name: 'libvpx-vp9', options: settings, pixels: keepsAlpha ? { ...WEB_VIDEO, layout: 'yuva420' } : deep };
     }
-    case 'av1':
-      return { name: 'libsvtav1', options: { crf: crf ?? 28, preset: AV1_SPEEDS[speed] }, pixels: deep, even: true };
+    case 'av1': {
+      const settings = { crf: crf ?? 28, preset: AV1_SPEEDS[speed] };
+      // SVT-AV1 accepts frames smaller than its 64-pixel superblock, but on some of them it never returns.
+      return { name: 'libsvtav1', options: settings, pixels: deep, even: true, shortestSide: 64 };
+    }
     case 'ffv1': {
       const { layout, depth, matrix, range } = source;
       const pixelFormat = depth === 8 ? { rgb: 'bgr0', rgba: 'bgra' }[layout as string] : undefined;
