@@ -13,11 +13,11 @@ export interface Certificate {
 export function issueCertificate(path: string, { names = '', issuer = undefined as Certificate | undefined } = {}) {
   const [cert, key] = [`${path}.pem`, `${path}.key`];
   const args = [
-    ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'.split(' '),
-    ...['-subj', `/O=${path.split('/').at(-1)}`, '-keyout', key, '-out', cert],
+    ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj'.split(' '),
+    `/O=${path.split('/').at(-1)}`,
     ...(names ? ['-addext', `subjectAltName=${names}`] : []),
     ...(issuer ? ['-CA', issuer.cert, '-CAkey', issuer.key] : []),
   ];
-  execFileSync('openssl', args, { stdio: 'ignore' });
+  execFileSync('openssl', [...args, '-keyout', key, '-out', cert], { stdio: 'ignore' });
   return { cert, key, fingerprint: new X509Certificate(readFileSync(cert)).fingerprint256 };
 }
