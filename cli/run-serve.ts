@@ -1,12 +1,11 @@
-import { once } from 'node:events';
-import { resolve } from 'node:path';
-import { pino } from 'pino';
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
+import { isLoopback } from '../server/access/other-sites.ts';
 import { ConfigFile } from '../server/config/config-file.ts';
 import { type Server, startServer } from '../server/server.ts';
-import { isLoopback, localAddresses } from '../server/webrtc/network.ts';
+import { localAddresses } from '../server/webrtc/network.ts';
 import { type ChainOptions, DEFAULT_CONFIG } from './chain-options.ts';
 import { nameSources } from './name-sources.ts';
+import { serveLog } from './serve-log.ts';
 import { type ServiceFlags, serviceSettings } from './service-options.ts';
 import { type WebRtcFlags, webRtcOptions } from './webrtc-options.ts';
 
@@ -16,30 +15,14 @@ export interface ServeOptions extends Partial<ChainOptions>, ServiceFlags, WebRt
 }
 
 export async function runServe(sources: string[], options: ServeOptions): Promise<void> {
-  const { preset, set, record, publish, alwaysOn, rtspTransport, caFile, stallSeconds } = options;
+  const { preset, set, record, publish, alwaysOn, rtspTransport, stallSeconds } = options;
   const config = await ConfigFile.open(options.config ?? DEFAULT_CONFIG, !options.config);
-  const defaults = {
-    preset,
-    set,
-    record,
-    publish,
-    alwaysOn,
-    rtspTransport,
-    stallSeconds,
-    caFile: caFile && resolve(caFile),
-  };
+  const defaults = { preset, set, record, publish, alwaysOn, rtspTransport, stallSeconds };
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
-  const log = pino(
-    {
-      level: options.logLevel ?? config.initial.logLevel ?? (process.stderr.isTTY ? 'warn' : 'info'),
-      base: undefined,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
-    },
-    process.stderr,
-  );
-  const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal).then(() => signal)));
+  const log = serveLog(options.logLevel ?? config.initial.logLevel);
+  // The listeners stay, because under `npm start` one Ctrl-C can come twice: from the terminal and from npm.
+  const stopped = new Promise((stop) => process.on('SIGINT', stop).on('SIGTERM', stop));
   await using server = await startServer({
     ...serviceSettings(options),
     config,
@@ -69,8 +52,8 @@ function welcome({ url, generatedToken, streams, service }: Server): string[] {
       .slice(0, 1)
       .map(({ status }) => `engine: ${status.engine}`),
     ...streams.list().map(({ name, settings }) => {
-      const whip = settings.source.kind === 'whip' ? `, publish to ${url}/whip/${name}` : '';
-      return `stream ${name}: ${url}/whep/${name}${whip}`;
+      const whip = settings.source.kind === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
+      return `stream ${name}: WHEP at ${url}/whep/${name}${whip}`;
     }),
     `open ${page(url)}`,
     ...others.map((other) => `  or ${page(other)}`),

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
-import { chainChoiceSchema, recordModeSchema, streamEntrySchema } from '../config/schema.ts';
+import { chainChoiceSchema, recordModeSchema } from '../config/schema.ts';
 import type { StreamStatus } from '../streams/stream.ts';
 
 export { chainChoiceSchema };
@@ -66,9 +66,6 @@ export const streamInfoSchema = z.object({
   publishing: z.array(publicationStatusSchema).readonly().describe('Empty unless the caller is an admin.'),
 });
 
-/** A certificate file is a local path, so it comes only from the config file or the command line. */
-export const streamRequestSchema = streamEntrySchema.omit({ caFile: true });
-
 export const savedSchema = z.object({
   file: z.string(),
   note: z.string().optional().describe('What will not come back after a restart, and why.'),
@@ -109,7 +106,6 @@ export const segmentSchema = z.object({
 export type Segment = z.infer<typeof segmentSchema>;
 
 export const jobRequestSchema = chainChoiceSchema.extend(jobOptionsSchema.omit({ overwrite: true, fps: true }).shape);
-export type JobRequest = z.infer<typeof jobRequestSchema>;
 
 export const previewRequestSchema = chainChoiceSchema.extend({
   time: z.number().min(0).max(1e7).default(0).describe('Seconds into a video.'),

@@ -64,25 +64,20 @@ export async function planChain(
 }
 
 export async function planStream(entry: StreamEntry, presets: Config['presets'], places: Places): Promise<StreamPlan> {
-  const { record = 'off', publish: urls = [], set: _, caFile, ...rest } = entry;
+  const { record = 'off', publish: urls = [], set: _, ...rest } = entry;
   const source = await atField(['source'], () => planSource(entry.source, places));
   const chain = await planChain(entry, presets, places);
   const publish = [urls].flat();
   await atField(['publish'], () => publish.forEach((url) => parseTarget(url, 'name')));
-  return { record, publish, settings: { ...rest, ...chain, source, caFile: caFile && places.source(caFile) } };
+  return { record, publish, settings: { ...rest, ...chain, source } };
 }
 
-function planSource(given: string | Source, places: Places): Source {
+export function planSource(given: string | Source, places: Places): Source {
   let source = typeof given === 'string' ? parseSource(given) : given;
   if (source.kind === 'file' && typeof given === 'string') source = { kind: 'file', path: places.source(given) };
   // The error for a missing file would repeat the password of a mistyped URL.
   if (source.kind === 'file' && /:.*@|\?.*=/.test(source.path.slice(2)) && !existsSync(source.path)) {
     throw new InputError('it is neither a file nor a URL such as rtsp://user:password@host/path');
-  }
-  if (source.kind === 'ffmpeg' && source.args.some((arg) => /:\/\/[^/:@]*:.*@/.test(arg))) {
-    throw new InputError(
-      "every user of this machine could read the password in ffmpeg's command line: make the URL itself the source",
-    );
   }
   return source;
 }
