@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { ENCODER_PRESETS, FORMAT_NAMES, VIDEO_CODECS } from '../pipeline/media/writing/formats.ts';
+import { parseJobs } from './batch-options.ts';
 import { addChainOptions } from './chain-options.ts';
 import type { ProcessOptions } from './run-process.ts';
 
@@ -30,7 +31,7 @@ export function registerProcess(program: Command): void {
     .option('--fps <rate>', 'frame rate of an image sequence (default: 25)', parseNumber)
     .option('--compare', 'put the original and the result side by side')
     .option('--overwrite', 'replace outputs that exist')
-    .option('--jobs <count>', 'files at a time (default: by the number of cores)', parseNumber)
+    .option('--jobs <count>', 'files at a time (default: by the number of cores)', parseJobs)
     .addOption(
       new Option('--queue <url>', 'leave the work to the workers of this Redis (see `imenhance worker`)').conflicts([
         'engine',

@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { availableParallelism } from 'node:os';
-import { setFlagsFromString } from 'node:v8';
+import { type Command, Option } from 'commander';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
+import { defaultJobs } from '../pipeline/files/default-jobs.ts';
+import { collectLessOften, parseJobs } from './batch-options.ts';
 import { addEngineOptions } from './chain-options.ts';
 import { oneLine, reportError } from './report-error.ts';
 import { parseSeconds } from './service-options.ts';
@@ -12,11 +12,6 @@ interface WorkerFlags extends EngineOptions {
   readonly lease: number;
 }
 
-function parseCount(text: string): number {
-  if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1 to 999.');
-  return Number(text);
-}
-
 export function registerWorker(program: Command): void {
   const queue = new Option('--queue <url>', 'the Redis server, as redis://:password@host:6379');
   const command = program
@@ -24,7 +19,7 @@ export function registerWorker(program: Command): void {
     .description('enhance the files that `imenhance process --queue` submits')
     .addOption(queue.env('IMENHANCE_QUEUE').makeOptionMandatory());
   addEngineOptions(command)
-    .option('--jobs <count>', 'files at a time', parseCount, Math.min(Math.ceil(availableParallelism() / 4) + 1, 6))
+    .option('--jobs <count>', 'files at a time', parseJobs, defaultJobs('clips'))
     .option('--lease <seconds>', 'how long a silent worker keeps its files from the others', parseSeconds, 30)
     .action(runWorker);
 }
@@ -32,8 +27,7 @@ export function registerWorker(program: Command): void {
 async function runWorker({ queue, jobs, lease, ...engineOptions }: WorkerFlags): Promise<void> {
   // Any user can read a command line, and this one may hold Redis's password. The title replaces it.
   process.title = 'imenhance worker';
-  // As in `process`: V8 counts frames against its small heap.
-  setFlagsFromString('--heap-growing-percent=500');
+  collectLessOften();
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
   const log = (line: string): void => console.error(oneLine(line));

@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 /** A program and its arguments. */
 export type Command = readonly string[];
 
-export const ROUNDS = Number(process.env.ROUNDS ?? 3);
+const ROUNDS = Number(process.env.ROUNDS ?? 3);
 
 /** The closest that FFmpeg's filters come to the classic chain. */
 export const PEER_FILTERS = ['-vf', 'normalize=independence=0,unsharp,gblur'];

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import { availableParallelism } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
 import { InputError } from '../input-error.ts';
 import type { StepTimes } from '../loop/step-times.ts';
 import { isPictureFormat } from '../media/writing/formats.ts';
 import { type EnhanceOptions, Session } from '../session.ts';
 import { BatchLedger, type BatchListener, type FileOutcome } from './batch-ledger.ts';
-import { type BatchItem, planBatch } from './batch-plan.ts';
+import { planBatch } from './batch-plan.ts';
+import { defaultJobs } from './default-jobs.ts';
 import { EnhancerPool } from './enhancer-pool.ts';
 import { type JobContext, type JobProgress, type JobResult, runJob } from './job.ts';
 import { type JobOptions, parseJobOptions } from './job-options.ts';
@@ -84,17 +84,10 @@ export async function processFiles(
       ledger.settle(item, result);
     }
   };
-  const lanes = Math.min(options.jobs ?? defaultJobs(work), work.length);
+  const kind = work.every(({ format }) => isPictureFormat(format)) ? 'pictures' : 'clips';
+  const lanes = Math.min(options.jobs ?? defaultJobs(kind), work.length);
   const ends = await Promise.allSettled(Array.from({ length: lanes }, lane));
   for (const end of ends) if (end.status === 'rejected') throw end.reason;
   if (profile) profile.engineBytes = session.bytes;
   return { files: ledger.outcomes, ignored };
-}
-
-/** A picture's codecs use one core. A clip's use many and hold many frames, so a few clips fill a machine. */
-function defaultJobs(work: readonly BatchItem[]): number {
-  const cores = availableParallelism();
-  return work.every(({ format }) => isPictureFormat(format))
-    ? Math.min(cores + 2, 12)
-    : Math.min(Math.ceil(cores / 4) + 1, 6);
 }

@@ -8,7 +8,7 @@ import type { Logger } from 'pino';
 import type { EngineOptions } from '../../pipeline/engines/engine.ts';
 import type { JobProgress } from '../../pipeline/files/job.ts';
 import { InputError } from '../../pipeline/input-error.ts';
-import type { Answer, Tasks } from './tasks.ts';
+import type { Answer, Order, Tasks } from './tasks.ts';
 
 /** The process stays this long after its last task, so that scrubbing finds it warm. */
 const IDLE_MS = 60_000;
@@ -52,7 +52,7 @@ export class Worker {
     options.signal.addEventListener('abort', leave);
     const start = (): Promise<unknown> => {
       options.signal.removeEventListener('abort', leave);
-      return this.#perform({ kind, task, engine: this.engine }, options);
+      return this.#perform({ kind, task, engine: this.engine } as Order, options);
     };
     return (await this.#queue.add(start, { signal: waiting.signal })) as ReturnType<Tasks[Kind]>;
   }
@@ -71,7 +71,7 @@ export class Worker {
     await this.#kill();
   }
 
-  async #perform(order: object, { signal, onStart, onProgress }: RunOptions): Promise<unknown> {
+  async #perform(order: Order, { signal, onStart, onProgress }: RunOptions): Promise<unknown> {
     clearTimeout(this.#idle);
     const { process } = (this.#child ??= this.#spawn());
     const kill = (): void => void this.#kill();
