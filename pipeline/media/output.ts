@@ -44,6 +44,11 @@ export class Output implements AsyncDisposable {
     this.context.pb = this.#io;
   }
 
+  /** Whether the target is a stream, in which the muxer cannot go back to complete the header. */
+  get piped(): boolean {
+    return this.#io !== undefined;
+  }
+
   addEncoded({ context }: Encoder): Stream {
     const stream = this.context.newStream();
     check(stream.codecpar.fromContext(context), 'cannot add a stream');

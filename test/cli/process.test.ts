@@ -57,8 +57,9 @@ test.each([
 test.each([
   ['clip.mp4', 'mp4'],
   ['piped.ts', 'mkv'],
+  ['piped.ts', 'mp4'],
 ])('%s goes from standard input to standard output as %s', (name, format) => {
-  const input = readFileSync(make(name, `${BARS} ${TONE}`));
+  const input = readFileSync(make(name, `${BARS} ${TONE} -c:a aac`));
   writeFileSync(path('piped'), imenhance(['process', '-', '-o', '-', '--format', format, ...QUICK], input).stdout);
   const { video, audio } = probe(path('piped'));
   expect([video.times.length, audio.length]).toEqual([20, 1]);

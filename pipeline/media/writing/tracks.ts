@@ -93,7 +93,9 @@ export async function addTrack(
     case 'audio': {
       // A broadcast may announce a track that never comes.
       if (!container.audio || codecpar.sampleRate === 0 || codecpar.channels === 0) return undefined;
-      if (container.audio.copy.test(codec)) return copy();
+      // AAC from MPEG-TS has its set-up in each packet, and muxers move that into the header only after writing it.
+      const lacksHeader = codec === 'aac' && !codecpar.extradata?.length && output.piped;
+      if (container.audio.copy.test(codec) && !lacksHeader) return copy();
       if (!Codec.findDecoder(codecpar.codecId)) return undefined;
       const converter = await AudioConverter.open(source, { name: container.audio.encoder, globalHeader: true });
       const stream = labelled(output.addEncoded(converter.encoder));
