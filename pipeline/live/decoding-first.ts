@@ -11,9 +11,8 @@ const threads = (): number[] => readdirSync('/proc/self/task').map(Number);
  * Ranks the threads that start from now on, the engine's and the encoders', below libuv's, which decode. Only Linux
  * gives each thread a priority of its own.
  *
- * Enhancing and encoding can skip any frame, but decoding none. With equal threads a full machine starves the one that
- * decodes first: its stream then stands still for whole seconds, while the others give up nothing. Ranked, every stream
- * drops a few frames, evenly spaced.
+ * Enhancing and encoding can skip any frame, but decoding none. Among equal threads the one that decodes is outnumbered,
+ * so on a full machine packets queue for it. That is delay, and a stream that is behind shows few pictures.
  */
 export function putDecodingFirst(): void {
   if (process.platform !== 'linux') return;
