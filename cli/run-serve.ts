@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
 import { isLoopback } from '../server/access/other-sites.ts';
 import { ConfigFile } from '../server/config/config-file.ts';
@@ -22,7 +21,8 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
   const log = serveLog(options.logLevel ?? config.initial.logLevel);
-  const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal).then(() => signal)));
+  // The listeners stay, because under `npm start` one Ctrl-C can come twice: from the terminal and from npm.
+  const stopped = new Promise((stop) => process.on('SIGINT', stop).on('SIGTERM', stop));
   await using server = await startServer({
     ...serviceSettings(options),
     config,
