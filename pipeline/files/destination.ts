@@ -46,7 +46,10 @@ export async function openDestination(
 
   if (typeof to === 'string') await check(to);
   const takesFrame = options.start !== undefined && options.duration === undefined && !input?.still;
-  const animates = format === 'webp' || (format === 'png' && /^(apng|gif)$/.test(input?.format ?? ''));
+  // A piped picture is not known to be the only one, but nearly always is.
+  const isPipedPicture = input?.pictures && !input.seekable;
+  const animates =
+    (format === 'webp' && !isPipedPicture) || (format === 'png' && /^(apng|gif)$/.test(input?.format ?? ''));
   if (CONTAINERS[format] && (!isPictureFormat(format) || (animates && !input?.still && !takesFrame))) {
     const tuned = options.crf !== undefined || options.encoderPreset !== undefined;
     const settings = { frameRate: source.frameRate, hardwareSeconds: tuned ? undefined : source.duration };

@@ -12,6 +12,8 @@ export interface AudioSettings {
   readonly name: 'aac' | 'libopus';
   /** Default: the source's. */
   readonly channels?: number;
+  /** Default: 48 kHz, except that AAC keeps 44.1. */
+  readonly sampleRate?: number;
   readonly options?: AvOptions;
   readonly globalHeader?: boolean;
 }
@@ -32,8 +34,8 @@ export class AudioConverter implements Disposable {
   static async open(source: Stream, settings: AudioSettings): Promise<AudioConverter> {
     const codec = findEncoder(settings.name)!;
     const channels = Math.min(settings.channels ?? source.codecpar.channels, LAYOUTS.length);
-    const sampleRate =
-      settings.name === 'aac' && source.codecpar.sampleRate === 44_100 ? source.codecpar.sampleRate : 48_000;
+    const { sampleRate = settings.name === 'aac' && source.codecpar.sampleRate === 44_100 ? 44_100 : 48_000 } =
+      settings;
     using like = Object.assign(allocateFrame(), {
       format: codec.sampleFormats![0],
       sampleRate,

@@ -123,6 +123,7 @@ test('XMP stays in a JPEG, without its orientation, and is named when it cannot'
   expect((await convert(input, 'png')).warnings).toEqual([expect.stringContaining('XMP')]);
   await processFile(createReadStream(input), path('piped.jpg'), { engine });
   expect(readFileSync(path('piped.jpg')).includes(xmp(1))).toBe(true);
+  expect((await processFile(createReadStream(input), path('piped.webp'), { engine })).encoder).toBe('libwebp');
 });
 
 test('any bytes can be searched for metadata', () => {

@@ -104,3 +104,17 @@ test('what cannot be carried is named', async () => {
   expect((await convert(input, 'mp4')).warnings).toEqual([expect.stringContaining('attachment track 5')]);
   expect((await convert(film, 'gif')).warnings[0]).toMatch(/chapters.*audio track 0 \(aac\).*subtitle track 4 \(ass\)/);
 });
+
+test.each(['mp4', 'mkv'])('broadcast AAC that changes its rate and channels plays on in %s', async (extension) => {
+  const part = (hertz: number, sound: string) =>
+    readFileSync(make('part.ts', `${BARS} -f lavfi -i sine=f=${hertz}:d=2 -t 2 -c:a aac ${sound}`));
+  const stereo = part(440, '-ar 48000 -ac 2');
+  writeFileSync(path('broadcast.ts'), Buffer.concat([stereo, part(880, '-ar 44100 -ac 6'), stereo]));
+  const { output } = await convert(path('broadcast.ts'), extension);
+  const bytes = extract(output, '-xerror -vn -ac 1 -ar 8000 -f s8');
+  const sound = new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+  const pitchAt = (second: number) =>
+    sound.subarray(8000 * second, 8000 * (second + 1)).filter((level, at, all) => level >= 0 && all[at - 1] < 0).length;
+  expect([0.5, 2.5, 4.5].map((second) => Math.round(pitchAt(second) / 10))).toEqual([44, 88, 44]);
+  expect(sound.length / 8000).toBeCloseTo(6, 0);
+});

@@ -11,6 +11,7 @@ import { AudioConverter } from '../audio-converter.ts';
 import { dictionary, type Packet, rational } from '../ffmpeg.ts';
 import { carriedTags, type Tags } from '../metadata/tags.ts';
 import type { Output } from '../output.ts';
+import { AdtsTrack } from './adts-track.ts';
 import type { Container } from './formats.ts';
 import { convertCue, isTextSubtitle, MOV_TEXT_HEADER, type TextFormat } from './subtitles.ts';
 
@@ -94,8 +95,12 @@ export async function addTrack(
       // A broadcast may announce a track that never comes.
       if (!container.audio || codecpar.sampleRate === 0 || codecpar.channels === 0) return undefined;
       // AAC from MPEG-TS has its set-up in each packet, and muxers move that into the header only after writing it.
-      const lacksHeader = codec === 'aac' && !codecpar.extradata?.length && output.piped;
-      if (container.audio.copy.test(codec) && !lacksHeader) return copy();
+      const isAdts = codec === 'aac' && !codecpar.extradata?.length;
+      if (container.audio.copy.test(codec) && !(isAdts && output.piped)) {
+        if (!isAdts) return copy();
+        const stream = labelled(output.addCopy(source));
+        return new AdtsTrack(source, (packet, base) => output.write(packet, stream, base));
+      }
       if (!Codec.findDecoder(codecpar.codecId)) return undefined;
       const converter = await AudioConverter.open(source, { name: container.audio.encoder, globalHeader: true });
       const stream = labelled(output.addEncoded(converter.encoder));
