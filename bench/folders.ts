@@ -39,7 +39,7 @@ function folder(name: string): string {
   return join(scratch, name);
 }
 
-function photos(): void {
+async function photos(): Promise<void> {
   const [from, ours, theirs] = [folder('photos'), folder('photos-ours'), folder('photos-opencv')];
   const originals = values.photos ?? folder('generated');
   if (!values.photos) {
@@ -55,7 +55,7 @@ function photos(): void {
   const loop = readdirSync(from).map((name) =>
     ffmpeg('-i', join(from, name), ...PEER_FILTERS, '-q', '2', join(folder('photos-ffmpeg'), name)),
   );
-  const seconds = race({
+  const seconds = await race({
     'OpenCV, plain loop': [[...opencv, 'loop', from, theirs]],
     'OpenCV, process pool': [[...opencv, 'pool', from, theirs]],
     'imenhance auto': [imenhance(from, '-o', ours)],
@@ -63,7 +63,7 @@ function photos(): void {
   });
   printRace(
     `${PHOTOS} photos`,
-    { ...seconds, ...(!values['no-loop'] && race({ 'ffmpeg loop': loop }, 1)) },
+    { ...seconds, ...(!values['no-loop'] && (await race({ 'ffmpeg loop': loop }, 1))) },
     'OpenCV, process pool',
   );
   const megabytes = (path: string): string =>
@@ -72,7 +72,7 @@ function photos(): void {
   console.log(`  classic against OpenCV: ${psnr} dB, ${megabytes(ours)} MB against ${megabytes(theirs)} MB`);
 }
 
-function clips(): void {
+async function clips(): Promise<void> {
   const [from, ours, theirs] = [folder('clips'), folder('clips-ours'), folder('clips-ffmpeg')];
   const whole = values.clip ?? generateClip(join(scratch, 'whole.mp4'), '1280x720', CLIPS + 1);
   const names = Array.from({ length: CLIPS }, (_, i) => `${i}.mp4`);
@@ -80,7 +80,7 @@ function clips(): void {
     run(ffmpeg('-ss', String(i), '-t', '2', '-i', whole, '-preset', 'veryfast', join(from, name)));
   }
   const settings = ['-o', ours, '--encoder-preset', 'ultrafast', '--crf', '18'];
-  const seconds = race({
+  const seconds = await race({
     'ffmpeg loop': names.map((name) => ffmpegJob(join(from, name), join(theirs, name), 'ultrafast', PEER_FILTERS)),
     'imenhance auto': [imenhance(from, ...settings)],
     'imenhance classic': [imenhance(from, ...settings, '--preset', 'classic')],
@@ -90,5 +90,5 @@ function clips(): void {
   printRace(`${CLIPS} clips of 2 s, x264 ultrafast`, seconds, 'ffmpeg loop');
 }
 
-if (values.only !== 'clips') photos();
-if (values.only !== 'photos') clips();
+if (values.only !== 'clips') await photos();
+if (values.only !== 'photos') await clips();

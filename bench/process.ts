@@ -1,10 +1,15 @@
 /*
- * Whole commands: `imenhance process` against the ffmpeg on PATH, then a small still, then memory.
+ * Whole jobs by the command, the library and the server, against the ffmpeg on PATH. Then a small still, and memory.
  *
  *   npx tsx bench/process.ts [--only speed|still|memory] [--encoder-preset ultrafast] [--engine auto] [clip ...]
  */
-import { basename, join } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { basename, extname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { processFile } from '../dist/index.js';
+import { serveIn } from '../test/service/service.ts';
+import { temporaryFolder } from '../test/support/processes.ts';
 import {
   countFrames,
   ffmpeg,
@@ -34,29 +39,44 @@ const ours = (input: string, output: string, ...more: string[]): readonly string
 const clips =
   positionals.length > 0 || only === 'still' ? positionals : [generateClip(at('generated.mp4'), '1920x1080', 10)];
 
-function speed(clip: string): void {
-  const seconds = race({
-    'ffmpeg, filters': [ffmpegJob(clip, at('filters.mp4'), encoderPreset, PEER_FILTERS)],
-    'ffmpeg, no filter': [ffmpegJob(clip, at('plain.mp4'), encoderPreset, [])],
-    'imenhance classic': [ours(clip, 'classic.mp4', '--preset', 'classic')],
-    'imenhance auto': [ours(clip, 'auto.mp4')],
-    'imenhance none': [ours(clip, 'none.mp4', '--preset', 'none')],
+/** From the upload's first byte to the result's last. */
+async function byServer(server, clip: string, output: string): Promise<void> {
+  const { id } = await server.json('POST', `/api/jobs?name=clip${extname(clip)}`, readFileSync(clip));
+  await server.json('POST', `/api/jobs/${id}/start`, { encoderPreset, crf: 18, format: extname(clip).slice(1) });
+  while (['queued', 'running'].includes((await server.get(`/api/jobs/${id}`)).state)) await sleep(50);
+  writeFileSync(output, await server.bytes(`/api/jobs/${id}/result`));
+}
+
+async function speed(clip: string): Promise<void> {
+  using serverFolder = temporaryFolder();
+  await using server = await serveIn(serverFolder, { args: ['--engine', engine] });
+  // The clip's own container is sure to hold its sound.
+  const outputs = ['filters', 'plain', 'classic', 'auto', 'library', 'server'].map((name) => name + extname(clip));
+  const [filters, plain, classic, auto, library, served] = outputs;
+  const seconds = await race({
+    'ffmpeg, filters': [ffmpegJob(clip, at(filters), encoderPreset, PEER_FILTERS)],
+    'ffmpeg, no filter': [ffmpegJob(clip, at(plain), encoderPreset, [])],
+    'command, classic': [ours(clip, classic, '--preset', 'classic')],
+    'command, auto': [ours(clip, auto)],
+    'library, auto': () => processFile(clip, at(library), { engine, encoderPreset, crf: 18, overwrite: true }),
+    'server, auto': () => byServer(server, clip, at(served)),
   });
-  const counts = new Set(['filters', 'plain', 'classic', 'auto', 'none'].map((name) => countFrames(at(`${name}.mp4`))));
+  const counts = new Set(outputs.map((name) => countFrames(at(name))));
   if (counts.size !== 1) throw new Error(`the outputs differ in frames: ${[...counts].join(', ')}`);
   printRace(`${basename(clip)}, ${[...counts][0]} frames, x264 ${encoderPreset}`, seconds, 'ffmpeg, filters');
 }
 
-function still(): void {
+async function still(): Promise<void> {
   run(ffmpeg('-f', 'lavfi', '-i', 'testsrc2=s=640x480,eq=brightness=-0.3', '-frames:v', '1', at('small.jpg')));
-  const { seconds } = race({ seconds: [ours(at('small.jpg'), 'still.jpg')] }, 9);
+  const { seconds } = await race({ seconds: [ours(at('small.jpg'), 'still.jpg')] }, 9);
   console.log(`\none 640x480 JPEG, default preset: ${seconds.toFixed(2)} s`);
 }
 
 function memory(clip: string): void {
-  run(ffmpeg('-stream_loop', '9', '-i', clip, '-c', 'copy', at('long.mp4')));
+  const long = at(`long${extname(clip)}`);
+  run(ffmpeg('-stream_loop', '9', '-i', clip, '-c', 'copy', long));
   console.log(`\npeak memory, default preset, x264 ${encoderPreset}`);
-  for (const input of [clip, at('long.mp4')]) {
+  for (const input of [clip, long]) {
     const report = JSON.parse(run(ours(input, 'memory.mp4', '--profile', '--json')));
     console.log(
       `  ${report.files[0].frames} frames: ${Math.round(report.profile.hostPeakBytes / 1e6)} MB on the ${report.engine}`,
@@ -64,6 +84,6 @@ function memory(clip: string): void {
   }
 }
 
-if (!only || only === 'speed') clips.forEach(speed);
-if (!only || only === 'still') still();
+if (!only || only === 'speed') for (const clip of clips) await speed(clip);
+if (!only || only === 'still') await still();
 if (!only || only === 'memory') memory(clips[0]);

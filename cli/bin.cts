@@ -5,6 +5,7 @@
  */
 process.env.UV_THREADPOOL_SIZE ??= '24';
 
-// `main.ts` as `npm run build` bundles it. Loading its modules and zod's one by one would take 0.1 s longer.
+// `main.ts` as `npm run build` bundles it. Loading its modules and zod's one by one would take 0.1 s longer. Zod is
+// imported as `* as z`, since its own `z` would bring in every locale.
 const BUNDLE = '#dist/command/main.js';
 void import(BUNDLE);

@@ -49,17 +49,19 @@ export function scratchFolder(): string {
   return folder;
 }
 
-/** Median seconds of each entry's commands, run one after another. The entries take turns, so drift hits all alike. */
-export function race<Name extends string>(
-  entries: Record<Name, readonly Command[]>,
+/** Median seconds of each entry: a function, or commands to run one after another. The entries take turns, so drift hits all alike. */
+export async function race<Name extends string>(
+  entries: Record<Name, readonly Command[] | (() => Promise<unknown>)>,
   rounds = ROUNDS,
-): Record<Name, number> {
+): Promise<Record<Name, number>> {
   const names = Object.keys(entries) as Name[];
   const times = names.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [i, name] of names.entries()) {
       const start = performance.now();
-      entries[name].forEach(run);
+      const entry = entries[name];
+      if (typeof entry === 'function') await entry();
+      else entry.forEach(run);
       times[i].push((performance.now() - start) / 1000);
     }
   }

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MAX_SIDE } from '../frame/format.ts';
 import type { Picture } from '../picture/picture.ts';
 

@@ -7,7 +7,7 @@ import fastify, {
 } from 'fastify';
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../../pipeline/input-error.ts';
 import { parseFields } from '../config/field-error.ts';
 import { Refusal, refuse } from '../refusal.ts';

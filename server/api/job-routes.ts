@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { type Api, bytesOf } from './app.ts';

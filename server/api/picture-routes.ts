@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { PassThrough } from 'node:stream';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JpegSpec } from '../../pipeline/media/live/jpeg-output.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';

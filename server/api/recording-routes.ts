@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { recordModeSchema } from '../config/schema.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';

@@ -2,7 +2,7 @@ import swagger from '@fastify/swagger';
 import type { FastifyInstance } from 'fastify';
 import { createJsonSchemaTransform, createJsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { createRequire } from 'node:module';
-import { z } from 'zod';
+import * as z from 'zod';
 import { chainSchema, describeStages } from '../../pipeline/chain/chain.ts';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { nameSchema } from '../config/schema.ts';

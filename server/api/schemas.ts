@@ -1,5 +1,5 @@
 /** The API's bodies. They validate requests, make the OpenAPI document, and give the page its types. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
 import { chainChoiceSchema, recordModeSchema } from '../config/schema.ts';

@@ -1,6 +1,6 @@
 import type { FastifyReply } from 'fastify';
 import { basename, dirname } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { flag } from './app.ts';
 
 export const downloadQuery = z.object({ download: flag.describe('Ask the browser to save the file.') });

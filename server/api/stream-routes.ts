@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { may } from '../access/rights.ts';
 import { nameSchema, publishSchema, streamEntrySchema } from '../config/schema.ts';
 import type { Service } from '../service.ts';

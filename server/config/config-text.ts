@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { InputError } from '../../pipeline/input-error.ts';
 import { FieldError, type FieldPath, parseFields } from './field-error.ts';
 

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { InputError } from '../../pipeline/input-error.ts';
 
 export type FieldPath = readonly PropertyKey[];

@@ -1,5 +1,5 @@
 /** The config file's format. The JSON Schema and the API's stream bodies come from here. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { ENGINE_CHOICES } from '../../pipeline/engines/engine.ts';

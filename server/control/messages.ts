@@ -1,5 +1,5 @@
 /** The control channel's messages, as JSON text. The page imports these types. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { StageInfo } from '../../pipeline/chain/chain.ts';
 import type { Scopes } from '../../pipeline/media/live/scopes-output.ts';
 import type { PresetInfo, StreamInfo } from '../api/schemas.ts';

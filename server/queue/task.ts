@@ -1,5 +1,5 @@
 /** What a submitter and a worker agree on. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import type { JobResult } from '../../pipeline/files/job.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
