@@ -135,7 +135,7 @@ export function makePlan(job: Job, fits: (reach: Reach) => boolean = () => true)
   const { output, scopes } = graph;
   const { memories, traced } = rootsOf(graph);
   const knobs = new Knobs(traced);
-  const roots = simplify(limitReach(simplify(rewrite(traced, (value) => masked(knobs.attach(value)))), fits));
+  const roots = limitReach(simplify(rewrite(traced, (value) => masked(knobs.attach(value)))), fits);
   const nodes = postOrder(roots);
   const earliest = roundsOf(nodes, 1);
   const reductions = nodes.filter((value) => value.is('reduce')).map((value) => earliest.get(value)!);

@@ -1,15 +1,26 @@
 import type { Enhancer } from '../engines/engine.ts';
-import type { FrameFormat } from '../frame/format.ts';
+import type { Borrow } from './job.ts';
 
 /** A folder's photos come in a few sizes, and these bounds on idle enhancers cover them. */
 const MAX_IDLE = 32;
 const MAX_IDLE_BYTES = 192 * 2 ** 20;
 
-/** Lends enhancers that last saw the same format: planning for another costs more than enhancing a small photo. */
+interface Entry {
+  readonly starting: Promise<Enhancer>;
+  enhancer?: Enhancer;
+  /** The formats that it has planned for, and whether for single pictures. */
+  key: string;
+  users: number;
+}
+
+/**
+ * Lends enhancers that last saw the same formats: planning for others costs more than enhancing a small photo. A clip
+ * has its enhancer to itself. Single pictures leave nothing behind in one, so they share it.
+ */
 export class EnhancerPool {
   readonly #create: () => Promise<Enhancer>;
-  /** Oldest first. */
-  readonly #idle: { key: string; enhancer: Enhancer }[] = [];
+  /** The least recently lent comes first. */
+  readonly #entries = new Set<Entry>();
 
   /** Whoever gives `create` closes the enhancers. */
   constructor(create: () => Promise<Enhancer>) {
@@ -17,23 +28,27 @@ export class EnhancerPool {
   }
 
   /** Runs one job, which may borrow one enhancer. */
-  async lend<T>(job: (borrow: (format: FrameFormat) => Promise<Enhancer>) => Promise<T>): Promise<T> {
-    let lent: { key: string; enhancer: Enhancer } | undefined;
+  async lend<T>(job: (borrow: Borrow) => Promise<T>): Promise<T> {
+    let lent: Entry | undefined;
     try {
-      return await job(async (format) => {
-        const key = JSON.stringify(format);
-        lent = { key, enhancer: this.#take(key) ?? (await this.#create()) };
-        return lent.enhancer;
+      return await job(async (need) => {
+        const key = JSON.stringify(need);
+        lent = this.#find(key, need.still) ?? { starting: this.#create(), key, users: 0 };
+        Object.assign(lent, { key, users: lent.users + 1 });
+        this.#entries.delete(lent);
+        this.#entries.add(lent);
+        return (lent.enhancer = await lent.starting);
       });
     } finally {
-      if (lent) this.#idle.push(lent);
+      if (lent) lent.users--;
     }
   }
 
-  #take(key: string): Enhancer | undefined {
-    const match = this.#idle.findLastIndex((idle) => idle.key === key);
-    const bytes = this.#idle.reduce((sum, { enhancer }) => sum + enhancer.bytes, 0);
-    if (match < 0 && this.#idle.length < MAX_IDLE && bytes < MAX_IDLE_BYTES) return undefined;
-    return this.#idle.splice(Math.max(match, 0), 1)[0].enhancer;
+  #find(key: string, shares: boolean): Entry | undefined {
+    const entries = [...this.#entries];
+    const idle = entries.filter(({ users }) => users === 0);
+    const bytes = idle.reduce((sum, { enhancer }) => sum + (enhancer?.bytes ?? 0), 0);
+    const match = (shares ? entries : idle).find((entry) => entry.key === key);
+    return match ?? (idle.length >= MAX_IDLE || bytes >= MAX_IDLE_BYTES ? idle[0] : undefined);
   }
 }

@@ -30,9 +30,12 @@ export interface JobProgress {
   readonly fraction?: number;
 }
 
+/** Gives an enhancer for a job's first frame. A `still` job has no other frame. */
+export type Borrow = (need: { input: FrameFormat; output?: PixelFormat; still: boolean }) => Promise<Enhancer>;
+
 export interface JobContext {
-  /** Set up with the job's chain, or chosen by the first frame's format. The job resets it and leaves it open. */
-  readonly enhancer: Enhancer | Promise<Enhancer> | ((format: FrameFormat) => Promise<Enhancer>);
+  /** Set up with the job's chain. The job resets it and leaves it open. */
+  readonly enhancer: Enhancer | Promise<Enhancer> | Borrow;
   readonly signal?: AbortSignal;
   /** Fires for every frame. */
   readonly onProgress?: (progress: JobProgress) => void;
@@ -121,14 +124,19 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
     }
   };
   const pictures = source.pictures((packet) => writer.carry(packet));
-  let started: Promise<Enhancer> | undefined;
+  const { enhancer: given } = context;
+  let borrowing: Enhancer | Promise<Enhancer> | undefined;
   await runFrameLoop({
     pictures: destination.kind === 'frame' ? firstOf(pictures) : pictures,
     // Decoding begins while the engine starts.
     enhancer: {
       async enhance(frame, pixels) {
-        started ??= startClip(context, frame.format);
-        return (await started).enhance(frame, pixels);
+        const isFirst = !borrowing;
+        const need = { input: frame.format, output: pixels, still: source.input?.still === true };
+        const enhancer = await (borrowing ??= typeof given === 'function' ? given(need) : given);
+        // Nothing may come between these two calls, since pictures share an enhancer.
+        if (isFirst) enhancer.reset();
+        return enhancer.enhance(frame, pixels);
       },
     },
     policy: 'wait',
@@ -159,12 +167,6 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   await timed(times, 'write', () => staging.commit());
   if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
   return { ...result, encoder: writer.encoderName!, warnings: [...warnings] };
-}
-
-async function startClip({ enhancer: given }: JobContext, format: FrameFormat): Promise<Enhancer> {
-  const enhancer = await (typeof given === 'function' ? given(format) : given);
-  enhancer.reset();
-  return enhancer;
 }
 
 function whyEmpty({ start = 0, duration }: JobOptions): string {

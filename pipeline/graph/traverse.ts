@@ -5,17 +5,24 @@ export function postOrder(roots: Iterable<Value>, enter: (value: Value) => boole
   const seen = new Set<Value>();
   const order: Value[] = [];
   // A long chain of wide filters is deeper than the call stack.
-  const stack = [...roots].reverse().map((value) => ({ value, opened: false }));
-  for (let top = stack.at(-1); top; top = stack.at(-1)) {
-    if (top.opened) {
-      order.push(top.value);
-      stack.pop();
-    } else if (seen.has(top.value)) {
-      stack.pop();
-    } else {
-      top.opened = true;
-      seen.add(top.value);
-      if (enter(top.value)) for (const value of top.value.args.toReversed()) stack.push({ value, opened: false });
+  const path: Value[] = [];
+  const nextArgs: number[] = [];
+  const visit = (value: Value): void => {
+    if (seen.has(value)) return;
+    seen.add(value);
+    path.push(value);
+    nextArgs.push(enter(value) ? 0 : value.args.length);
+  };
+  for (const root of roots) {
+    visit(root);
+    while (path.length > 0) {
+      const { args } = path[path.length - 1];
+      const next = nextArgs[path.length - 1]++;
+      if (next < args.length) visit(args[next]);
+      else {
+        order.push(path.pop()!);
+        nextArgs.pop();
+      }
     }
   }
   return order;
@@ -39,7 +46,10 @@ export function filteredBy(nodes: readonly Value[]): Set<Value> {
 /** The same operation on other arguments. */
 export function withArgs(value: Value, args: readonly Value[]): Value {
   if (args.every((arg, index) => arg === value.args[index])) return value;
-  return Object.assign(new Value(value.operation, args), { label: value.label, bounds: value.bounds });
+  const copy = new Value(value.operation, args);
+  copy.label = value.label;
+  copy.bounds = value.bounds;
+  return copy;
 }
 
 /** Rebuilds a graph from its leaves up. `change` gets each node, with its arguments changed, and the original. */

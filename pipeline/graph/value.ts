@@ -93,7 +93,9 @@ export type Rate = 'host' | 'frame' | 'pixel';
 function rateOf({ op }: Operation, args: readonly Value[]): Rate {
   if (op === 'reduce' || op === 'previous') return 'frame';
   if (op === 'coordinate' || op === 'inside' || op === 'image') return 'pixel';
-  return (['pixel', 'frame'] as const).find((rate) => args.some((arg) => arg.rate === rate)) ?? 'host';
+  let rate: Rate = 'host';
+  for (const arg of args) if (rate !== 'pixel' && arg.rate !== 'host') rate = arg.rate;
+  return rate;
 }
 
 /** A node of the expression graph that stages build and engines run, in 32-bit floats. */
