@@ -9,11 +9,12 @@ import { statIfExists } from '../pipeline/files/staging.ts';
 import { InputError } from '../pipeline/input-error.ts';
 import { formatOf, isPictureFormat } from '../pipeline/media/writing/formats.ts';
 import { StepTimes } from '../pipeline/loop/step-times.ts';
-import { collectLessOften } from './batch-options.ts';
+
 import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';
 import { type Progress, ProgressBar } from './progress-bar.ts';
 import { oneLine } from './report-error.ts';
+import { tuneV8 } from './v8-flags.ts';
 
 export interface ProcessOptions extends ChainOptions, JobOptions {
   readonly output: string;
@@ -108,10 +109,8 @@ async function processAndReport(
 
   async function processHere(): Promise<BatchResult> {
     const { processFile, processFiles } = await import('../pipeline/files/process-files.ts');
-    if (isBatch) {
-      collectLessOften();
-      return processFiles(inputs, output, settings);
-    }
+    tuneV8({ manyFiles: isBatch });
+    if (isBatch) return processFiles(inputs, output, settings);
     const [input, to] = [inputs[0], output];
     // The write that fails reports a closed pipe.
     if (to === '-') process.stdout.on('error', () => {});

@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { defaultJobs } from '../pipeline/files/default-jobs.ts';
-import { collectLessOften, parseJobs } from './batch-options.ts';
+import { parseJobs } from './parse-jobs.ts';
+import { tuneV8 } from './v8-flags.ts';
 import { addEngineOptions } from './chain-options.ts';
 import { oneLine, reportError } from './report-error.ts';
 import { parseSeconds } from './service-options.ts';
@@ -27,7 +28,7 @@ export function registerWorker(program: Command): void {
 async function runWorker({ queue, jobs, lease, ...engineOptions }: WorkerFlags): Promise<void> {
   // Any user can read a command line, and this one may hold Redis's password. The title replaces it.
   process.title = 'imenhance worker';
-  collectLessOften();
+
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
   const log = (line: string): void => console.error(oneLine(line));
@@ -35,6 +36,7 @@ async function runWorker({ queue, jobs, lease, ...engineOptions }: WorkerFlags):
   const { work } = await import('../server/queue/worker.ts');
   try {
     await using engine = await createEngine(engineOptions);
+    tuneV8({ manyFiles: true });
     log(`engine: ${engine.description}`);
     await work(queue, { engine, jobs, lease: Math.ceil(lease), signal: stop.signal, log });
   } catch (error) {

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { BLOCK, type Plan } from '../../chain/plan.ts';
 import { type Copy, copyInto } from '../../frame/copy-plane.ts';
 import { cacheCompiled } from '../code-cache.ts';
@@ -113,11 +112,9 @@ class CpuProgram implements Program {
 
 /** The CPU engine: each plan becomes one WebAssembly SIMD module, with a function for each phase. */
 export function openCpu(threads: number): Backend {
-  // Fused multiply-add and the one-instruction swizzle are relaxed SIMD, which Node 20 keeps behind a flag.
-  if (parseInt(process.versions.node) < 22) setFlagsFromString('--experimental-wasm-relaxed-simd');
   const shared: Shared = { pool: new Pool(), threads, spareArenas: [], programs: 0 };
-  // The first worker loads the assembler while this thread opens the input.
-  shared.pool.start(1);
+  // The first workers start, and one loads the assembler, while this thread opens the input.
+  shared.pool.start(Math.min(threads, 2));
   const assemble = cacheCompiled((source) => shared.pool.assemble(source));
 
   const write = (layout: Layout): Code => {
