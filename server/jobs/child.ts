@@ -29,7 +29,7 @@ function onProgress(progress: JobProgress): void {
 
 async function run(job: FileJob): Promise<JobResult> {
   await using enhancer = (await engine!).createEnhancer({ chain: job.chain });
-  return await runJob(job, { enhancer, onProgress });
+  return await runJob(job, { enhancer, onProgress, blocking: true });
 }
 
 async function probe(path: string): Promise<Job['media']> {

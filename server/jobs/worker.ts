@@ -100,7 +100,8 @@ export class Worker {
   }
 
   #spawn(): { process: ChildProcess; exited: Promise<string> } {
-    const process = fork(createRequire(import.meta.url).resolve('#dist/server/jobs/child.js'), {
+    // `child.ts` as `npm run build` bundles it.
+    const process = fork(createRequire(import.meta.url).resolve('#dist/command/job-child.js'), {
       detached: platform() === 'linux',
       execArgv: [],
       serialization: 'advanced',

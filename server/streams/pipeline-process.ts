@@ -44,7 +44,7 @@ export class PipelineProcess extends EventEmitter<Events> {
     super();
     // `live/child.ts` as `npm run build` bundles it, which starts 0.1 s sooner and takes 3 MB less.
     // A process group of its own keeps Ctrl-C away from it, and lets one signal end it along with any ffmpeg it runs.
-    this.#child = fork(createRequire(import.meta.url).resolve('#dist/command/child.js'), {
+    this.#child = fork(createRequire(import.meta.url).resolve('#dist/command/stream-child.js'), {
       detached: process.platform !== 'win32',
       execArgv: V8_FLAGS,
       env: { ...CHILD_ENV, ...process.env, UV_THREADPOOL_SIZE: '8' },
