@@ -5,7 +5,6 @@ import { createEngine } from '../engines/create-engine.ts';
 import { InputError } from '../input-error.ts';
 import { LivePipeline } from '../media/live/live-pipeline.ts';
 import { openLoopable } from '../media/live/open-feed.ts';
-import { putDecodingFirst } from './decoding-first.ts';
 import type { Command, PipelineSettings, Report } from './protocol.ts';
 
 /** Every stream has its own CPU engine, and more threads than this gain a live frame little. */
@@ -35,7 +34,6 @@ async function answer(request: number, work: () => Promise<void> | void): Promis
 
 async function start(settings: PipelineSettings): Promise<void> {
   if (settings.source.kind === 'file') await (await openLoopable(settings.source.path)).close();
-  putDecodingFirst();
   const engine = await createEngine({ threads: Math.min(availableParallelism(), MAX_THREADS), ...settings.engine });
   pipeline = new LivePipeline(settings, engine.createEnhancer(settings.enhancer), engine, report);
   pipeline.run().catch(crash);

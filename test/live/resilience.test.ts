@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdir, readFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
@@ -22,17 +22,6 @@ const receives = (viewer, frames = 10) => {
   const target = viewer.counts.frames + frames;
   return until('frames at the viewer', () => viewer.counts.frames >= target);
 };
-
-test("a stream's engine ranks below its decoder", async () => {
-  await using server = await serve({ clip: streamOf(clip, { alwaysOn: true }) });
-  const { pid } = server.streams.get('clip')!;
-  const niceness = (thread) => Number(processStat(thread)?.[16]);
-  const above = async (test) =>
-    (await readdir(`/proc/${pid}/task`)).filter((each) => test(niceness(each) - niceness(pid)));
-  await until('a thread of lower rank', async () => (await above((steps) => steps > 0)).length > 0);
-  // The main thread and libuv's eight.
-  expect((await above((steps) => steps === 0)).length).toBeGreaterThan(8);
-});
 
 function camera(url, { size = '320x180', start = 0 } = {}) {
   const output = ['-g', '15', '-output_ts_offset', String(start), '-f', 'mpegts', url];
