@@ -6,7 +6,7 @@ import { type Copy, copyInto } from '../frame/copy-plane.ts';
 const ROW_BYTES = 4096;
 /** A piece takes one core about 0.1 ms, several times what handing it over costs. */
 const PIECE_BYTES = 2 ** 20;
-const SMALLEST_POOLED = PIECE_BYTES / 4;
+const SMALLEST_POOLED = PIECE_BYTES / 8;
 const MOST_SPARE_COPIERS = 64;
 
 const spare: { readonly rows: number; readonly context: SoftwareScaleContext }[] = [];
