@@ -1,8 +1,6 @@
 import type { Bounds, Value } from './value.ts';
 
 const ANY: Bounds = [-Infinity, Infinity];
-const FIRST_FRAME = { count: 0, step: Infinity };
-const LATER_FRAME = { count: 1, step: 1e-3 };
 
 function around(numbers: readonly number[]): Bounds {
   return numbers.some(Number.isNaN) ? ANY : [Math.min(...numbers), Math.max(...numbers)];
@@ -22,8 +20,9 @@ function derive({ operation, args }: Value, [a, b, c, d]: readonly Bounds[]): Bo
     case 'constant':
       return [operation.number, operation.number];
     case 'parameter': {
-      const number = operation.read(FIRST_FRAME);
-      return number === operation.read(LATER_FRAME) ? [number, number] : ANY;
+      // It is fixed if it is the same in the first frame and in a later one.
+      const number = operation.read({ count: 0, step: Infinity });
+      return number === operation.read({ count: 1, step: 1e-3 }) ? [number, number] : ANY;
     }
     case 'add':
       return around([a[0] + b[0], a[1] + b[1]]);

@@ -36,7 +36,13 @@ function fold(value: Value): Value {
   }
   if (value.rate !== 'host') return value;
   const readers = value.args.map(readerOf);
-  return parameter((clock) => compute(...readers.map((read) => read(clock))));
+  // Every tap of a kernel reads the sum of them all, which is worked out once for a clock.
+  let [readAt, number]: [Clock | undefined, number] = [undefined, NaN];
+  return parameter((clock) => {
+    if (clock !== readAt) number = compute(...readers.map((read) => read(clock)));
+    readAt = clock;
+    return number;
+  });
 }
 
 /** Folds what the host can work out, and makes equal expressions one node: a grey picture runs one channel. */

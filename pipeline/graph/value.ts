@@ -19,7 +19,7 @@ export const ARITHMETIC = {
 } satisfies Record<string, (...operands: number[]) => number>;
 export type Arithmetic = keyof typeof ARITHMETIC;
 
-/** What the host knows of a frame before it runs. */
+/** What the host knows of a frame before it runs. Parameters remember their value for one, so never reuse it. */
 export interface Clock {
   /** Frames that this program has run before this one. */
   readonly count: number;
