@@ -8,7 +8,10 @@ export const blur = defineStage({
   name: 'blur',
   summary: 'Gaussian blur.',
   parameters: {
-    adaptive: toggle({ default: false, meaning: 'Blur only as much as the measured noise calls for.' }),
+    adaptive: toggle({
+      default: false,
+      meaning: 'Blur only as much as the noise that earlier stages have amplified calls for.',
+    }),
     radius: radius(4),
     sigma: sigma(1, 'Of the Gaussian. When adaptive, the most that it may be.'),
     tolerance: number({
@@ -23,10 +26,12 @@ export const blur = defineStage({
   },
   apply(picture, values) {
     const { rgb, noise, noiseLeft } = picture;
-    // A Gaussian divides white noise by 2 sqrt(pi) sigma, once sigma is about half a pixel.
+    // Grass and gravel measure as noise, so this takes away no more than the stages before it have added.
     const excess = noise.luma
       .mul(noiseLeft.rate === 'pixel' ? 1 : noiseLeft.sqrt())
-      .div(parameter(values.tolerance / 255));
+      .div(parameter(values.tolerance / 255))
+      .min(picture.gain);
+    // A Gaussian divides white noise by 2 sqrt(pi) sigma, once sigma is about half a pixel.
     const needed = excess.div(2 * Math.sqrt(Math.PI)).min(parameter(values.sigma));
     const kernel = values.adaptive
       ? measuredGaussian(values.radius, needed)
