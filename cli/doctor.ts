@@ -1,15 +1,13 @@
 import type { Command } from 'commander';
 import { availableParallelism } from 'node:os';
 
-const NO_CARD = { name: undefined, problem: 'this machine has no GPU device' };
-
 export function registerDoctor(program: Command): void {
   program
     .command('doctor')
     .description('report the GPU, the engine that runs, and the codecs that work')
     .option('--json', 'print the report as JSON')
     .action(async ({ json }: { json?: boolean }) => {
-      const { adapterNames, findAdapter, mayHaveGpu } = await import('../pipeline/engines/gpu/adapter.ts');
+      const { adapterNames, findAdapter, mayHaveGpu, NO_CARD } = await import('../pipeline/engines/gpu/adapter.ts');
       const { findCapabilities } = await import('../pipeline/media/capabilities.ts');
       const { name: adapter, problem } = mayHaveGpu() ? await findAdapter() : NO_CARD;
       const adapters = adapter ? await adapterNames() : [];

@@ -1,5 +1,4 @@
 import { constants } from 'node:os';
-
 import { createEngine } from '../pipeline/engines/create-engine.ts';
 import type { Engine } from '../pipeline/engines/engine.ts';
 import type { FileOutcome } from '../pipeline/files/batch-ledger.ts';
@@ -9,7 +8,6 @@ import { statIfExists } from '../pipeline/files/staging.ts';
 import { InputError } from '../pipeline/input-error.ts';
 import { formatOf, isPictureFormat } from '../pipeline/media/writing/formats.ts';
 import { StepTimes } from '../pipeline/loop/step-times.ts';
-
 import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';
 import { type Progress, ProgressBar } from './progress-bar.ts';

@@ -3,16 +3,13 @@ import { boundsOf } from '../graph/bounds.ts';
 import { Knobs } from '../graph/knobs.ts';
 import { simplify } from '../graph/simplify.ts';
 import { NO_BIN } from '../graph/statistics.ts';
-import { pixelNodes, postOrder, rewrite, withArgs } from '../graph/traverse.ts';
-import { type Bounds, type Image, type Memory, type Reduction, Value } from '../graph/value.ts';
+import { isSink, pixelNodes, postOrder, rewrite, type Sink, withArgs } from '../graph/traverse.ts';
+import { type Bounds, type Memory, Value } from '../graph/value.ts';
 import { limitReach, type Reach, reachOf } from './reach.ts';
 import { type Job, type Trace, trace } from './trace.ts';
 
 /** Engines work on blocks of at most this many pixels. Its two rows are those that share 4:2:0 chroma. */
 export const BLOCK: Size = { width: 8, height: 2 };
-
-/** What a pass leaves behind. */
-export type Sink = Value<Image | Reduction>;
 
 /** One sweep over a grid. */
 export interface Pass {
@@ -45,10 +42,6 @@ export interface Plan {
    * bounds that they give. For any other job it changes nothing.
    */
   retune(job: Job): ReadonlyMap<Value, Bounds> | undefined;
-}
-
-function isSink(value: Value): value is Sink {
-  return value.is('reduce') || (value.is('image') && value.args.length > 0);
 }
 
 /** The memories that the roots read, and those that their next values read in turn. */

@@ -1,8 +1,8 @@
 import type { Size } from '../frame/format.ts';
 import { fetch, store } from '../graph/image.ts';
 import { simplify } from '../graph/simplify.ts';
-import { isPerPixel, pixelNodes, postOrder, rewrite, withArgs } from '../graph/traverse.ts';
-import type { Axis, Image, Reduction, Value } from '../graph/value.ts';
+import { isPerPixel, isSink, pixelNodes, postOrder, rewrite, withArgs } from '../graph/traverse.ts';
+import type { Axis, Value } from '../graph/value.ts';
 
 /** How many pixels away, on each axis, the source can affect a value within one pass. */
 export type Reach = Readonly<Record<Axis, number>>;
@@ -50,7 +50,6 @@ function limitPass(values: readonly Value[], grid: Size, fits: (reach: Reach) =>
 
 /** Sends values through memory where a run of filters would reach further than an engine's pass can. */
 export function limitReach(roots: Value[], fits: (reach: Reach) => boolean): Value[] {
-  const isSink = (value: Value): value is Value<Image | Reduction> => value.is('image') || value.is('reduce');
   if (postOrder(roots).every((value) => !isSink(value) || fits(reachOf(value.args)))) return roots;
   return simplify(
     rewrite(roots, (value) =>

@@ -1,4 +1,11 @@
-import { Value } from './value.ts';
+import { type Image, type Reduction, Value } from './value.ts';
+
+/** What a pass leaves behind. */
+export type Sink = Value<Image | Reduction>;
+
+export function isSink(value: Value): value is Sink {
+  return value.is('reduce') || (value.is('image') && value.args.length > 0);
+}
 
 /** Every node that the roots reach through nodes that pass `enter`, each after its arguments. */
 export function postOrder(roots: Iterable<Value>, enter: (value: Value) => boolean = () => true): Value[] {

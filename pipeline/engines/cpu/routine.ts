@@ -55,7 +55,7 @@ export abstract class Routine extends Lowering {
     return this.assign(this.entry, type, code);
   }
 
-  /** What is the same in every turn goes to the entry: V8 no longer moves it out of a loop from Node 24 on. */
+  /** What is the same in every turn goes to the entry: Node 24's compiler leaves it in the loop. */
   protected bind(code: string, type: 'i32' | 'v128' = 'v128'): string {
     const isFixed = !code.includes('.load') && (code.match(LOCAL_READ) ?? []).every((read) => this.fixed.has(read));
     return isFixed ? this.once(code, type) : this.assign(this.body, type, code);

@@ -5,6 +5,8 @@ export type FoundAdapter =
   | { readonly adapter: GPUAdapter; readonly name: string; readonly problem?: string }
   | { readonly adapter?: undefined; readonly name?: undefined; readonly problem: string };
 
+export const NO_CARD: FoundAdapter = { problem: 'this machine has no GPU device' };
+
 /** Dawn crashes if one of these is collected while a device lives, so the module holds them for good. */
 const instances = new Map<string | undefined, GPU>();
 
@@ -37,11 +39,7 @@ export async function findAdapter(wanted?: string): Promise<FoundAdapter> {
     return { problem: `no adapter has "${wanted}" in its name (found: ${names.join(', ') || 'none'})` };
   const adapter = await request(named);
   if (!adapter) {
-    return {
-      problem: mayHaveGpu()
-        ? 'WebGPU found no adapter: install the Vulkan driver and loader'
-        : 'this machine has no GPU device',
-    };
+    return mayHaveGpu() ? { problem: 'WebGPU found no adapter: install the Vulkan driver and loader' } : NO_CARD;
   }
   const { device, description, isFallbackAdapter } = adapter.info;
   // Dawn gives the name in lower case with dashes.
