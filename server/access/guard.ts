@@ -11,6 +11,12 @@ import type { SeatKind } from './seats.ts';
 /** Who may call a route: anybody, the holder of any token, or a role on the stream `:name`. */
 export type Access = 'open' | 'token' | Rights['role'];
 
+interface Claim {
+  readonly token?: string;
+  readonly access: Access;
+  readonly stream?: string;
+}
+
 declare module 'fastify' {
   interface FastifyContextConfig {
     /** Default: `admin`. */
@@ -36,23 +42,20 @@ function accessOf(request: FastifyRequest): Access {
   return request.is404 ? 'open' : (request.routeOptions.config.access ?? 'admin');
 }
 
-function permits(rights: Rights | undefined, request: FastifyRequest): boolean {
-  const access = accessOf(request);
+/** What a request offers and asks for. Read it on arrival: validation drops what a route's schema does not name. */
+function claimOf(request: FastifyRequest): Claim {
+  return { token: tokenOf(request), access: accessOf(request), stream: (request.params as { name?: string }).name };
+}
+
+function permits(rights: Rights | undefined, { access, stream }: Claim): boolean {
   if (access === 'open' || access === 'token') return access === 'open' || rights !== undefined;
-  return rights !== undefined && may(rights, access, (request.params as { name?: string }).name);
+  return rights !== undefined && may(rights, access, stream);
 }
 
 /** Puts every route of the app behind the checks of origin, rate and token, in that order. */
 export async function guard(app: FastifyInstance, service: Service): Promise<void> {
   app.decorateRequest('rights');
-  app.decorateRequest('takeSeat', function (kind, end) {
-    // A page keeps the rights that it connected with, so any change to them ends its socket.
-    const allowed = (): boolean => {
-      const rights = service.tokens.rights(tokenOf(this));
-      return kind === 'pages' ? isDeepStrictEqual(rights, this.rights) : permits(rights, this);
-    };
-    return service.seats.take({ kind, end, allowed });
-  });
+  app.decorateRequest('takeSeat');
 
   app.addHook('onRequest', async (request, reply) => {
     const { headers } = request;
@@ -87,20 +90,29 @@ export async function guard(app: FastifyInstance, service: Service): Promise<voi
   });
 
   app.addHook('onRequest', async (request, reply) => {
-    const rights = service.tokens.rights(tokenOf(request));
+    const claim = claimOf(request);
+    const rights = service.tokens.rights(claim.token);
     request.rights = rights ?? NO_RIGHTS;
+    request.takeSeat = (kind, end) => {
+      // A page keeps the rights that it connected with, so any change to them ends its socket.
+      const allowed = (): boolean => {
+        const current = service.tokens.rights(claim.token);
+        return kind === 'pages' ? isDeepStrictEqual(current, rights) : permits(current, claim);
+      };
+      return service.seats.take({ kind, end, allowed });
+    };
     const count = request.routeOptions.url === '/healthz' ? undefined : await countRequest(request);
     if (count && !count.isAllowed && count.isExceeded) {
       reply.header('retry-after', count.ttlInSeconds);
       refuse(429, `more than ${count.max} requests in a minute`);
     }
     if (request.method === 'OPTIONS' && request.headers['access-control-request-method']) return reply.code(204).send();
-    if (permits(rights, request)) return undefined;
+    if (permits(rights, claim)) return undefined;
     if (rights) refuse(403, 'this token does not allow that');
     reply.header('www-authenticate', 'Bearer');
     return refuse(
       401,
-      tokenOf(request) ? 'the token is wrong or has expired' : 'send a token as "Authorization: Bearer TOKEN"',
+      claim.token ? 'the token is wrong or has expired' : 'send a token as "Authorization: Bearer TOKEN"',
     );
   });
 

@@ -151,14 +151,35 @@ describe('on every address', () => {
     expect(await server.status('PATCH', '/api/streams/phone', { set: ['lut.file=in.cube'] })).toBe(200);
   });
 
-  test('a token that is taken out of the config loses what it has open', async () => {
-    await using player = await whepClient(`${server.url}/whep/cam`, { headers: bearer(viewer) });
-    using page = await openSocket(`${server.url}/ws?token=${viewer}`);
-    const mjpeg = await fetch(`${server.url}/api/streams/cam/mjpeg?token=${viewer}`);
-    await until('frames', () => player.counts.frames > 0);
+  test('a token that is taken out of the config loses what it has open, and a link does not', async () => {
+    const open = async (token: string) => {
+      const player = await whepClient(`${server.url}/whep/cam`, { headers: bearer(token) });
+      const page = await openSocket(`${server.url}/ws?token=${token}`);
+      const mjpeg = await fetch(`${server.url}/api/streams/cam/mjpeg?width=80&token=${token}`);
+      const seen = { mjpegChunks: 0, mjpegEnded: false };
+      mjpeg
+        .body!.pipeTo(new WritableStream({ write: () => void seen.mjpegChunks++ }))
+        .catch(() => (seen.mjpegEnded = true));
+      return {
+        page,
+        seen,
+        progress: () => [player.counts.frames, page.messages.length, seen.mjpegChunks],
+        [Symbol.asyncDispose]: () => (page[Symbol.dispose](), player[Symbol.asyncDispose]()),
+      };
+    };
+    await using kept = await open((await server.json('POST', '/api/streams/cam/links', { days: 1 })).token);
+    await using lost = await open(viewer);
+    await until('frames', () => lost.progress().every((count) => count > 1) || lost.seen.mjpegEnded);
+    expect(lost.seen.mjpegEnded).toBe(false);
+
     writeConfig(folder, { ...config, tokens: [] });
-    await Promise.all([once(page.socket, 'close'), expect(mjpeg.arrayBuffer()).rejects.toThrow()]);
-    await server.waitFor('/api/streams/cam', ({ viewers }) => viewers === 0);
+    await once(lost.page.socket, 'close');
+    await until('the MJPEG to end', () => lost.seen.mjpegEnded);
+    // One review has now seen every connection. The link's player and MJPEG are what it leaves.
+    const { viewers } = await server.waitFor('/api/streams/cam', (stream) => stream.viewers <= 2);
+    expect({ viewers, ...kept.seen }).toMatchObject({ viewers: 2, mjpegEnded: false });
+    const before = kept.progress();
+    await until('the link to go on playing', () => kept.progress().every((count, i) => count > before[i]));
   });
 
   test('no password or token is in a log, a reply, a metric or a command line', async () => {
