@@ -135,18 +135,16 @@ export class Service extends EventEmitter<{ presets: [] }> {
   }
 
   /** Changes a stream's chain, its source or both, for a caller over the network. `set` alone changes the chain it has. */
-  async tune(name: string, { source, ...choice }: ChainChoice & { readonly source?: string }): Promise<Stream> {
-    const stream = this.stream(name);
-    const base = (choice.preset ?? choice.chain) ? {} : { chain: stream.settings.chain };
-    const chosen = choosesChain(choice) ? await this.chooseChain({ ...choice, ...base }) : undefined;
-    if (source === undefined) {
-      const { chain, preset } = chosen ?? refuse(400, 'give a source, a preset, a chain or set');
-      await stream.setChain(chain, preset);
-      return stream;
-    }
-    await checkRemoteSource(source);
-    const planned = await atField(['source'], () => planSource(source, this.#places()));
-    return this.streams.set(name, { ...stream.settings, ...chosen, source: planned });
+  tune(name: string, { source, ...choice }: ChainChoice & { readonly source?: string }): Promise<Stream> {
+    return this.streams.set(name, async () => {
+      const { settings } = this.stream(name);
+      const base = (choice.preset ?? choice.chain) ? {} : { chain: settings.chain };
+      const chosen = choosesChain(choice) ? await this.chooseChain({ ...choice, ...base }) : undefined;
+      if (source === undefined)
+        return { ...settings, ...(chosen ?? refuse(400, 'give a source, a preset, a chain or set')) };
+      await checkRemoteSource(source);
+      return { ...settings, ...chosen, source: await atField(['source'], () => planSource(source, this.#places())) };
+    });
   }
 
   /** Adds or replaces a stream for a caller over the network. Recording and publishing go on unless it names them. */

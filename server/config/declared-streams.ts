@@ -92,9 +92,12 @@ export class DeclaredStreams {
 
   /** What was changed through the API stays, unless the edit is to that very thing. */
   async #apply(name: string, plan: StreamPlan): Promise<void> {
-    const [before, running] = [this.plan(name), this.streams.get(name)?.settings];
-    const settings = before && running ? { ...running, ...differences(before.settings, plan.settings) } : plan.settings;
-    const stream = await this.streams.set(name, settings);
+    const before = this.plan(name);
+    let running: StreamSettings | undefined;
+    const stream = await this.streams.set(name, () => {
+      running = this.streams.get(name)?.settings;
+      return before && running ? { ...running, ...differences(before.settings, plan.settings) } : plan.settings;
+    });
     if (!running || plan.record !== before?.record) this.recorders.of(stream).setMode(plan.record);
     if (!running || !isDeepStrictEqual(plan.publish, before?.publish)) this.publications.set(stream, plan.publish);
     this.#plans.set(name, plan);

@@ -38,10 +38,12 @@ export class StreamRegistry extends EventEmitter<Events> {
   /**
    * Adds a stream, or changes one, disturbing it as little as possible: viewers stay connected, and a new chain alone
    * restarts nothing. Rejects with an `InputError`, and changes nothing, for a bad name, file, chain or engine. A
-   * camera that is off is no error.
+   * camera that is off is no error. Give settings that build on the stream's own as a function, which is called once
+   * the earlier changes are done.
    */
-  set(name: string, settings: StreamSettings): Promise<Stream> {
+  set(name: string, given: StreamSettings | (() => StreamSettings | Promise<StreamSettings>)): Promise<Stream> {
     return this.#inTurn(name, async () => {
+      const settings = typeof given === 'function' ? await given() : given;
       if (this.#closed) throw new Error('the server is closing');
       if (!STREAM_NAME.test(name)) throw new InputError(`the stream name ${JSON.stringify(name)} ${NAME_RULE}`);
       const existing = this.#streams.get(name);

@@ -87,6 +87,16 @@ test('streams are added, replaced and removed', async () => {
   expect(String(await server.bytes('/metrics'))).not.toContain('Küche');
 });
 
+test('changes that overlap all take effect', async () => {
+  const path = '/api/streams/busy';
+  await server.json('PUT', path, { source: 'clip.mp4', preset: 'none' });
+  const changes = [{ source: 'whip' }, { set: ['gain.factor=3'] }, { set: ['unsharp.amount=1'] }];
+  await Promise.all(changes.map((change) => server.json('PATCH', path, change)));
+  const { source, chain } = await server.get(path);
+  await server.call('DELETE', path);
+  expect([source, ...chain.map(({ stage }) => stage).sort()]).toEqual(['whip', 'gain', 'unsharp']);
+});
+
 test.each([
   ['PUT', 'x', {}, '400 source: is missing'],
   ['PUT', 'x', '{"source": ', '400 the body is not JSON'],
