@@ -5,7 +5,7 @@ import fastify, {
   type FastifyTypeProvider,
   type RawServerDefault,
 } from 'fastify';
-import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import { IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Logger } from 'pino';
 import * as z from 'zod';
 import { InputError } from '../../pipeline/input-error.ts';
@@ -38,12 +38,25 @@ export interface AppOptions {
   readonly https?: { readonly cert: Buffer; readonly key: Buffer };
 }
 
+/** Node reads no body once it hands a request over for an upgrade, so an offer of HTTP/2 must not count as one. */
+class HttpRequest extends IncomingMessage {
+  declare offersUpgrade: boolean;
+
+  get upgrade(): boolean {
+    return this.offersUpgrade && this.headers.upgrade !== 'h2c';
+  }
+
+  set upgrade(offered: boolean) {
+    this.offersUpgrade = offered;
+  }
+}
+
 /** The HTTP server without routes. No URL gets into its logs or replies, because a query may hold a token. */
 export function createApp({ log, prefix, https }: AppOptions): FastifyInstance {
   const level = log.level === 'silent' ? 'silent' : 'error';
   const loggerInstance: FastifyBaseLogger = log.child({}, { level, redact: { paths: ['req'], remove: true } });
   const app = fastify({
-    ...(https && ({ https } as object)),
+    ...({ [https ? 'https' : 'http']: { ...https, IncomingMessage: HttpRequest } } as object),
     // Fastify's own lines below this level, and its form of a request, would hold URLs.
     loggerInstance,
     bodyLimit: MAX_BODY_BYTES,

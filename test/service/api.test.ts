@@ -1,4 +1,7 @@
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { streamInfoSchema } from '../../server/api/schemas.ts';
 import { descendants, processStat } from '../support/processes.ts';
@@ -95,6 +98,13 @@ test('changes that overlap all take effect', async () => {
   const { source, chain } = await server.get(path);
   await server.call('DELETE', path);
   expect([source, ...chain.map(({ stage }) => stage).sort()]).toEqual(['whip', 'gain', 'unsharp']);
+});
+
+test('a client that offers HTTP/2, as `curl --http2` does, has its body read', async () => {
+  const headers = { connection: 'Upgrade, HTTP2-Settings', upgrade: 'h2c', 'http2-settings': '' };
+  const sent = request(`${server.url}/api/streams/phone`, { method: 'PATCH', headers, agent: false });
+  const [response] = await once(sent.end('{"preset": "night"}'), 'response');
+  expect(await json(response)).toMatchObject({ preset: 'night' });
 });
 
 test.each([
