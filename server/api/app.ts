@@ -6,6 +6,7 @@ import fastify, {
   type RawServerDefault,
 } from 'fastify';
 import { IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
 import * as z from 'zod';
 import { InputError } from '../../pipeline/input-error.ts';
@@ -70,6 +71,11 @@ export function createApp({ log, prefix, https }: AppOptions): FastifyInstance {
         ? url.slice(prefix.length).replace(/^\/?/, '/')
         : url,
   });
+
+  // The HTTP server does not know a connection until its TLS handshake is done, and would wait two minutes for that.
+  const sockets = new Set<Socket>();
+  app.server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  app.addHook('preClose', async () => sockets.forEach((socket) => socket.destroy()));
 
   app.setValidatorCompiler(({ schema }) => (data) => {
     try {

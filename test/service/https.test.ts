@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { get } from 'node:https';
+import { connect } from 'node:net';
 import { expect, test } from 'vitest';
 import { issueCertificate } from '../support/certificates.ts';
 import { freePort } from '../support/processes.ts';
@@ -23,8 +25,14 @@ test('HTTPS, with the token from the environment', async () => {
       ).on('error', () => resolve(undefined));
     });
   expect([await status(first), await status(first, bearer('hunter2'))]).toEqual([401, 200]);
+  const silent = connect(Number(new URL(server.url).port), '127.0.0.1').on('error', () => {});
+  await once(silent, 'connect');
   const renewed = issue();
   expect(await until('the renewed certificate', () => status(renewed))).toBe(401);
+
+  // A connection that never begins its handshake must not hold up the stop.
+  server.child.kill('SIGTERM');
+  await until('the server to stop', () => server.child.exitCode === 0, 20);
 });
 
 test('behind a reverse proxy, whether or not it strips the prefix', async () => {
