@@ -99,7 +99,8 @@ export class DeclaredStreams {
       return before && running ? { ...running, ...differences(before.settings, plan.settings) } : plan.settings;
     });
     if (!running || plan.record !== before?.record) this.recorders.of(stream).setMode(plan.record);
-    if (!running || !isDeepStrictEqual(plan.publish, before?.publish)) this.publications.set(stream, plan.publish);
+    if (!running || !isDeepStrictEqual(plan.publish, before?.publish ?? []))
+      this.publications.set(stream, plan.publish);
     this.#plans.set(name, plan);
   }
 }

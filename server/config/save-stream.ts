@@ -44,7 +44,10 @@ export function streamEdits(
     if (settings[key] !== declared?.settings[key]) fields[key] = settings[key];
   }
   const newTargets = !isDeepStrictEqual(publish, declared?.publish ?? []);
-  if (newTargets && section === 'streams' && publish.every(isSafe)) fields.publish = publish;
+  const savesTargets = section === 'streams' && publish.every(isSafe);
+  if (newTargets && savesTargets) fields.publish = publish;
+  // A new entry would otherwise begin to publish to the command line's URLs.
+  if (section === 'streams' && !declared && defaults?.publish) fields.publish ??= [];
   const edits = Object.entries(fields).map(([key, value]): Edit => [[section, name, key], literal(value)]);
   if (section === 'streams') edits.push([['tuning', name]]);
 
@@ -56,7 +59,7 @@ export function streamEdits(
         'password as a ${VARIABLE}.',
     );
   }
-  if (newTargets && !fields.publish) {
+  if (newTargets && !savesTargets) {
     notes.push(
       section === 'streams'
         ? 'Where it publishes was not saved, because a URL may hold a key. Write it in the file, with the key as a ${VARIABLE}.'

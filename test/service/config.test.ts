@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { expect, test } from 'vitest';
-import { descendants, launch } from '../support/processes.ts';
+import { descendants, freePort, launch } from '../support/processes.ts';
 import { CLI } from '../support/server.ts';
 import { until } from '../support/wait.ts';
 import { brightness, folderWithClip, launchIn, lockedCamera, readConfig, serveIn, writeConfig } from './service.ts';
@@ -123,6 +123,22 @@ test('saved settings survive a restart, keep comments, and write no secret', asy
   const args = [CLI, 'process', 'clip.mp4', '-o', 'out.png', '--start', '0', '--preset', 'bright', '--engine', 'cpu'];
   expect(await launch(process.execPath, args, { cwd: folder.path }).exited).toBe(0);
   expect(await brightness(folder.file('out.png'))).toBeGreaterThan(2 * (await brightness(folder.file('clip.mp4'))));
+});
+
+test('saving a new stream neither stops nor starts its publishing', async () => {
+  using folder = await folderWithClip();
+  const port = await freePort();
+  const [own, common] = [`rtmp://127.0.0.1:${port}`, `rtsp://127.0.0.1:${port}`];
+  await using server = await serveIn(folder, { args: ['a=whip', '--publish', `${common}/{name}`] });
+  const targetsOnceSaved = async (name: string, entry: object) => {
+    await server.json('PUT', `/api/streams/${name}`, { source: 'whip', ...entry });
+    await server.json('POST', `/api/streams/${name}/save`);
+    return (await server.get(`/api/streams/${name}`)).publishing.map(({ target }) => target);
+  };
+  expect(
+    await Promise.all([targetsOnceSaved('keyed', { publish: `${own}/live/hunter2` }), targetsOnceSaved('private', {})]),
+  ).toEqual([[own], []]);
+  expect(readConfig(folder)).not.toContain('hunter2');
 });
 
 test('the first save creates the file', async () => {
