@@ -57,16 +57,18 @@ export class DeclaredStreams {
   async #planAll({ streams, tuning, presets }: Config): Promise<Map<string, StreamPlan>> {
     const { streams: given, defaults, folder } = this.declarations;
     const plans = new Map<string, StreamPlan>();
+    const saved = new Map(Object.entries(tuning));
+    for (const [name, entry] of saved) {
+      await atField(['tuning', name], () => planStream({ ...entry, source: 'whip' }, presets, placesIn(folder)));
+    }
     for (const [name, entry] of Object.entries(given)) {
       if (Object.hasOwn(streams, name)) throw new FieldError(['streams', name], 'the command line has this name too');
-      const saved = Object.hasOwn(tuning, name) ? tuning[name] : undefined;
-      if (saved)
-        await atField(['tuning', name], () => planStream({ ...saved, source: 'whip' }, presets, placesIn(folder)));
       const places = { ...placesIn(choosesChain(entry) ? '.' : folder), source: placesIn('.').source };
-      plans.set(name, await this.#at(name, () => planStream(withFallback(entry, saved), presets, places)));
+      plans.set(name, await this.#at(name, () => planStream(withFallback(entry, saved.get(name)), presets, places)));
     }
     for (const [name, entry] of Object.entries(streams)) {
-      plans.set(name, await this.#at(name, () => planStream(withFallback(entry, defaults), presets, placesIn(folder))));
+      const full = withFallback(withFallback(entry, defaults), saved.get(name));
+      plans.set(name, await this.#at(name, () => planStream(full, presets, placesIn(folder))));
     }
     checkDistinct([...plans].map(([name, { publish }]) => [name, publish]));
     return plans;

@@ -36,10 +36,12 @@ export function streamEdits(
 
   // Only what was changed while running is written, so the user's own spelling and variables stay.
   const fields: Record<string, unknown> = text ? { source: text } : {};
-  if (!isDeepStrictEqual([chain, preset], [declared?.settings.chain, declared?.settings.preset])) {
+  const leavesTuning = section === 'streams' && Object.hasOwn(config.tuning, name);
+  if (leavesTuning || !isDeepStrictEqual([chain, preset], [declared?.settings.chain, declared?.settings.preset])) {
     Object.assign(fields, { preset, chain: preset ? undefined : chain, set: undefined });
   }
-  if (record !== declared?.record) fields.record = record === 'off' && !defaults?.record ? undefined : record;
+  if (leavesTuning || record !== declared?.record)
+    fields.record = record === 'off' && !defaults?.record ? undefined : record;
   for (const key of section === 'streams' ? SOURCE_OPTIONS : []) {
     if (settings[key] !== declared?.settings[key]) fields[key] = settings[key];
   }

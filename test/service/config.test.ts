@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { descendants, freePort, launch } from '../support/processes.ts';
 import { CLI } from '../support/server.ts';
 import { until } from '../support/wait.ts';
@@ -139,6 +140,26 @@ test('saving a new stream neither stops nor starts its publishing', async () => 
     await Promise.all([targetsOnceSaved('keyed', { publish: `${own}/live/hunter2` }), targetsOnceSaved('private', {})]),
   ).toEqual([[own], []]);
   expect(readConfig(folder)).not.toContain('hunter2');
+});
+
+test('a camera with a password keeps its saved settings when it is written into the file', async () => {
+  using folder = await folderWithClip();
+  using camera = await lockedCamera();
+  const config = { presets: { bright: gain(3) } };
+  await using server = await serveIn(folder, { config, args: ['a=whip'], env: { PASSWORD: 'hunter2' } });
+  const settings = { preset: 'bright', record: 'both' };
+  await server.json('PUT', '/api/streams/door', { source: `http://me:hunter2@${camera.host}/`, ...settings });
+  await server.json('POST', '/api/streams/door/save');
+  expect(await server.refusal('DELETE', '/api/presets/bright')).toMatch(/^409 .*tuning.door.preset/);
+
+  const source = `http://me:\${PASSWORD}@${camera.host}/`;
+  writeConfig(folder, { ...parse(readConfig(folder)), streams: { door: { source } } });
+  await until('the reload', () => server.stderr.includes('the config was reloaded'));
+  expect(await server.get('/api/streams/door')).toMatchObject({ preset: 'bright', recording: { mode: 'both' } });
+
+  await server.json('POST', '/api/streams/door/save');
+  const { streams, tuning } = parse(readConfig(folder));
+  expect({ streams, tuning }).toEqual({ streams: { door: { source, ...settings } }, tuning: {} });
 });
 
 test('the first save creates the file', async () => {
