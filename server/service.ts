@@ -160,9 +160,10 @@ export class Service extends EventEmitter<{ presets: [] }> {
     ) {
       refuse(503, `the server is at its limit of ${limits.streams} streams`);
     }
+    const { record } = this.streams.get(name) ? entry : full;
     this.#adding.add(name);
     const stream = await this.streams.set(name, settings).finally(() => this.#adding.delete(name));
-    if (full.record) this.recorders.of(stream).setMode(full.record);
+    if (record) this.recorders.of(stream).setMode(record);
     if (full.publish) this.publications.set(stream, publish);
     return stream;
   }

@@ -152,6 +152,13 @@ test('a camera with a password keeps its saved settings when it is written into 
   await server.json('POST', '/api/streams/door/save');
   expect(await server.refusal('DELETE', '/api/presets/bright')).toMatch(/^409 .*tuning.door.preset/);
 
+  // What was saved is for a stream that is added, and overrides no later choice in one that is replaced.
+  await server.json('PUT', '/api/streams/door/recording', { mode: 'off' });
+  const put = async () => (await server.json('PUT', '/api/streams/door', { source: 'whip' })).recording.mode;
+  expect(await put()).toBe('off');
+  await server.call('DELETE', '/api/streams/door');
+  expect(await put()).toBe('both');
+
   const source = `http://me:\${PASSWORD}@${camera.host}/`;
   writeConfig(folder, { ...parse(readConfig(folder)), streams: { door: { source } } });
   await until('the reload', () => server.stderr.includes('the config was reloaded'));
