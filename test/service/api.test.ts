@@ -83,6 +83,7 @@ test('streams are added, replaced and removed', async () => {
   await server.json('PUT', path, { source: 'whip', preset: 'none', alwaysOn: true });
   expect(await server.json('PATCH', path, { source: 'clip.mp4' })).toMatchObject({ preset: 'none' });
   await server.waitFor(path, ({ state }) => state === 'live');
+  expect(String(await server.bytes('/metrics'))).toContain('Küche');
   const watching = await server.call('GET', `${path}/mjpeg`);
   expect(await server.status('DELETE', path, '', { 'content-type': 'application/json' })).toBe(204);
   await expect(watching.arrayBuffer()).rejects.toThrow();

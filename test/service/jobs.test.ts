@@ -116,8 +116,11 @@ test('bad and oversized uploads are refused, and leave nothing behind', async ()
     /^400 it is not a video/,
   );
   expect(await server.refusal('POST', '/api/jobs?name=a.mp4', clip.subarray(0, 3000))).toMatch(/^400 /);
-  const playlist = Buffer.from(`ffconcat version 1.0\nfile ${folder.file('clip.mp4')}\n`);
-  expect(await server.refusal('POST', '/api/jobs?name=a.ffconcat', playlist)).toMatch(/^400 /);
+  // Plain FFmpeg follows this playlist to a file that was not uploaded.
+  const playlist = `#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n${folder.file('clip.mp4')}\n#EXT-X-ENDLIST\n`;
+  writeFileSync(folder.file('a.m3u8'), playlist);
+  expect(await inspect(folder.file('a.m3u8'))).toMatchObject({ width: 160 });
+  expect(await server.refusal('POST', '/api/jobs?name=a.m3u8', playlist)).toMatch(/^400 /);
   expect(await server.refusal('POST', '/api/jobs')).toMatch(/^400 the file is empty/);
   expect(await server.status('POST', '/api/jobs', clip, { 'content-type': 'multipart/form-data; boundary=a' })).toBe(
     415,

@@ -59,7 +59,9 @@ test('both tracks are recorded in segments that can be listed and downloaded', a
   });
   expect((await server.bytes(`/${oldest.path}`)).length).toBe(oldest.bytes);
   expect(await server.status('GET', `/${oldest.path}`, undefined, { range: 'bytes=10-19' })).toBe(206);
-  expect(await server.get(`/api/recordings?before=${oldest.start}`)).toEqual([]);
+  const [before, from] = listed.filter(({ track }) => track === 'original').slice(-3);
+  const between = await server.get(`/api/recordings?from=${from.start}&before=${before.start}`);
+  expect(between.filter(({ track }) => track === 'original')).toMatchObject([{ file: from.file }]);
   expect(await server.get('/api/recordings?limit=1')).toHaveLength(1);
   for (const path of ['cam/..%2F..%2Fclip.mp4', '%2E%2E%2Frecordings%2Fcam/' + oldest.file]) {
     expect(await server.status('GET', `/api/recordings/${path}`)).toBe(404);
@@ -103,7 +105,8 @@ test('after SIGKILL every segment plays, and at most 2 s is lost', async () => {
   await server.waitFor('/api/streams/cam', ({ frames }) => frames > stale);
   const asked = Date.now();
   const reports = await server.get('/api/streams');
-  const processes = [...descendants(server.pid), server.pid];
+  // Each goes before its parent, which would otherwise end it first or let it finish its files.
+  const processes = [server.pid, ...descendants(server.pid)].reverse();
   for (const pid of processes) process.kill(pid, 'SIGKILL');
   await until('the processes to end', () => !processes.some(processStat));
 
