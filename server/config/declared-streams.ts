@@ -95,6 +95,12 @@ export class DeclaredStreams {
   /** What was changed through the API stays, unless the edit is to that very thing. */
   async #apply(name: string, plan: StreamPlan): Promise<void> {
     const before = this.plan(name);
+    // An edit to a preset changes only the chain, and must not bring back a stream that the API has removed.
+    const onlyChain = isDeepStrictEqual(before, {
+      ...plan,
+      settings: { ...plan.settings, chain: before?.settings.chain },
+    });
+    if (onlyChain && !this.streams.get(name)) return void this.#plans.set(name, plan);
     let running: StreamSettings | undefined;
     const stream = await this.streams.set(name, () => {
       running = this.streams.get(name)?.settings;

@@ -169,6 +169,17 @@ test('a camera with a password keeps its saved settings when it is written into 
   expect({ streams, tuning }).toEqual({ streams: { door: { source, ...settings } }, tuning: {} });
 });
 
+test('a removed stream comes back with an edit to its entry, and not with one to its preset', async () => {
+  using folder = await folderWithClip();
+  const config = { streams: { a: { source: 'whip', preset: 'bright' } }, presets: { bright: gain(2) } };
+  await using server = await serveIn(folder, { config });
+  await server.call('DELETE', '/api/streams/a');
+  await server.json('PUT', '/api/presets/bright', { chain: gain(3) });
+  expect(await server.get('/api/streams')).toEqual([]);
+  writeConfig(folder, { streams: { a: { source: 'whip', preset: 'classic' } } });
+  await server.waitFor('/api/streams', (streams) => names(streams) === 'a');
+});
+
 test('the first save creates the file', async () => {
   using folder = await folderWithClip();
   await using server = await serveIn(folder, { args: ['a=whip'] });
