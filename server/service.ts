@@ -179,13 +179,19 @@ export class Service extends EventEmitter<{ presets: [] }> {
   async saveStream(name: string): Promise<Saved> {
     const stream = this.stream(name);
     let note: string | undefined;
-    const saved = await this.save((config) => {
+    const saved = await this.save((config, text) => {
       const running = {
         settings: stream.settings,
         record: this.recorders.of(stream).status.mode,
         publish: this.publications.urls(stream),
       };
-      const result = streamEdits(name, running, this.#declared.plan(name), config, this.#declared.declarations);
+      const result = streamEdits(
+        name,
+        running,
+        this.#declared.plan(name),
+        { config, text },
+        this.#declared.declarations,
+      );
       note = result.note;
       return result.edits;
     });

@@ -55,11 +55,11 @@ export class ConfigFile {
   }
 
   /** Edits the file as it is on the disk now, atomically, and puts it into effect. */
-  save(edits: (config: Config) => readonly Edit[]): Promise<void> {
+  save(edits: (config: Config, text: ConfigText) => readonly Edit[]): Promise<void> {
     return this.#turns.add(async () => {
       try {
         const current = existsSync(this.path) ? await ConfigText.read(this.path) : this.text;
-        const text = new ConfigText(this.path, editYaml(current, edits(parse(current))));
+        const text = new ConfigText(this.path, editYaml(current, edits(parse(current), current)));
         await this.#adopt(text, () =>
           writeFileAtomic(this.path, text.text).catch((error: unknown) => {
             throw new InputError(`cannot write ${this.path}: ${systemReason(error)}`);

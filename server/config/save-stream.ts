@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { FINGERPRINT, type Source } from '../../pipeline/live/source.ts';
+import type { ConfigText } from './config-text.ts';
 import type { Declarations } from './declared-streams.ts';
 import type { Edit } from './edit-yaml.ts';
 import type { Config } from './schema.ts';
@@ -20,14 +21,29 @@ function sourceText(source: Source): string | undefined {
   return source.fingerprint ? `${source.urls[0]}#fingerprint=${source.fingerprint}` : source.urls[0];
 }
 
+interface File {
+  readonly config: Config;
+  readonly text: ConfigText;
+}
+
+/** The targets as text for the file, unless that could write a secret. Those that it has keep their variables. */
+function targetTexts(name: string, urls: readonly string[], { config, text }: File): string[] | undefined {
+  const [filled, written] = [config, text.document.toJS() as Partial<Config>].map(({ streams }) =>
+    [streams?.[name]?.publish ?? []].flat(),
+  );
+  const texts = urls.map((url) => written[filled.indexOf(url)] ?? (isSafe(url) ? literal(url) : undefined));
+  return texts.every((each) => each !== undefined) ? texts : undefined;
+}
+
 /** The edits that make a running stream come back as it is, and a note on whatever they cannot keep. */
 export function streamEdits(
   name: string,
   { settings, record, publish }: StreamPlan,
   declared: StreamPlan | undefined,
-  config: Config,
+  file: File,
   { streams: given, defaults }: Declarations,
 ): { edits: Edit[]; note?: string } {
+  const { config } = file;
   const { chain, preset, source } = settings;
   const [inFile, onCommandLine] = [config.streams, given].map((streams) => Object.hasOwn(streams, name));
   const newSource = !isDeepStrictEqual(source, declared?.settings.source);
@@ -45,12 +61,12 @@ export function streamEdits(
   for (const key of section === 'streams' ? SOURCE_OPTIONS : []) {
     if (settings[key] !== declared?.settings[key]) fields[key] = settings[key];
   }
-  const newTargets = !isDeepStrictEqual(publish, declared?.publish ?? []);
-  const savesTargets = section === 'streams' && publish.every(isSafe);
-  if (newTargets && savesTargets) fields.publish = publish;
   // A new entry would otherwise begin to publish to the command line's URLs.
-  if (section === 'streams' && !declared && defaults?.publish) fields.publish ??= [];
+  if (section === 'streams' && !declared && defaults?.publish) fields.publish = [];
   const edits = Object.entries(fields).map(([key, value]): Edit => [[section, name, key], literal(value)]);
+  const newTargets = !isDeepStrictEqual(publish, declared?.publish ?? []);
+  const targets = section === 'streams' ? targetTexts(name, publish, file) : undefined;
+  if (newTargets && targets) edits.push([[section, name, 'publish'], targets]);
   if (section === 'streams') edits.push([['tuning', name]]);
 
   const notes = [];
@@ -61,7 +77,7 @@ export function streamEdits(
         'password as a ${VARIABLE}.',
     );
   }
-  if (newTargets && !savesTargets) {
+  if (newTargets && !targets) {
     notes.push(
       section === 'streams'
         ? 'Where it publishes was not saved, because a URL may hold a key. Write it in the file, with the key as a ${VARIABLE}.'

@@ -142,6 +142,16 @@ test('saving a new stream neither stops nor starts its publishing', async () => 
   expect(readConfig(folder)).not.toContain('hunter2');
 });
 
+test('saving one more target keeps the variable in the one that the file has', async () => {
+  using folder = await folderWithClip();
+  const host = `rtsp://127.0.0.1:${await freePort()}`;
+  const config = { streams: { a: { source: 'whip', publish: `${host}/\${KEY}` } } };
+  await using server = await serveIn(folder, { config, env: { KEY: 'hunter2' } });
+  await server.json('PUT', '/api/streams/a/publishing', { publish: [`${host}/new`, `${host}/hunter2`] });
+  await server.json('POST', '/api/streams/a/save');
+  expect(parse(readConfig(folder)).streams.a.publish).toEqual([`${host}/new`, config.streams.a.publish]);
+});
+
 test('a camera with a password keeps its saved settings when it is written into the file', async () => {
   using folder = await folderWithClip();
   using camera = await lockedCamera();
