@@ -97,11 +97,11 @@ export function createApp({ log, prefix, https }: AppOptions): FastifyInstance {
   });
 
   app.setNotFoundHandler(() => refuse(404, 'there is nothing at this address'));
-  app.setErrorHandler((error: Error & { statusCode?: number }, request, reply) => {
+  app.setErrorHandler((error: Error & { statusCode?: number; headers?: Record<string, string> }, request, reply) => {
     const status = error instanceof InputError ? 400 : error.statusCode;
     // A stranger's body is not read to its end.
     if (status === 401 && !request.raw.complete && request.method !== 'GET') reply.header('connection', 'close');
-    if (status && status !== 500) return sendError(reply, status, error.message);
+    if (status && status !== 500) return sendError(reply.headers(error.headers ?? {}), status, error.message);
     if (!request.socket.destroyed)
       log.error({ route: request.routeOptions.url, stack: error.stack }, 'a request failed');
     return sendError(reply, 500, 'the server failed: see its log');

@@ -59,6 +59,8 @@ test('both tracks are recorded in segments that can be listed and downloaded', a
   });
   expect((await server.bytes(`/${oldest.path}`)).length).toBe(oldest.bytes);
   expect(await server.status('GET', `/${oldest.path}`, undefined, { range: 'bytes=10-19' })).toBe(206);
+  const past = await server.call('GET', `/${oldest.path}`, undefined, { range: `bytes=${oldest.bytes}-` });
+  expect([past.status, past.headers.get('content-range')]).toEqual([416, `bytes */${oldest.bytes}`]);
   const [before, from] = listed.filter(({ track }) => track === 'original').slice(-3);
   const between = await server.get(`/api/recordings?from=${from.start}&before=${before.start}`);
   expect(between.filter(({ track }) => track === 'original')).toMatchObject([{ file: from.file }]);
