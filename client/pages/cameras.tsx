@@ -4,7 +4,7 @@ import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/api/schemas.ts';
 import { session, streams } from '../connection/channel.ts';
-import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
+import { Blocked } from '../player/blocked.tsx';
 import { LivePicture, usePlayback } from '../player/live-picture.tsx';
 import { Badges, factsOf } from '../player/stream-status.tsx';
 import { hrefOf } from '../route.ts';
@@ -68,7 +68,7 @@ function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly rem
   const facts = factsOf(stream);
   return (
     <li ref={tile} class="tile" aria-label={name}>
-      <LivePicture stream={stream} playback={playback} fallbackWidth={640} />
+      <LivePicture stream={stream} playback={playback} fallback="stills" />
       <div class="badges">
         <Badges stream={stream} />
       </div>
@@ -81,7 +81,9 @@ function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly rem
         </div>
         {removable && <Button icon={Trash2} label={`Remove ${name}`} onClick={() => (removing.value = true)} />}
       </div>
-      {blockage && <Blocked blockage={blockage} title={FALLEN_BACK} />}
+      {blockage && (
+        <Blocked blockage={blockage} title="WebRTC cannot connect, so this is a still picture every second or so." />
+      )}
       {removing.value && <RemoveCamera name={name} onClose={() => (removing.value = false)} />}
     </li>
   );

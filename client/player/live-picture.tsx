@@ -29,7 +29,13 @@ const CAUSES: Readonly<Record<Cause['code'], readonly [string, string?]>> = {
   crashed: ['Restarting'],
   failed: ['The source has failed'],
 };
-const MJPEG_RETRY_MS = 2000;
+/** The fallback is asked for again and again, because a browser does not tell when MJPEG has been cut off. */
+const FALLBACKS = {
+  motion: { path: '/mjpeg', query: { width: '1280', fps: '15' }, renewMs: 10_000 },
+  // MJPEG keeps a connection, and a browser has only six for a server.
+  stills: { path: '/snapshot.jpg', query: { width: '640' }, renewMs: 1000 },
+};
+const FALLBACK_RETRY_MS = 2000;
 
 /** Plays a stream for as long as it is `wanted` and there is somebody to see it, or `heard`. */
 export function usePlayback(name: string, { stacked = false, wanted = true, heard = false }): Playback {
@@ -45,14 +51,14 @@ interface Props {
   readonly playback: Playback;
   readonly layout?: Layout;
   readonly zoom?: Zoom;
-  /** The width to ask for if the picture must come as MJPEG. */
-  readonly fallbackWidth?: number;
+  /** What to show if WebRTC cannot connect. */
+  readonly fallback?: keyof typeof FALLBACKS;
   /** Buttons for when the stream is offline. */
   readonly remedies?: ComponentChildren;
 }
 
 /** A stream's picture, or the reason that there is none. */
-export function LivePicture({ stream, playback, layout, zoom, fallbackWidth = 1280, remedies }: Props): JSX.Element {
+export function LivePicture({ stream, playback, layout, zoom, fallback = 'motion', remedies }: Props): JSX.Element {
   const feed = playback.shown.value;
   const { blockage, error } = playback.trouble.value;
   const halves = useMemo(() => new Halves(), []);
@@ -65,10 +71,10 @@ export function LivePicture({ stream, playback, layout, zoom, fallbackWidth = 12
     video.dispatchEvent(new Event('resize'));
     return () => (videoSize.value = undefined);
   }, [feed]);
-  const fallback = useMjpeg(stream.name, fallbackWidth, blockage !== undefined && !stream.cause);
+  const image = useFallback(stream.name, fallback, blockage !== undefined && !stream.cause);
   const picture = feed?.stacked
     ? { before: halves.before, after: halves.after, size: halves.size.value }
-    : { after: feed?.video ?? fallback, size: videoSize.value ?? stream.output };
+    : { after: feed?.video ?? image, size: videoSize.value ?? stream.output };
 
   function cover(): JSX.Element | undefined {
     const { cause } = stream;
@@ -105,17 +111,26 @@ export function LivePicture({ stream, playback, layout, zoom, fallbackWidth = 12
 }
 
 /** The image, from its first picture on. It reconnects. */
-function useMjpeg(name: string, width: number, wanted: boolean): HTMLImageElement | undefined {
+function useFallback(name: string, kind: keyof typeof FALLBACKS, wanted: boolean): HTMLImageElement | undefined {
   const loaded = useSignal<HTMLImageElement | undefined>(undefined);
   useEffect(() => {
     if (!wanted) return;
     const image = Object.assign(new Image(), { alt: `${name}, live`, draggable: false });
-    const load = (): string => (image.src = signedUrl(streamPath(name, '/mjpeg'), { width: String(width), fps: '15' }));
+    const { path, query, renewMs } = FALLBACKS[kind];
     let retry: ReturnType<typeof setTimeout> | undefined;
-    image.onload = () => (loaded.value = image);
+    const load = (): void => {
+      retry = undefined;
+      // An address that the page has loaded before is not fetched again.
+      image.src = signedUrl(streamPath(name, path), { ...query, at: String(Date.now()) });
+    };
+    image.onload = () => {
+      loaded.value = image;
+      retry ??= setTimeout(load, renewMs);
+    };
     image.onerror = () => {
       loaded.value = undefined;
-      retry = setTimeout(load, MJPEG_RETRY_MS);
+      clearTimeout(retry);
+      retry = setTimeout(load, FALLBACK_RETRY_MS);
     };
     load();
     return () => {
@@ -124,6 +139,6 @@ function useMjpeg(name: string, width: number, wanted: boolean): HTMLImageElemen
       // Taking it off the page does not end its download.
       Object.assign(image, { onload: null, onerror: null }).removeAttribute('src');
     };
-  }, [name, width, wanted]);
+  }, [name, kind, wanted]);
   return loaded.value;
 }

@@ -1,10 +1,22 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { expect, test } from 'vitest';
 import { readPixels } from '../support/browser.ts';
 import { TONE } from '../support/clips.ts';
 import { launchFirefox } from '../support/firefox.ts';
 import { freePort } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
-import { button, DOUBLE, expectAccessible, greyClip, untilLevel, untilOnScreen, useStudio } from './studio.ts';
+import {
+  button,
+  DOUBLE,
+  expectAccessible,
+  greyClip,
+  skipUntil,
+  untilLevel,
+  untilOnScreen,
+  useStudio,
+} from './studio.ts';
 
 const { folder, serve, open } = useStudio();
 const source = await greyClip(folder.file('grey.mp4'));
@@ -95,28 +107,78 @@ test('the page says when the server has gone, and plays again when it is back', 
   await page.getByRole('button', { name: 'none', pressed: true }).waitFor();
 });
 
-test('when media cannot connect, it names the fix and shows MJPEG until it can', async () => {
-  await using server = await serve({ streams });
-  await using page = await open(`${server.url}/#/files`);
-  // As a firewall would, send the media to a port of this machine at which nothing listens.
-  const closed = await freePort();
-  await page.route('**/whep/cam', async (route) => {
+/**
+ * As a firewall would, sends the page's media to a port of this machine at which nothing listens.
+ * The page's waits can be skipped from here on.
+ */
+async function blockMedia(page) {
+  const firewall = { port: await freePort(), on: true };
+  await page.clock.install();
+  await page.route('**/whep/*', async (route) => {
     const response = await route.fetch();
-    await route.fulfill({ response, body: (await response.text()).replaceAll(/\d+ typ host/g, `${closed} typ host`) });
+    const answer = await response.text();
+    const body = firewall.on ? answer.replaceAll(/\d+ typ host/g, `${firewall.port} typ host`) : answer;
+    await route.fulfill({ response, body });
   });
-  await page.goto(`${server.url}/#/cameras/cam`);
+  return firewall;
+}
+
+/** A TCP proxy that knows which of its connections carry MJPEG. */
+async function proxyTo(url) {
+  const mjpeg = new Set();
+  const proxy = createServer((near) => {
+    pipeline(near, connect(Number(new URL(url).port), '127.0.0.1'), near, () => mjpeg.delete(near));
+    near.on('data', (request) => request.includes('/mjpeg?') && mjpeg.add(near));
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${proxy.address().port}`, mjpeg, [Symbol.dispose]: () => proxy.close() };
+}
+
+test('when media cannot connect, it names the fix and shows MJPEG, also after a cut, until it can', async () => {
+  const token = 'a-long-enough-admin-token';
+  await using server = await serve({ token, streams });
+  using proxy = await proxyTo(server.url);
+  await using page = await open(`${proxy.url}/#/files`, { expected: /status of 401|ERR_INCOMPLETE|ERR_CONNECTION/ });
+  const firewall = await blockMedia(page);
+  await page.getByLabel('Token').fill(token);
+  await page.keyboard.press('Enter');
+  await page.goto(`${proxy.url}/#/cameras/cam`);
+  await skipUntil(page, 'the fallback', () => page.getByRole('img', { name: 'cam, live' }).count());
   await page.getByText('How to fix it').click();
-  await page.unrouteAll();
   expect(await page.locator('.blocked').innerText()).toMatch(
-    new RegExp(`MJPEG.*UDP port ${closed}.*--udp-ports.*TURN`, 's'),
+    new RegExp(`MJPEG.*UDP port ${firewall.port}.*--udp-ports.*TURN`, 's'),
   );
-  await page.getByRole('img', { name: 'cam, live' }).waitFor();
   await untilOnScreen(page, [0.05, 0.1, 255], [0.5, 0.5, 100]);
+
+  for (const socket of proxy.mjpeg) socket.destroy();
+  await button(page, 'none').click();
+  await skipUntil(page, 'new MJPEG', () => [...proxy.mjpeg].some((socket) => !socket.destroyed));
+  await untilOnScreen(page, [0.5, 0.5, 50]);
   await expectAccessible(page);
 
-  await untilLevel(page, 100);
-  await until('MJPEG to end', async () => (await server.api('streams/cam')).viewers === 1);
+  firewall.on = false;
+  await untilLevel(page, 50);
+  await until('MJPEG to end', () => proxy.mjpeg.size === 0);
   expect(await page.locator('.blocked').count()).toBe(0);
+});
+
+test('a grid without WebRTC has more pictures than a browser has connections, and its buttons work', async () => {
+  const names = [...'abcdefg'];
+  await using server = await serve({ streams: Object.fromEntries(names.map((name) => [name, streams.cam])) });
+  await using page = await open(`${server.url}/#/files`, {
+    viewport: { width: 1400, height: 1100 },
+    expected: /status of (404|503)/,
+  });
+  await blockMedia(page);
+  await page.getByRole('link', { name: 'Cameras', exact: true }).click();
+  await skipUntil(page, 'every picture', async () => (await page.locator('.tile img').count()) === names.length);
+  await untilOnScreen(page, [0.5, 0.5, 100]);
+  await fetch(`${server.url}/api/streams/a`, { method: 'PATCH', body: JSON.stringify({ preset: 'none' }) });
+  await untilOnScreen(page, [0.5, 0.5, 50]);
+  await button(page, 'Remove g').click();
+  await button(page, 'Remove').click();
+  await page.getByRole('listitem', { name: 'g' }).waitFor({ state: 'detached' });
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
 });
 
 test('Firefox plays the stream, and before and after', async () => {

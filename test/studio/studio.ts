@@ -109,6 +109,11 @@ export async function expectAccessible(page: Page) {
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(page.viewportSize()!.width);
 }
 
+/** Waits while the page's timers run fast. The page needs `clock.install()` first. */
+export function skipUntil(page: Page, what: string, probe: () => unknown) {
+  return until(what, async () => (await probe()) || void (await page.clock.fastForward(500)));
+}
+
 /** Waits until the middle of the page's video has a grey level, give or take coding noise. */
 export function untilLevel(page: Page, level: number, selector = 'video') {
   const middle = async () => (await pixelsOf(page, selector))?.cells[18 * 64 + 32] ?? NaN;
@@ -129,12 +134,13 @@ async function onScreen(element: Locator, ...places: [number, number][]) {
   );
 }
 
-/** Waits until the screen has each `[x, y, level]` within the picture's frame. */
+/** Waits until the screen has each `[x, y, level]` within the first picture's frame. */
 export async function untilOnScreen(page: Page, ...wanted: [number, number, number][]) {
   let levels: number[] = [];
-  await page.locator('.frame').waitFor();
+  const frame = page.locator('.frame').first();
+  await frame.waitFor();
   await until(`the levels ${wanted.join(' ')}`, async () => {
-    levels = await onScreen(page.locator('.frame'), ...wanted.map(([x, y]): [number, number] => [x, y]));
+    levels = await onScreen(frame, ...wanted.map(([x, y]): [number, number] => [x, y]));
     return levels.every((level, index) => Math.abs(level - wanted[index][2]) < 8);
   }).catch((error) => Promise.reject(new Error(`${error.message}: saw ${levels}`)));
 }
