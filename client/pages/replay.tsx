@@ -1,6 +1,7 @@
 import { useSignal } from '@preact/signals';
 import { Download, Trash2, VideoOff } from 'lucide-preact';
 import type { JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import type { Segment } from '../../server/api/schemas.ts';
 import { signedUrl } from '../connection/address.ts';
 import { call } from '../connection/api.ts';
@@ -20,16 +21,33 @@ export function Replay({ segment, onEnded, onDeleted }: Props): JSX.Element {
   const { path, stream, start, file, track, bytes, active } = segment;
   const unplayable = useSignal(false);
   const deleting = useSignal(false);
+  const player = useRef<HTMLVideoElement>(null);
+  const fetched = useRef(bytes);
+
+  /** A browser plays as much of a file as there was when it fetched it. */
+  function playOn(): void {
+    const video = player.current!;
+    if (!video.ended) return;
+    if (bytes === fetched.current) return void (active || onEnded());
+    fetched.current = bytes;
+    const { currentTime } = video;
+    // Under the same address it would play what it has cached.
+    video.src = signedUrl(path, { bytes: String(bytes) });
+    video.currentTime = currentTime;
+  }
+  useEffect(playOn, [segment]);
+
   return (
     <section class="replay" aria-label="Player">
       <div class="screen">
         <video
+          ref={player}
           src={signedUrl(path)}
           controls
           autoplay
           muted
           playsInline
-          onEnded={onEnded}
+          onEnded={playOn}
           onError={() => (unplayable.value = true)}
         />
         {unplayable.value && (

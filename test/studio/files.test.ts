@@ -2,7 +2,18 @@ import { execFileSync } from 'node:child_process';
 import { linkSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { makeClip } from '../support/clips.ts';
-import { button, DOUBLE, expectAccessible, greyClip, PHONE, untilLevel, untilOnScreen, useStudio } from './studio.ts';
+import { until } from '../support/wait.ts';
+import {
+  button,
+  DOUBLE,
+  expectAccessible,
+  greyClip,
+  PHONE,
+  skipUntil,
+  untilLevel,
+  untilOnScreen,
+  useStudio,
+} from './studio.ts';
 
 const { folder, serve, open } = useStudio();
 /** Its level is 50 for a second, and then 100. */
@@ -105,6 +116,32 @@ test('a snapshot and a recording made during the wipe hold the enhanced picture 
   await button(page, 'Delete').click();
   await button(page.getByRole('dialog'), 'Delete').click();
   await page.getByText('No recordings yet').waitFor();
+});
+
+test('a segment that is opened while it is being recorded plays to its true end, and then the next does', async () => {
+  await using server = await serve({ streams: { cam: { source: clip, preset: 'none', record: 'enhanced' } } });
+  const record = (mode) =>
+    fetch(`${server.url}/api/streams/cam/recording`, { method: 'PUT', body: JSON.stringify({ mode }) });
+  await using page = await open(`${server.url}/#/files`);
+  await page.clock.install();
+  const ends = await page.evaluateHandle(() => {
+    const seen = [];
+    addEventListener('ended', ({ target }) => seen.push({ src: target.src, time: target.currentTime }), true);
+    return seen;
+  });
+  const lastEnd = async ({ path }) => (await ends.jsonValue()).findLast(({ src }) => src.includes(path))?.time;
+  const [opened] = await until('a segment', () => server.api('recordings').then((all) => all.length && all));
+  await page.getByRole('link', { name: 'Recordings' }).click();
+  const early = await until('the end so far', () => lastEnd(opened));
+  await until('more footage', async () => (await server.api('recordings'))[0].seconds > early + 1.2);
+
+  await record('off');
+  await until('the segment to end', async () => !(await server.api('recordings'))[0].active);
+  await record('enhanced');
+  const [next] = await until('another', () => server.api('recordings').then((all) => all.length > 1 && all));
+  await skipUntil(page, 'the next to play', () => page.locator(`video[src*="${next.path}"]`).count());
+  const probe = ['-v', 'error', '-show_entries', 'format=duration', '-of', 'csv=p=0', `${server.url}/${opened.path}`];
+  expect(await lastEnd(opened)).toBeGreaterThan(Number(execFileSync('ffprobe', probe)) - 0.3);
 });
 
 test('recordings behind the newest thousand are found by day and by camera, after a failed request', async () => {
