@@ -49,7 +49,9 @@ async function expectMoving(peers, id) {
 }
 
 async function expectSound(peers, id) {
-  await until('sound', async () => (await peers.stats(id)).audio.totalAudioEnergy > 0.001);
+  const energy = async () => (await peers.stats(id)).audio.totalAudioEnergy ?? 0;
+  const before = await energy();
+  await until('sound', async () => (await energy()) > before + 0.001);
 }
 
 test.each(['hevc', 'mjpeg'])('Chromium plays a %s source with its sound', async (name) => {
@@ -79,7 +81,7 @@ test('Firefox plays H.265 and MJPEG sources', async () => {
   }
 });
 
-test('a browser publishes over WHIP, a viewer sees it go offline, and the next publisher takes over', async () => {
+test('a browser publishes over WHIP, the next publisher takes over, and a viewer sees it go offline', async () => {
   await server.reaches('published', 'no-publisher');
   await chromium.play('viewer', server.whep('published'), { sound: true });
   // The fake camera is green, and the offline card is grey.
@@ -87,17 +89,20 @@ test('a browser publishes over WHIP, a viewer sees it go offline, and the next p
     const pixels = await chromium.pixels('viewer');
     return pixels && pixels.rgb[1] - pixels.rgb[0];
   };
+  const card = () => until('the offline card', async () => Math.abs(await green()) < 3);
+  await card();
   for (const codec of ['H264', 'VP8']) {
-    await until('the offline card', async () => Math.abs(await green()) < 3);
-    await chromium.publish('camera', `${server.url}/whip/published`, { codec });
+    await chromium.publish(codec, `${server.url}/whip/published`, { codec });
+    await until(`${codec} to arrive`, () => server.status('published').input?.codec === codec.toLowerCase());
     await until('the camera', async () => (await green()) > 50);
     await chromium.decodes('viewer');
     await expectSound(chromium, 'viewer');
-    expect(server.status('published').input.codec).toBe(codec.toLowerCase());
-    await chromium.close('camera');
-    await server.reaches('published', 'no-publisher');
   }
-  await chromium.close('viewer');
+  // The first is still sending, and does not come back.
+  await chromium.close('VP8');
+  await server.reaches('published', 'no-publisher');
+  await card();
+  await Promise.all(['H264', 'viewer'].map((id) => chromium.close(id)));
 });
 
 test('lost packets are sent again', async () => {

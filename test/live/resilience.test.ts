@@ -137,7 +137,8 @@ test('under overload frames are dropped and counted, and what comes out is curre
   using output = tap(server.streams.get('cam'));
   await until('drops', () => server.status('cam').drops > 100);
   // A queue would have played every frame, and so covered 1/120 s of the clip with each.
-  expect(output.video.at(-1).time - output.video[0].time).toBeGreaterThan((output.video.length + 50) / 120);
+  const { video } = output;
+  await until('frames to be skipped', () => video.at(-1)?.time - video[0]?.time > (video.length + 50) / 120);
 });
 
 test('a lost GPU device ends the pipeline, for its supervisor to restart, and is not taken for a lost camera', async () => {

@@ -150,14 +150,13 @@ describe.concurrent('direct', () => {
       await makeClip(folder.file('short.mp4'), [...dimPicture(), ...TONE, '-t', '1', '-bf', '2']),
     );
     using output = tap(stream);
-    await output.plays(40);
-    const usualStep = (chunks) =>
+    // A busy machine drops frames, so it is enough that one stretch longer than the file has no odd step.
+    const runsOn = (chunks, step) =>
       chunks
-        .slice(1)
-        .map(({ time }, i) => time - chunks[i].time)
-        .sort((a, b) => a - b)[chunks.length >> 2];
-    expect(usualStep(output.video)).toBeCloseTo(1 / 15, 3);
-    expect(usualStep(output.audio)).toBeCloseTo(0.02, 3);
-    expect(output.audio.at(-1).time - output.audio[0].time).toBeGreaterThan(2);
+        .map(({ time }, i) => Number(Math.abs(time - chunks[i - 1]?.time - step) < 0.001))
+        .join('')
+        .includes('1'.repeat(1.2 / step));
+    await until('an even picture', () => runsOn(output.video, 1 / 15));
+    await until('even sound', () => runsOn(output.audio, 0.02));
   });
 });

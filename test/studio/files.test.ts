@@ -56,7 +56,13 @@ test('a dropped video is scrubbed, tuned, processed and downloaded', async () =>
   await untilOnScreen(page, [0.4, 0.7, 100], [0.6, 0.7, 150]);
   await expectAccessible(page);
 
-  await Promise.all([page.getByRole('progressbar').waitFor(), button(page, 'Process').click()]);
+  // So short a job may be done before the page first looks, so the page is shown the state in which it started.
+  let started;
+  await page.route('**/start', async (route) => route.fulfill({ response: (started = await route.fetch()) }));
+  await page.route('**/api/jobs/*', (route) => (started ? route.fulfill({ response: started }) : route.continue()));
+  await button(page, 'Process').click();
+  await page.getByRole('progressbar').waitFor();
+  await page.unrouteAll({ behavior: 'wait' });
   const { name, levels } = await download(page, page.getByRole('link', { name: /^Download/ }));
   expect(name).toMatch(/^two levels.*\.mp4$/);
   expect(levels).toEqual([...Array(15).fill(about(75)), ...Array(15).fill(about(150))]);
