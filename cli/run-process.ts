@@ -110,8 +110,6 @@ async function processAndReport(
     tuneV8({ manyFiles: isBatch });
     if (isBatch) return processFiles(inputs, output, settings);
     const [input, to] = [inputs[0], output];
-    // The write that fails reports a closed pipe.
-    if (to === '-') process.stdout.on('error', () => {});
     const done = await processFile(input === '-' ? process.stdin : input, to === '-' ? process.stdout : to, settings);
     const outcome = { input, output: to, status: 'done', ...done } as const;
     onFile(outcome);

@@ -1,5 +1,6 @@
 import type { Writable } from 'node:stream';
 import { InputError } from '../input-error.ts';
+import { send } from '../media/send.ts';
 import { CONTAINERS, FORMAT_NAMES, type FormatName, formatOf, isPictureFormat } from '../media/writing/formats.ts';
 import { PictureWriter } from '../media/writing/picture-writer.ts';
 import { VideoWriter } from '../media/writing/video-writer.ts';
@@ -60,9 +61,7 @@ export async function openDestination(
 
   let stored = false;
   const writer = pictures(async (file) => {
-    if (typeof to !== 'string') {
-      return new Promise((resolve, reject) => to.write(file, (error) => (error ? reject(error) : resolve())));
-    }
+    if (typeof to !== 'string') return send(to, file, writing.signal);
     if (stored) {
       throw new InputError(
         `it has many frames: write them all to a name like %04d.${format}, or pick one with --start`,

@@ -1,3 +1,4 @@
+import type { ReadStream } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { getSystemErrorMap } from 'node:util';
 import type { Chain } from '../chain/chain.ts';
@@ -8,6 +9,7 @@ import { runFrameLoop } from '../loop/frame-loop.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
 import { type AvFrame, MediaError } from '../media/ffmpeg.ts';
 import type { Picture } from '../media/picture.ts';
+import { abortOnClose } from '../media/send.ts';
 import { chooseEncoding, type Encoding } from '../media/writing/encoding.ts';
 import { Finisher } from '../media/writing/finisher.ts';
 import { CONTAINERS } from '../media/writing/formats.ts';
@@ -75,7 +77,8 @@ export async function runJob(job: Job, context: JobContext): Promise<JobResult> 
 }
 
 function describeCall({ input, output }: Job, { syscall, path }: NodeJS.ErrnoException): string {
-  if (syscall === 'read' || (path !== undefined && path === input)) return 'read it';
+  const inputPath = typeof input === 'string' ? input : (input as ReadStream).path;
+  if (syscall === 'read' || (path !== undefined && path === inputPath)) return 'read it';
   return `write ${typeof output === 'string' ? output : 'the output'}`;
 }
 
@@ -85,6 +88,8 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   const warn = (message: string): void => void warnings.add(message);
   const stop = new AbortController();
   const signal = context.signal ? AbortSignal.any([context.signal, stop.signal]) : stop.signal;
+  // After a fault the listener stays, since the stream may emit its error later.
+  const unwatch = typeof job.output === 'string' ? undefined : abortOnClose(job.output, stop);
 
   const requested = requestedFormat(job.output, job);
   await using source = await openSource(job.input, job, { signal, times, blocking, warn });
@@ -96,6 +101,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
     format,
     times,
     blocking,
+    signal,
     warn,
     dropped: (what) => lost.add(what),
   });
@@ -165,6 +171,7 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   await writer.finish();
   signal.throwIfAborted();
   await timed(times, 'write', () => staging.commit());
+  unwatch?.();
   if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
   return { ...result, encoder: writer.encoderName!, warnings: [...warnings] };
 }

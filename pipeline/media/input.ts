@@ -4,6 +4,7 @@ import {
   AV_DISPOSITION_DEPENDENT,
   AVERROR_EAGAIN,
   AVERROR_EOF,
+  AVERROR_EXIT,
   AVFMT_FLAG_NOPARSE,
   AVMEDIA_TYPE_AUDIO,
   AVMEDIA_TYPE_VIDEO,
@@ -11,6 +12,7 @@ import {
 } from 'node-av/constants';
 import { FormatContext, InputFormat, type IOContext, type Stream } from 'node-av/lib';
 import { setTimeout } from 'node:timers/promises';
+import type PQueue from 'p-queue';
 import { InputError } from '../input-error.ts';
 import {
   allocatePacket,
@@ -32,6 +34,8 @@ export interface InputOptions {
   readonly closeIo?: () => Promise<void> | void;
   /** Fires on an interrupt and before closing: end here any read callback of `io` that is waiting. */
   readonly onInterrupt?: () => void;
+  /** Calls that may wait for `io` take their turn here. */
+  readonly turns?: PQueue;
   /** An image demuxer's data is one picture, whatever follows it (a phone's depth map or motion clip). */
   readonly singleImage?: boolean;
   /** Read on the calling thread. For a local file that is several times cheaper, but a slow disk stalls the caller. */
@@ -57,6 +61,8 @@ export class Input implements AsyncDisposable {
   #interrupted = false;
   #reads = 0;
   #reading: Promise<unknown> = Promise.resolve();
+  /** Of a call whose turn has not come. */
+  #queued?: AbortController;
   #closing?: Promise<void>;
 
   private constructor(options: InputOptions) {
@@ -85,16 +91,30 @@ export class Input implements AsyncDisposable {
     if (io) this.context.pb = io;
     signal?.addEventListener('abort', this.interrupt);
     using settings = dictionary(options);
-    check(await this.context.openInput(url, demuxer, settings), 'cannot open the input');
+    check(await this.#inTurn(() => this.context.openInput(url, demuxer, settings)), 'cannot open the input');
     this.format = this.context.iformat?.name ?? '';
     this.still = singleImage === true && this.pictures;
     // Probing a picture would decode it a second time.
     if (this.still) this.context.setFlags(AVFMT_FLAG_NOPARSE);
-    else check(await this.context.findStreamInfo(), 'cannot read the input');
+    else check(await this.#inTurn(() => this.context.findStreamInfo()), 'cannot read the input');
     this.streams = this.context.streams;
     this.video = mainVideo(this.streams);
     // AVIF and HEIF pictures come through the MP4 demuxer.
     this.still ||= singleImage === true && this.video.nbFrames === 1n && this.video.timeBase.den === 1;
+  }
+
+  async #inTurn(call: () => Promise<number>): Promise<number> {
+    const { turns } = this.#options;
+    if (!turns) return call();
+    if (this.#interrupted) return AVERROR_EXIT;
+    const { signal } = (this.#queued = new AbortController());
+    const start = (): Promise<number> => {
+      this.#queued = undefined;
+      return call();
+    };
+    return turns
+      .add(start, { signal })
+      .catch((error: unknown) => (signal.aborted ? AVERROR_EXIT : Promise.reject(error)));
   }
 
   /** Whether this is a picture file, or a run of them. */
@@ -134,7 +154,7 @@ export class Input implements AsyncDisposable {
     while (!this.#interrupted) {
       // An occasional turn of the event loop lets signals and aborts through.
       if (this.#options.blocking && ++this.#reads % 256 !== 0) code = this.context.readFrameSync(packet);
-      else code = await (this.#reading = this.context.readFrame(packet));
+      else code = await (this.#reading = this.#inTurn(() => this.context.readFrame(packet)));
       if (code >= 0) return packet;
       if (code !== AVERROR_EAGAIN) break;
       await setTimeout(5);
@@ -154,6 +174,7 @@ export class Input implements AsyncDisposable {
   /** Makes the read in progress, and every later one, throw. */
   readonly interrupt = (): void => {
     this.#interrupted = true;
+    this.#queued?.abort();
     this.context.interrupt();
     this.#options.onInterrupt?.();
   };

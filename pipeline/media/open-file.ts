@@ -6,11 +6,16 @@ import { tmpdir } from 'node:os';
 import { extname, join, resolve } from 'node:path';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import type PQueue from 'p-queue';
 import { InputError } from '../input-error.ts';
 import { check, MediaError } from './ffmpeg.ts';
 import { Input, type InputOptions } from './input.ts';
 
 const PIPE_BUFFER_BYTES = 256 * 1024;
+
+/** A read that waits for a stream holds a thread of libuv's pool. One must stay free, since a stream may need it. */
+let turns: PQueue | undefined;
+const WAITING_READS = Math.max((Number(process.env.UV_THREADPOOL_SIZE) || 4) - 1, 1);
 
 /** Opens a local file by its literal name. Its content cannot open anything else. Errors do not repeat the name. */
 export function openFile(path: string, signal?: AbortSignal, blocking = false): Promise<Input> {
@@ -36,6 +41,8 @@ export async function openStream(stream: Readable, signal?: AbortSignal): Promis
   let held: Buffer | undefined = await next();
   if (held && needsSeeking(held)) return spool(held, next, signal);
 
+  const { default: Turns } = await import('p-queue');
+  turns ??= new Turns({ concurrency: WAITING_READS });
   const io = new IOContext();
   io.allocContextWithCallbacks(PIPE_BUFFER_BYTES, 0, async (size) => {
     if (held?.length === 0) held = await next();
@@ -44,7 +51,7 @@ export async function openStream(stream: Readable, signal?: AbortSignal): Promis
     held = held.subarray(size);
     return piece;
   });
-  return openConfined('', { io, closeIo: () => io.freeContext(), signal, onInterrupt: () => stream.destroy() });
+  return openConfined('', { io, turns, closeIo: () => io.freeContext(), signal, onInterrupt: () => stream.destroy() });
 }
 
 /** An unfragmented MP4 or MOV may keep its index at the end. */

@@ -1,9 +1,9 @@
-import { AVERROR_EPIPE } from 'node-av/constants';
 import { FormatContext, IOContext, type Stream } from 'node-av/lib';
 import type { Writable } from 'node:stream';
 import { type StepTimes, timed } from '../loop/step-times.ts';
 import type { Encoder } from './encoder.ts';
 import { type AvOptions, check, dictionary, isKnown, type Packet, type Ratio } from './ffmpeg.ts';
+import { send } from './send.ts';
 
 const PIPE_BUFFER_BYTES = 256 * 1024;
 
@@ -15,12 +15,16 @@ export interface OutputOptions {
   readonly times?: StepTimes;
   /** Write a file on the calling thread, which is cheaper, but a slow disk stalls the caller. */
   readonly blocking?: boolean;
+  /** Ends a wait for a stream. */
+  readonly signal?: AbortSignal;
 }
 
 /** A muxer. Add streams, `start`, `write`, `finish`, and always `close`. */
 export class Output implements AsyncDisposable {
   readonly context = new FormatContext();
   readonly #io?: IOContext;
+  /** Hands a stream what the muxer has made. */
+  readonly #drain?: () => Promise<void>;
   readonly #times?: StepTimes;
   readonly #blocking: boolean;
   /** For each stream, the last `dts` written and where that packet ended. */
@@ -38,9 +42,15 @@ export class Output implements AsyncDisposable {
     check(this.context.allocOutputContext2(null, format, url), `cannot write ${format}`);
     if (typeof target === 'string') return;
     this.#io = new IOContext();
+    // The callback must not wait: it holds a thread of libuv's pool, which the stream may need in order to write.
+    const unsent: Buffer[] = [];
     this.#io.allocContextWithCallbacks(PIPE_BUFFER_BYTES, 1, null, (bytes) => {
-      return new Promise((resolve) => target.write(bytes, (error) => resolve(error ? AVERROR_EPIPE : bytes.length)));
+      unsent.push(Buffer.from(bytes));
+      return bytes.length;
     });
+    this.#drain = async () => {
+      for (const bytes of unsent.splice(0)) await send(target, bytes, options.signal);
+    };
     this.context.pb = this.#io;
   }
 
@@ -88,6 +98,7 @@ export class Output implements AsyncDisposable {
       const write = async (): Promise<number> =>
         this.#blocking ? this.context.interleavedWriteFrameSync(packet) : this.context.interleavedWriteFrame(packet);
       check(await timed(this.#times, 'write', write), 'cannot write the output');
+      await this.#drain?.();
     } catch (error) {
       this.#failure = { error };
     } finally {
@@ -110,6 +121,7 @@ export class Output implements AsyncDisposable {
     await this.#writing;
     if (this.#failure) throw this.#failure.error;
     check(await timed(this.#times, 'write', this.context.writeTrailer()), 'cannot write the output');
+    await this.#drain?.();
   }
 
   close(): Promise<void> {
