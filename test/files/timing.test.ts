@@ -1,9 +1,11 @@
 import fc from 'fast-check';
+import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { AV_NOPTS_VALUE } from 'node-av/constants';
 import { expect, test } from 'vitest';
 import { allocateFrame } from '../../pipeline/media/ffmpeg.ts';
 import { FrameClock } from '../../pipeline/media/frame-clock.ts';
+import { CLI } from '../support/server.ts';
 import { counter, extract, frameNumbers, probe, range, rounded, TONE, workspace } from './media.ts';
 
 const { make, convert, path } = workspace();
@@ -94,6 +96,13 @@ test.each(['mp4', 'mkv', 'ts', 'h264'])('start and duration cut %s to the frame'
   expect(warnings).toEqual([]);
   if (sound) expect(extract(output, '-ar 1000 -f u8').length / 1000).toBeCloseTo(1.5, 1);
   await expect(convert(input, 'mp4', { start: 60 })).rejects.toThrow('no frame after 60 s');
+});
+
+test.each([1, 2])('HEVC of %i frames keeps its times, whatever is in fresh memory', (frames) => {
+  const [input, output] = [make('few.mp4', `${counter(1)} -frames:v ${frames} ${H264}`), path(`few-${frames}.mp4`)];
+  const args = ['process', input, '-o', output, '--codec', 'hevc', '--preset', 'none', '--engine', 'cpu'];
+  execFileSync(process.execPath, [CLI, ...args], { env: { ...process.env, MALLOC_PERTURB_: '165' }, stdio: 'pipe' });
+  expect(rounded(probe(output).video.times)).toEqual(tenths(0, frames));
 });
 
 test('any timestamps come out rising, and sound ones unchanged', () => {

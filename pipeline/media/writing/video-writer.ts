@@ -100,13 +100,17 @@ export class VideoWriter implements Writer {
 
   async #encodeAll(encoding: Encoding): Promise<void> {
     let stream: Stream | undefined;
+    let count = 0;
     const encode = async (frame: AvFrame | null): Promise<void> => {
       if (this.#failure) return;
       try {
         stream ??= await this.#start(frame!, encoding);
         if (frame instanceof BorrowedFrame) frame.checkValid();
         const encoder = this.#encoder!;
+        if (frame) count++;
         for (const packet of await timed(this.#options.times, 'encode', encoder.encode(frame))) {
+          // x265 learns its delay from the third frame. Without one, `dts` is whatever was in memory.
+          if (!frame && count < 3 && encoder.name === 'libx265') packet.dts = packet.pts;
           await this.#output.write(packet, stream, encoder.context.timeBase);
         }
       } catch (error) {
