@@ -14,6 +14,8 @@ export interface Destination {
   readonly writer: Writer;
   /** `frame` is one picture taken from a video, `pictures` a file for each frame, and `clip` one file for all. */
   readonly kind: 'frame' | 'pictures' | 'clip';
+  /** Files of the sequence that were there before, and have not been written anew. */
+  readonly leftOver?: ReadonlySet<string>;
 }
 
 /** The format that the options or the name ask for. Undefined for a stream that is given none. */
@@ -39,10 +41,15 @@ export async function openDestination(
 
   const sequence = typeof to === 'string' && isPictureFormat(format) && !input?.still ? parseSequence(to) : undefined;
   if (sequence) {
-    for (const path of await sequence.list()) await check(path);
+    const leftOver = new Set(await sequence.list());
+    for (const path of leftOver) await check(path);
     let count = 0;
-    const store = (file: Buffer): Promise<void> => staging.write(sequence.path(++count), file);
-    return { kind: 'pictures', writer: pictures(store) };
+    const store = (file: Buffer): Promise<void> => {
+      const path = sequence.path(++count);
+      leftOver.delete(path);
+      return staging.write(path, file);
+    };
+    return { kind: 'pictures', writer: pictures(store), leftOver };
   }
 
   if (typeof to === 'string') await check(to);

@@ -173,6 +173,8 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   await timed(times, 'write', () => staging.commit());
   unwatch?.();
   if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
+  const stale = [...(destination.leftOver ?? [])];
+  if (stale.length > 0) warn(`pictures of an earlier sequence are still there: ${stale.length}, from ${stale[0]}`);
   return { ...result, encoder: writer.encoderName!, warnings: [...warnings] };
 }
 

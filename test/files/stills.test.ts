@@ -171,6 +171,15 @@ test('a video becomes a sequence, and a sequence with a gap a video', async () =
   expect(probe(output).video.r_frame_rate).toBe('30000/1001');
 });
 
+test('a sequence that replaces a longer one names what is left of that', async () => {
+  const [clip, pattern] = [make('clip.mkv', `${counter(1)} -c:v ffv1`), path('again/%02d.png')];
+  const options = { preset: 'none', engine, overwrite: true };
+  await processFile(clip, pattern, options);
+  expect((await processFile(clip, pattern, options)).warnings).toEqual([]);
+  const { warnings } = await processFile(clip, pattern, { ...options, duration: 0.4 });
+  expect(warnings).toEqual([expect.stringMatching(/earlier.*: 6, from .*05\.png/)]);
+});
+
 test('animations stay animated', async () => {
   const input = make('moving.apng', `${BARS} -frames:v 4`);
   expect(probe((await convert(input, 'png')).output).video.times).toHaveLength(4);
