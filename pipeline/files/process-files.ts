@@ -60,6 +60,7 @@ export async function processFiles(
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
   const settings = parseJobOptions(options);
+  if (!Array.isArray(inputs)) throw new InputError('the inputs must be a list of paths');
   if (options.jobs !== undefined && !(Number.isInteger(options.jobs) && options.jobs >= 1)) {
     throw new InputError('jobs must be a whole number, 1 or more');
   }

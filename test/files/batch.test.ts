@@ -50,10 +50,18 @@ test('an output is still done on a disk that rounds its time', async () => {
 });
 
 test('no input is replaced by the output of another', async () => {
-  const before = readFileSync(make('same/a.png', ONE));
-  const inputs = [path('same/a.png'), make('other/a.bmp', ONE)];
-  await processFiles(inputs, path('same'), { ...options, overwrite: true, preset: 'classic' });
-  expect(readFileSync(path('same/a.png')).equals(before)).toBe(true);
+  const before = readFileSync(make('same/deep/a.png', ONE));
+  make('other/deep/a.png', `${ONE} -vf negate`);
+  const inputs = [path('same/deep/a.png'), path('other')];
+  expect(statuses(await processFiles(inputs, path('same'), { ...options, overwrite: true }))).toEqual([
+    'done',
+    'failed',
+  ]);
+  expect(readFileSync(path('same/deep/a.png')).equals(before)).toBe(true);
+});
+
+test('a path in place of the list is refused, and not read letter by letter', async () => {
+  await expect(processFiles('photos' as never, path('letters'), options)).rejects.toThrow('must be a list');
 });
 
 test('one photo does not colour the next', async () => {
