@@ -11,19 +11,22 @@ symlinkSync(ROOT, path('node_modules/imenhance'));
 make('night.mp4', BARS);
 make('photos/a.jpg', `${BARS} -frames:v 1`);
 
+/** The runner's own time limit cannot end a synchronous call, so a script that never exits would hang it. */
+const SCRIPT = { cwd: folder, encoding: 'utf8', stdio: 'pipe', timeout: 45_000, killSignal: 'SIGKILL' } as const;
+
 const examples = [...readFileSync(`${ROOT}/docs/library.md`, 'utf8').matchAll(/```js\n(.*?)```/gs)].map(
   ([, code]) => code,
 );
 
 test.each(examples.map((code, i) => [i + 1, code] as const))('example %i prints what it says, and exits', (_, code) => {
   writeFileSync(path('example.mjs'), code);
-  const printed = execFileSync(process.execPath, ['example.mjs'], { cwd: folder, encoding: 'utf8', stdio: 'pipe' });
+  const printed = execFileSync(process.execPath, ['example.mjs'], SCRIPT);
   expect(printed.trim()).toBe(/console\.log.*\/\/ (.*)/.exec(code)![1]);
 });
 
 test('a script that closes nothing exits too', () => {
   writeFileSync(path('careless.mjs'), examples[0].replace('await enhancer.close();', ''));
-  expect(String(execFileSync(process.execPath, ['careless.mjs'], { cwd: folder }))).toBe('80\n');
+  expect(execFileSync(process.execPath, ['careless.mjs'], SCRIPT)).toBe('80\n');
 });
 
 test('results can be kept, reused and converted, and the chain changed', async () => {
@@ -39,6 +42,7 @@ test('results can be kept, reused and converted, and the chain changed', async (
 
   enhancer.configure({ preset: 'none', set: ['gain.factor=3'] });
   expect((await enhancer.enhance(frames[5], { reuse: results[0] })).planes[0].data).toBe(results[0].planes[0].data);
+  expect(results[0].planes[0].data[14]).toBe(18);
   const { planes } = await enhancer.enhance(frames[5], { output: { ...format, layout: 'rgba' } });
   expect([...planes[0].data.subarray(0, 4)]).toEqual([18, 18, 18, 255]);
 });
