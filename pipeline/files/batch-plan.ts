@@ -53,7 +53,7 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
       return { ...item, verdict: new InputError(`${input}: the output ${item.output} is itself an input`) };
     }
     if (options.overwrite) return item;
-    if (isMadeFrom(existing, stats)) return { ...item, verdict: 'done' };
+    if (isMadeFrom(existing, stats.mtimeMs)) return { ...item, verdict: 'done' };
     const cause = `the output ${item.output} already exists, and was not made from this file as it is now`;
     return { ...item, verdict: new InputError(`${input}: ${cause}; use --overwrite to replace it`) };
   });
@@ -61,9 +61,9 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
 }
 
 /** FAT and its kin round a time, to steps of 10 ms to 2 s. Other disks keep it to the microsecond or better. */
-function isMadeFrom(output: Stats, input: Stats): boolean {
+export function isMadeFrom(output: Stats, modified: number): boolean {
   const tolerance = output.mtimeMs % 10 === 0 ? 2000 : 0.01;
-  return output.isFile() && output.size > 0 && Math.abs(output.mtimeMs - input.mtimeMs) < tolerance;
+  return output.isFile() && output.size > 0 && Math.abs(output.mtimeMs - modified) < tolerance;
 }
 
 async function findInputs(inputs: readonly string[], skip?: string): Promise<{ found: Found[]; ignored: string[] }> {

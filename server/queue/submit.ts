@@ -56,9 +56,10 @@ export async function submitFiles(
     for (const item of ledger.work) {
       const paths = { input: resolve(item.input), output: resolve(item.output) };
       const own = { options: { ...settings, format: item.format }, modified: item.modified };
-      const task: Task = { version: 1, ...paths, chain, ...own, outputStamp: await stamp(item.output) };
+      const work = { version: 1, ...paths, chain, ...own, outputStamp: await stamp(item.output) } as const;
+      const task: Task = { ...work, modified: item.modified ?? performance.timeOrigin + performance.now() };
       // The same work has the same ID, so a command that is run again joins the jobs that are under way.
-      pending.set(createHash('sha256').update(JSON.stringify(task)).digest('hex').slice(0, 24), { item, task });
+      pending.set(createHash('sha256').update(JSON.stringify(work)).digest('hex').slice(0, 24), { item, task });
     }
     signal.throwIfAborted();
     await Promise.race([follow(queue, pending, ledger, options), once(signal, 'abort')]).catch((error: unknown) => {

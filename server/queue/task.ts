@@ -14,9 +14,9 @@ export const taskSchema = z.strictObject({
   output: z.string(),
   chain: chainSchema,
   options: jobOptionsSchema.strict(),
-  /** The modification time that the output gets. */
-  modified: z.number().optional(),
-  /** The output's `stamp` at submission. Any other means that the work has been done since. */
+  /** The modification time that the output gets, which tells it from another job's output of the same name. */
+  modified: z.number(),
+  /** The output's `stamp` at submission. Any other means that it has been written since. */
   outputStamp: z.string(),
   /** Set when Redis had lost the job, and with it the count of its attempts. */
   resubmitted: z.boolean().optional(),

@@ -3,8 +3,9 @@ import { once, setMaxListeners } from 'node:events';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from '../../pipeline/engines/engine.ts';
+import { isMadeFrom } from '../../pipeline/files/batch-plan.ts';
 import { type JobProgress, runJob } from '../../pipeline/files/job.ts';
-import { removeParts } from '../../pipeline/files/staging.ts';
+import { removeParts, statIfExists } from '../../pipeline/files/staging.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import { Session } from '../../pipeline/session.ts';
 import { connectRedis } from './redis.ts';
@@ -79,7 +80,11 @@ export async function work(url: string, options: WorkerOptions): Promise<void> {
 async function attempt(job: Job, task: Task, engine: Engine, signal: AbortSignal): Promise<TaskResult> {
   const { input, output, options, modified, outputStamp } = task;
   const tag = job.id!;
-  const isMade = async (): Promise<boolean> => ![outputStamp, ''].includes(await stamp(output));
+  const isMade = async (): Promise<boolean> => {
+    const stats = await statIfExists(output).catch(() => undefined);
+    if (!stats || !isMadeFrom(stats, modified)) return false;
+    return !options.overwrite || (await stamp(output)) !== outputStamp;
+  };
   let reported = { at: -Infinity, pending: false };
   const onProgress = (progress: JobProgress): void => {
     if (reported.pending || performance.now() - reported.at < PROGRESS_MS) return;

@@ -1,8 +1,19 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import {
+  copyFileSync,
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { submitFiles } from '../../server/queue/submit.ts';
+import { submitFiles, type SubmitOptions } from '../../server/queue/submit.ts';
 import { inspect } from '../service/service.ts';
 import { dimPicture, makeClip, QUICK_H264 } from '../support/clips.ts';
 import { findTool, freePort, launch, type Launched, temporaryFolder, untilListening } from '../support/processes.ts';
@@ -30,6 +41,14 @@ async function startRedis(...settings: string[]) {
       launch(process.execPath, [CLI, 'worker', '--engine', 'cpu', '--jobs', '1', '--lease', lease], {
         cwd: data.path,
         env: { ...process.env, IMENHANCE_QUEUE: url },
+      }),
+    submit: (inputs: string[], output: string, options: Partial<SubmitOptions> = {}) =>
+      submitFiles(url, inputs.map(folder.file), folder.file(output), {
+        preset: 'classic',
+        isBatch: true,
+        signal: new AbortController().signal,
+        onNotice() {},
+        ...options,
       }),
     async waiting() {
       const connection = new Redis(url);
@@ -79,18 +98,9 @@ describe.skipIf(!findTool('redis-server'))('the queue', () => {
     await using worker = redis.worker('30');
     await using local = run('process', 'still.png', '-o', 'local.png', '--preset', 'classic', '--engine', 'cpu');
     const fractions: number[] = [];
-    const { files } = await submitFiles(
-      redis.url,
-      ['in/a.mp4', 'bad.mp4', 'still.png'].map(folder.file),
-      folder.file('mixed'),
-      {
-        preset: 'classic',
-        isBatch: true,
-        signal: new AbortController().signal,
-        onNotice() {},
-        onProgress: ({ fraction }) => fractions.push(fraction),
-      },
-    );
+    const { files } = await redis.submit(['in/a.mp4', 'bad.mp4', 'still.png'], 'mixed', {
+      onProgress: ({ fraction }) => fractions.push(fraction),
+    });
     expect(files).toMatchObject([{ status: 'done', frames: FRAMES }, { status: 'failed' }, { status: 'done' }]);
     expect(files[1]).toHaveProperty('error', expect.stringMatching(/bad\.mp4: .*(video|picture)/));
     expect(fractions).toEqual(fractions.toSorted());
@@ -99,6 +109,45 @@ describe.skipIf(!findTool('redis-server'))('the queue', () => {
     expect(readFileSync(folder.file('mixed/still.png'))).toEqual(readFileSync(folder.file('local.png')));
     expect(await worker.stop('SIGTERM')).toBe(0);
     expect(lines(worker, 'failed')).toHaveLength(1);
+  });
+
+  test('shows the progress of a file that is still running', async () => {
+    await using redis = await startRedis();
+    await using _worker = redis.worker('30');
+    await makeClip(folder.file('part.mkv'), [...dimPicture('160x90'), '-frames:v', '300', '-c:v', 'ffv1']);
+    execFileSync('mkfifo', [folder.file('open.mkv')]);
+    // The job cannot end until this does.
+    const pipe = createWriteStream(folder.file('open.mkv'));
+    pipe.write(readFileSync(folder.file('part.mkv')));
+    const { files } = await redis.submit(['open.mkv'], 'shown', { onProgress: ({ frames }) => frames && pipe.end() });
+    expect(files).toMatchObject([{ status: 'done', frames: 300 }]);
+  });
+
+  test("another file's output under the same name is a failure, and its own is skipped", async () => {
+    await using redis = await startRedis();
+    mkdirSync(folder.file('card'));
+    await makeClip(folder.file('card/still.png'), [...dimPicture('90x160'), '-frames:v', '1']);
+    const rivals = [true, false].map((isBatch) =>
+      Promise.all(
+        ['still.png', 'card/still.png'].map((input) =>
+          redis.submit([input], isBatch ? 'both' : 'both.png', { isBatch }),
+        ),
+      ),
+    );
+    await until('all to be waiting', async () => (await redis.waiting()) === 4);
+    await using _worker = redis.worker('30');
+    for (const results of await Promise.all(rivals)) {
+      expect(results.map(({ files }) => files[0].status).sort()).toEqual(['done', 'failed']);
+    }
+
+    // A worker finishes a file of the first run just after the second has found it missing.
+    await redis.submit(['card', 'in/a.mp4'], 'joined', { duration: 0.1 });
+    renameSync(folder.file('joined/still.png'), folder.file('late.png'));
+    const { files } = await redis.submit(['card', 'in/a.mp4'], 'joined', {
+      onFile: ({ input }) =>
+        input.endsWith('a.mp4') && renameSync(folder.file('late.png'), folder.file('joined/still.png')),
+    });
+    expect(files).toMatchObject([{ status: 'skipped' }, { status: 'skipped' }]);
   });
 
   test.for([
