@@ -55,6 +55,8 @@ export async function runProcess(inputs: string[], options: ProcessOptions): Pro
   } finally {
     await (await started)?.close();
   }
+  // A write that the reader of the pipe never takes would keep the process alive.
+  if (stop.signal.aborted && options.output === '-') process.exit();
 }
 
 async function processAndReport(

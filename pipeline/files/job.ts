@@ -61,10 +61,17 @@ export interface JobResult {
  * an `InputError` that starts with the input's name when the input, the options or the disk are at fault.
  */
 export async function runJob(job: Job, context: JobContext): Promise<JobResult> {
+  const closed = new AbortController();
+  // After a fault the listener stays, since the stream may emit its error later.
+  const unwatch = typeof job.output === 'string' ? undefined : abortOnClose(job.output, closed);
+  const signals = context.signal ? [context.signal, closed.signal] : [closed.signal];
   try {
-    return await run(job, context);
-  } catch (error) {
+    const result = await run(job, context, signals);
+    unwatch?.();
+    return result;
+  } catch (thrown) {
     context.signal?.throwIfAborted();
+    const error: unknown = closed.signal.reason ?? thrown;
     const name = typeof job.input === 'string' ? job.input : 'the piped input';
     const { errno, syscall } = error as NodeJS.ErrnoException;
     const system = syscall && errno && getSystemErrorMap().get(errno)?.[1];
@@ -82,14 +89,12 @@ function describeCall({ input, output }: Job, { syscall, path }: NodeJS.ErrnoExc
   return `write ${typeof output === 'string' ? output : 'the output'}`;
 }
 
-async function run(job: Job, context: JobContext): Promise<JobResult> {
+async function run(job: Job, context: JobContext, signals: AbortSignal[]): Promise<JobResult> {
   const { times, onProgress, blocking } = context;
   const warnings = new Set<string>();
   const warn = (message: string): void => void warnings.add(message);
   const stop = new AbortController();
-  const signal = context.signal ? AbortSignal.any([context.signal, stop.signal]) : stop.signal;
-  // After a fault the listener stays, since the stream may emit its error later.
-  const unwatch = typeof job.output === 'string' ? undefined : abortOnClose(job.output, stop);
+  const signal = AbortSignal.any([...signals, stop.signal]);
 
   const requested = requestedFormat(job.output, job);
   await using source = await openSource(job.input, job, { signal, times, blocking, warn });
@@ -171,7 +176,6 @@ async function run(job: Job, context: JobContext): Promise<JobResult> {
   await writer.finish();
   signal.throwIfAborted();
   await timed(times, 'write', () => staging.commit());
-  unwatch?.();
   if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
   const stale = [...(destination.leftOver ?? [])];
   if (stale.length > 0) warn(`pictures of an earlier sequence are still there: ${stale.length}, from ${stale[0]}`);

@@ -1,10 +1,11 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { createReadStream, createWriteStream, writeFileSync } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
 import { processFile } from '../../index.ts';
+import { CLI } from '../support/server.ts';
 import { until } from '../support/wait.ts';
-import { BARS, probe, range, workspace } from './media.ts';
+import { probe, range, workspace } from './media.ts';
 
 const { make, path, folder, engine } = workspace();
 const options = { preset: 'none', engine };
@@ -61,12 +62,25 @@ test.each(['clip', 'picture'])('a %s that nobody reads ends on an abort, or when
   ]);
 });
 
-test('an output stream that cannot be opened fails the call, and not the program', async () => {
-  const job = processFile(make('small.mp4', BARS), createWriteStream(`${folder}/absent/out.mkv`), options);
+test.each([
+  ['a file', inputs.clip],
+  ['a stream', new PassThrough()],
+])('an output stream that cannot be opened fails a job from %s, and not the program', async (_, input) => {
+  const job = processFile(input, createWriteStream(`${folder}/absent/out.mkv`), options);
   await expect(job).rejects.toThrow('cannot write the output: no such file');
 });
 
 test('an input stream that cannot be opened is not blamed on the output', async () => {
   const job = processFile(createReadStream(path('absent.mkv')), path('out.mkv'), options);
   await expect(job).rejects.toThrow('cannot read it: no such file');
+});
+
+test('SIGTERM ends a command whose standard output is not read', async () => {
+  const large = make('large.png', '-f lavfi -i testsrc2=s=1280x720,noise=alls=60 -frames:v 1');
+  const child = spawn(process.execPath, [CLI, 'process', large, '-o', '-', '--preset', 'none']);
+  using _kill = { [Symbol.dispose]: () => child.kill('SIGKILL') };
+  child.stdout.read(0);
+  await until('the picture to begin', () => child.stdout.readableLength);
+  child.kill('SIGTERM');
+  expect(await until('the command to end', () => child.exitCode)).toBe(143);
 });
