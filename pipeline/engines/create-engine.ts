@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { InputError } from '../input-error.ts';
-import type { Engine, EngineOptions, Enhancer } from './engine.ts';
+import { type Engine, ENGINE_CHOICES, type EngineOptions, type Enhancer } from './engine.ts';
 import { PlannedEnhancer } from './enhancer.ts';
 import { findAdapter, mayHaveGpu } from './gpu/adapter.ts';
 import type { Backend } from './program.ts';
@@ -10,6 +10,7 @@ async function openBackend({
   adapter,
   threads = availableParallelism(),
 }: EngineOptions): Promise<Backend> {
+  if (!ENGINE_CHOICES.includes(engine)) throw new InputError(`engine must be one of ${ENGINE_CHOICES.join(', ')}`);
   if (adapter && engine === 'cpu') throw new InputError('an adapter is a GPU, and cannot go with engine cpu');
   const mustUseGpu = engine === 'gpu' || Boolean(adapter);
   if (mustUseGpu || (engine === 'auto' && mayHaveGpu())) {

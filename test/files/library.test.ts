@@ -29,6 +29,10 @@ test('a script that closes nothing exits too', () => {
   expect(execFileSync(process.execPath, ['careless.mjs'], SCRIPT)).toBe('80\n');
 });
 
+test('a misspelt engine is refused', async () => {
+  await expect(createEnhancer({ engine: 'GPU' as never })).rejects.toThrow('engine must be one of auto, gpu, cpu');
+});
+
 test('results can be kept, reused and converted, and the chain changed', async () => {
   await using enhancer = await createEnhancer({ engine, preset: 'none' });
   const format = { width: 5, height: 3, layout: 'gray', depth: 8, matrix: 'bt709', range: 'full' } as const;
