@@ -1,5 +1,6 @@
 import { type Chain, parseChain } from './chain/chain.ts';
 import { resolveChain } from './chain/presets.ts';
+import { tryChainFiles } from './chain/trial.ts';
 import { createEngine } from './engines/create-engine.ts';
 import type { Engine, EngineOptions, Enhancer } from './engines/engine.ts';
 
@@ -18,7 +19,11 @@ export interface EnhanceOptions extends ChainChoice, Omit<EngineOptions, 'engine
 }
 
 export function chooseChain({ preset, set, chain }: ChainChoice): Chain {
-  return chain ? resolveChain({ preset: 'own', set }, { own: parseChain(chain) }) : resolveChain({ preset, set });
+  const chosen = chain
+    ? resolveChain({ preset: 'own', set }, { own: parseChain(chain) })
+    : resolveChain({ preset, set });
+  tryChainFiles(chosen);
+  return chosen;
 }
 
 /** A chain and an engine for one call of the library. It closes what it has started. */

@@ -1,23 +1,14 @@
 import { parseChain } from '../chain/chain.ts';
 import { makePlan } from '../chain/plan.ts';
-import { type Job, trace } from '../chain/trace.ts';
-import { checkFrame, type Frame, type FrameFormat, type PixelFormat, sameFormat } from '../frame/format.ts';
+import type { Job } from '../chain/trace.ts';
+import { tryChain } from '../chain/trial.ts';
+import { checkFrame, type Frame, type PixelFormat, sameFormat } from '../frame/format.ts';
 import { type EnhancedFrame, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
 import { Layout } from './layout.ts';
 import type { Backend, Code, Program } from './program.ts';
 
 /** The step assumed where time stands still or runs backwards, as it does when a clip loops. */
 const USUAL_STEP = 1 / 30;
-
-/** Large enough for any crop, to try a chain on before a frame has come. */
-const TRIAL_FORMAT: FrameFormat = {
-  layout: 'gray',
-  depth: 8,
-  matrix: 'bt709',
-  range: 'full',
-  width: 8192,
-  height: 8192,
-};
 
 interface Loaded {
   readonly program: Program;
@@ -64,8 +55,7 @@ export class PlannedEnhancer implements Enhancer {
 
   configure(changes: Partial<EnhancerSettings>): void {
     const chain = changes.chain ? parseChain(changes.chain) : this.settings.chain;
-    const input = this.loaded?.job.input ?? TRIAL_FORMAT;
-    if (changes.chain) trace({ chain, input, output: input, scopes: false });
+    if (changes.chain) tryChain(chain, this.loaded?.job.input);
     this.settings = { ...this.settings, ...changes, chain };
   }
 

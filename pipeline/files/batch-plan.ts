@@ -40,6 +40,7 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
   if (target ? !target.isDirectory() : formatOf(folder) && !/[\\/]$/.test(folder)) {
     throw new InputError(`the output for several inputs must be a folder, and ${folder} is not`);
   }
+  if (target) await checkApart(inputs, folder, target);
   const { found, ignored } = await findInputs(inputs, target && identity(target));
   if (found.length === 0) throw new InputError(`there is no video or picture in ${inputs.join(', ')}`);
   const formats = found.map(({ input }) => chooseFormat(input, options));
@@ -58,6 +59,16 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
     return { ...item, verdict: new InputError(`${input}: ${cause}; use --overwrite to replace it`) };
   });
   return { items: await Promise.all(items), ignored };
+}
+
+/** A later run could not tell the results in a folder from its inputs, and would enhance them again. */
+async function checkApart(inputs: readonly string[], folder: string, target: Stats): Promise<void> {
+  const given = await Promise.all(inputs.map((input) => statIfExists(input).catch(() => undefined)));
+  if (given.some((stats) => stats && identity(stats) === identity(target))) {
+    throw new InputError(
+      `the output folder ${folder} is also an input: choose another, such as ${join(folder, 'enhanced')}`,
+    );
+  }
 }
 
 /** FAT and its kin round a time, to steps of 10 ms to 2 s. Other disks keep it to the microsecond or better. */

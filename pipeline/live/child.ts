@@ -1,6 +1,7 @@
 /** The entry point of the process that runs one stream. Its settings come by IPC, so no password is in its arguments. */
 import { availableParallelism } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
+import { tryChainFiles } from '../chain/trial.ts';
 import { createEngine } from '../engines/create-engine.ts';
 import { InputError } from '../input-error.ts';
 import { LivePipeline } from '../media/live/live-pipeline.ts';
@@ -34,6 +35,7 @@ async function answer(request: number, work: () => Promise<void> | void): Promis
 
 async function start(settings: PipelineSettings): Promise<void> {
   if (settings.source.kind === 'file') await (await openLoopable(settings.source.path)).close();
+  tryChainFiles(settings.enhancer.chain);
   const engine = await createEngine({ threads: Math.min(availableParallelism(), MAX_THREADS), ...settings.engine });
   pipeline = new LivePipeline(settings, engine.createEnhancer(settings.enhancer), engine, report);
   pipeline.run().catch(crash);

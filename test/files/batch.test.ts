@@ -60,6 +60,20 @@ test('no input is replaced by the output of another', async () => {
   expect(readFileSync(path('same/deep/a.png')).equals(before)).toBe(true);
 });
 
+test('a folder is not its own output, where a second run would take the results for inputs', async () => {
+  make('own/a.bmp', ONE);
+  symlinkSync(path('own'), path('own-link'));
+  await expect(processFiles([path('own')], path('own-link'), options)).rejects.toThrow('is also an input');
+  expect(readdirSync(path('own'))).toEqual(['a.bmp']);
+  expect(statuses(await processFiles([path('own/a.bmp')], path('own'), options))).toEqual(['done']);
+});
+
+test('a missing LUT fails the batch, and is not blamed on each file', async () => {
+  const set = [`lut.file=${path('absent.cube')}`];
+  const batch = processFiles([make('graded/a.png', ONE)], path('graded/out'), { ...options, set });
+  await expect(batch).rejects.toThrow(/^lut\.file .*no such file/);
+});
+
 test('a path in place of the list is refused, and not read letter by letter', async () => {
   await expect(processFiles('photos' as never, path('letters'), options)).rejects.toThrow('must be a list');
 });

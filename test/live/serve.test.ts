@@ -42,6 +42,7 @@ test.concurrent.each([
   [['--prot', '1'], /unknown option '--prot'/],
   [['--port', 'eighty'], /A port is a number/],
   [['--preset', 'vivid'], /unknown preset "vivid"/],
+  [['--set', 'lut.file=notes.mp4'], /notes\.mp4: it is not a \.cube file/],
   [['<b>=demo'], /the stream name "<b>" must be/],
   [['--ice-server', 'turn://me:secret@'], /^(?!.*secret).*--ice-server takes/],
 ])('serve %j gets one clear line', async (args, message) => {

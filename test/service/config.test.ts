@@ -50,6 +50,7 @@ test('edits apply live, disturb only what changed, and an invalid one changes no
       ':6: streams.c.preset: unknown preset',
     ],
     [text('  b: { source: demo }', '  c: { source: notes.mp4 }'), ':4: streams.c: '],
+    [text('  b: { source: whip, set: [lut.file=absent.cube] }'), ':3: streams.b: lut.file '],
     ['', ':1: version: '],
   ]) {
     writeFileSync(folder.file('imenhance.yaml'), bad);
