@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { FRAMES_IN_FLIGHT } from '../pipeline/engines/engine.ts';
 import type { StepTime, StepTimes } from '../pipeline/loop/step-times.ts';
 
@@ -26,6 +27,12 @@ const ADVICE: Readonly<Record<string, string>> = {
   write: 'writing the output is slow; try another disk',
 };
 
+/** On Linux `maxRSS` survives `exec`, so it starts at the size of the program that ran this one. `VmHWM` does not. */
+function peakBytes(): number {
+  const own = process.platform === 'linux' ? /^VmHWM:\s*(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8')) : null;
+  return 1024 * (own ? Number(own[1]) : process.resourceUsage().maxRSS);
+}
+
 export function summarizeProfile(
   { times, engineBytes }: { readonly times: StepTimes; readonly engineBytes: number },
   engine: 'gpu' | 'cpu',
@@ -48,7 +55,7 @@ export function summarizeProfile(
     steps: steps.map((step) => ({ ...step, share: step.milliseconds / sum(all) })),
     startUpMs: firstFrameAt,
     runMs,
-    hostPeakBytes: process.resourceUsage().maxRSS * 1024,
+    hostPeakBytes: peakBytes(),
     gpuBytes: engine === 'gpu' ? engineBytes : 0,
     bottleneck: totals.reduce((a, b) => (b.milliseconds > a.milliseconds ? b : a)).step,
   };

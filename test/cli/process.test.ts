@@ -36,6 +36,14 @@ test('process enhances, names its engine, and profiles', () => {
   );
 });
 
+test("the profile's memory is the command's own, and not that of the program that started it", () => {
+  const ballast = Buffer.alloc(600e6, 1);
+  const { stdout } = imenhance(['process', clip, '-o', 'own.mp4', ...QUICK, '--profile', '--json']);
+  const { hostPeakBytes } = JSON.parse(String(stdout)).profile;
+  expect(hostPeakBytes).toBeGreaterThan(30e6);
+  expect(hostPeakBytes).toBeLessThan(ballast.length);
+});
+
 test.each([
   [['missing.mp4', '-o', 'x.mp4'], 'missing.mp4: no such file'],
   [['words.txt', '-o', 'x.mp4'], 'words.txt: it is not a video or picture'],
