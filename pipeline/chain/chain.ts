@@ -66,11 +66,13 @@ export function describeStages(): StageInfo[] {
   }));
 }
 
+/** The parameters by which a step names a file. */
+export function fileParameters(step: Step): string[] {
+  const parameters = Object.entries(STAGES.get(step.stage)?.parameters ?? {});
+  return parameters.filter(([key, { info }]) => info.kind === 'file' && step[key]).map(([key]) => key);
+}
+
 /** The local files that a chain would read. A server must not take these from the network unchecked. */
 export function chainFiles(chain: Chain): string[] {
-  return chain.flatMap((step) =>
-    Object.entries(STAGES.get(step.stage)?.parameters ?? {})
-      .filter(([key, { info }]) => info.kind === 'file' && step[key])
-      .map(([key]) => String(step[key])),
-  );
+  return chain.flatMap((step) => fileParameters(step).map((key) => String(step[key])));
 }

@@ -1,5 +1,5 @@
 import type { FrameFormat } from '../frame/format.ts';
-import { type Chain, chainFiles } from './chain.ts';
+import { type Chain, fileParameters } from './chain.ts';
 import { trace } from './trace.ts';
 
 /** Large enough for any crop, to try a chain on before a frame has come. */
@@ -19,5 +19,5 @@ export function tryChain(chain: Chain, input = TRIAL_FORMAT): void {
 
 /** Throws an `InputError` if a file that the chain reads, such as a LUT, is missing or bad. */
 export function tryChainFiles(chain: Chain): void {
-  for (const step of chain) if (chainFiles([step]).length > 0) tryChain([step]);
+  for (const step of chain) if (fileParameters(step).length > 0) tryChain([step]);
 }

@@ -40,8 +40,13 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
   if (target ? !target.isDirectory() : formatOf(folder) && !/[\\/]$/.test(folder)) {
     throw new InputError(`the output for several inputs must be a folder, and ${folder} is not`);
   }
-  if (target) await checkApart(inputs, folder, target);
-  const { found, ignored } = await findInputs(inputs, target && identity(target));
+  const { found, ignored, namesOutput } = await findInputs(inputs, target && identity(target));
+  // A later run could not tell the results in such a folder from its inputs, and would enhance them again.
+  if (namesOutput) {
+    throw new InputError(
+      `the output folder ${folder} is also an input: choose another, such as ${join(folder, 'enhanced')}`,
+    );
+  }
   if (found.length === 0) throw new InputError(`there is no video or picture in ${inputs.join(', ')}`);
   const formats = found.map(({ input }) => chooseFormat(input, options));
   const names = chooseNames(found, formats);
@@ -61,30 +66,26 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
   return { items: await Promise.all(items), ignored };
 }
 
-/** A later run could not tell the results in a folder from its inputs, and would enhance them again. */
-async function checkApart(inputs: readonly string[], folder: string, target: Stats): Promise<void> {
-  const given = await Promise.all(inputs.map((input) => statIfExists(input).catch(() => undefined)));
-  if (given.some((stats) => stats && identity(stats) === identity(target))) {
-    throw new InputError(
-      `the output folder ${folder} is also an input: choose another, such as ${join(folder, 'enhanced')}`,
-    );
-  }
-}
-
 /** FAT and its kin round a time, to steps of 10 ms to 2 s. Other disks keep it to the microsecond or better. */
 export function isMadeFrom(output: Stats, modified: number): boolean {
   const tolerance = output.mtimeMs % 10 === 0 ? 2000 : 0.01;
   return output.isFile() && output.size > 0 && Math.abs(output.mtimeMs - modified) < tolerance;
 }
 
-async function findInputs(inputs: readonly string[], skip?: string): Promise<{ found: Found[]; ignored: string[] }> {
+/** It passes over the folder whose identity is `output`, and says whether one of `inputs` names that folder. */
+async function findInputs(
+  inputs: readonly string[],
+  output?: string,
+): Promise<{ found: Found[]; ignored: string[]; namesOutput: boolean }> {
   const found = new Map<string, Found>();
   const ignored: string[] = [];
-  const visited = new Set([skip]);
+  const visited = new Set<string>();
+  let namesOutput = false;
   async function visit(input: string, name: string, given: boolean): Promise<void> {
     try {
       const stats = await statIfExists(input);
       if (stats?.isDirectory()) {
+        if (identity(stats) === output) return void (namesOutput ||= given);
         if (visited.has(identity(stats)) && !given) return;
         visited.add(identity(stats));
         const entries = (await readdir(input)).filter((entry) => !entry.startsWith('.')).sort();
@@ -103,7 +104,7 @@ async function findInputs(inputs: readonly string[], skip?: string): Promise<{ f
     }
   }
   for (const input of inputs) await visit(input, basename(input), true);
-  return { found: [...found.values()], ignored };
+  return { found: [...found.values()], ignored, namesOutput };
 }
 
 /** `format` acts on the inputs of its own kind. The others keep their format if it can be written. */

@@ -1,8 +1,7 @@
 /** A relative path in the config file starts at the file's folder, and `~` is the home folder. */
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import type { Chain } from '../../pipeline/chain/chain.ts';
-import { STAGES } from '../../pipeline/stages/index.ts';
+import { type Chain, fileParameters } from '../../pipeline/chain/chain.ts';
 import type { Config } from './schema.ts';
 
 export function place(path: string, folder: string): string {
@@ -12,9 +11,8 @@ export function place(path: string, folder: string): string {
 /** The chain with each file that it names replaced. */
 export function mapChainFiles(chain: Chain, replace: (path: string) => string): Chain {
   return chain.map((step) => {
-    const parameters = Object.entries(STAGES.get(step.stage)?.parameters ?? {});
-    const keys = parameters.filter(([key, { info }]) => info.kind === 'file' && step[key]).map(([key]) => key);
-    return { ...step, ...Object.fromEntries(keys.map((key) => [key, replace(String(step[key]))])) };
+    const replaced = fileParameters(step).map((key) => [key, replace(String(step[key]))]);
+    return { ...step, ...Object.fromEntries(replaced) };
   });
 }
 
