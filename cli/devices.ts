@@ -5,7 +5,7 @@ export function registerDevices(program: Command): void {
     .command('devices')
     .description("list this machine's cameras, as sources for serve")
     .action(async () => {
-      const cameras = await (await import('../pipeline/media/live/devices.ts')).listCameras();
+      const cameras = await (await import('../pipeline/live/sources/devices.ts')).listCameras();
       if (cameras.length === 0) console.log('no cameras found');
       for (const { source, description, mode } of cameras) {
         console.log(

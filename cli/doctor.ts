@@ -8,7 +8,7 @@ export function registerDoctor(program: Command): void {
     .option('--json', 'print the report as JSON')
     .action(async ({ json }: { json?: boolean }) => {
       const { adapterNames, findAdapter, mayHaveGpu, NO_CARD } = await import('../pipeline/engines/gpu/adapter.ts');
-      const { findCapabilities } = await import('../pipeline/media/capabilities.ts');
+      const { findCapabilities } = await import('../pipeline/files/capabilities.ts');
       const { name: adapter, problem } = mayHaveGpu() ? await findAdapter() : NO_CARD;
       const adapters = adapter ? await adapterNames() : [];
       const [engine, media] = [await tryEngine(), await findCapabilities()];

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { parse } from 'node:path';
 import { InputError } from '../pipeline/input-error.ts';
-import { parseSource, type Source } from '../pipeline/live/source.ts';
+import { parseSource, type Source } from '../pipeline/live/sources/source.ts';
 
 /** Reads `[name=]source` arguments. A stream without a name takes its file's stem, or else the kind of its source. */
 export function nameSources(args: readonly string[]): Map<string, Source> {

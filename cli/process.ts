@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ENCODER_PRESETS, FORMAT_NAMES, VIDEO_CODECS } from '../pipeline/media/writing/formats.ts';
+import { ENCODER_PRESETS, FORMAT_NAMES, VIDEO_CODECS } from '../pipeline/files/write/formats.ts';
 import { parseJobs } from './parse-jobs.ts';
 import { addChainOptions } from './chain-options.ts';
 import type { ProcessOptions } from './run-process.ts';

@@ -1,12 +1,12 @@
 import { constants } from 'node:os';
 import { createEngine } from '../pipeline/engines/create-engine.ts';
 import type { Engine } from '../pipeline/engines/engine.ts';
-import type { FileOutcome } from '../pipeline/files/batch-ledger.ts';
+import type { FileOutcome } from '../pipeline/files/batch/ledger.ts';
 import type { JobOptions } from '../pipeline/files/job-options.ts';
 import type { BatchResult } from '../pipeline/files/process-files.ts';
 import { statIfExists } from '../pipeline/files/staging.ts';
 import { InputError } from '../pipeline/input-error.ts';
-import { formatOf, isPictureFormat } from '../pipeline/media/writing/formats.ts';
+import { formatOf, isPictureFormat } from '../pipeline/files/write/formats.ts';
 import { StepTimes } from '../pipeline/loop/step-times.ts';
 import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
-import { defaultJobs } from '../pipeline/files/default-jobs.ts';
+import { defaultJobs } from '../pipeline/files/batch/default-jobs.ts';
 import { parseJobs } from './parse-jobs.ts';
 import { tuneV8 } from './v8-flags.ts';
 import { addEngineOptions } from './chain-options.ts';

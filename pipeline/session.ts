@@ -1,6 +1,6 @@
 import { type Chain, parseChain } from './chain/chain.ts';
 import { resolveChain } from './chain/presets.ts';
-import { tryChainFiles } from './chain/trial.ts';
+import { tryChainFiles } from './compiler/trial.ts';
 import { createEngine } from './engines/create-engine.ts';
 import type { Engine, EngineOptions, Enhancer } from './engines/engine.ts';
 

@@ -5,13 +5,13 @@ import type { Logger } from 'pino';
 import { type Chain, chainFiles, parseChain } from '../pipeline/chain/chain.ts';
 import { PRESETS } from '../pipeline/chain/presets.ts';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
-import { parseSource } from '../pipeline/live/source.ts';
+import { parseSource } from '../pipeline/live/sources/source.ts';
 import type { ChainChoice } from '../pipeline/session.ts';
 import { confinedTo } from './access/media-folder.ts';
 import { ADMIN, type Rights } from './access/rights.ts';
 import { Seats } from './access/seats.ts';
 import { Tokens } from './access/tokens.ts';
-import type { PresetInfo, Saved, StreamInfo } from './api/schemas.ts';
+import type { PresetInfo, Saved, StreamInfo } from './http/schemas.ts';
 import type { ConfigFile } from './config/config-file.ts';
 import { type Declarations, DeclaredStreams } from './config/declared-streams.ts';
 import { atField, FieldError } from './config/field-error.ts';
@@ -26,9 +26,9 @@ import {
   type StreamEntry,
   withFallback,
 } from './config/stream-entry.ts';
-import { Jobs } from './jobs/jobs.ts';
-import { Publications } from './publish/publications.ts';
-import { Recorders } from './recording/recorders.ts';
+import { Jobs } from './uploads/jobs.ts';
+import { Publications } from './streams/restream/publications.ts';
+import { Recorders } from './recordings/recorders.ts';
 import { refuse } from './refusal.ts';
 import { StreamRegistry } from './streams/registry.ts';
 import type { Stream } from './streams/stream.ts';

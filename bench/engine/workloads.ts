@@ -1,8 +1,8 @@
 import { resolveChain } from '../../dist/pipeline/chain/presets.js';
 
-import { openFile } from '../../dist/pipeline/media/open-file.js';
-import { readPictures } from '../../dist/pipeline/media/read-pictures.js';
-import { createDemoScene } from '../../dist/pipeline/live/demo/scene.js';
+import { openFile } from '../../dist/pipeline/files/read/open-file.js';
+import { readPictures } from '../../dist/pipeline/files/read/read-pictures.js';
+import { createDemoScene } from '../../dist/pipeline/live/sources/demo/scene.js';
 import { copyOf, formatOf, randomFrame } from '../../test/engines/frames.ts';
 
 /** BT.601 is the only matrix that OpenCV has. */

@@ -1,7 +1,7 @@
 /** A raw source with the time drawn into each frame as a barcode, and the code that reads it back in a browser. */
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { createDemoScene } from '../../dist/pipeline/live/demo/scene.js';
+import { createDemoScene } from '../../dist/pipeline/live/sources/demo/scene.js';
 
 /** Milliseconds modulo 2^16, along the top sixteenth of the picture. */
 const BITS = 16;

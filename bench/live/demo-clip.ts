@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { createDemoScene } from '../../dist/pipeline/live/demo/scene.js';
-import { rendition } from '../../dist/pipeline/live/renditions.js';
+import { createDemoScene } from '../../dist/pipeline/live/sources/demo/scene.js';
+import { rendition } from '../../dist/pipeline/live/outputs/renditions.js';
 import { root } from '../../scripts/build.mjs';
 import { launch } from '../../test/support/processes.ts';
 

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import type { StunProtocol } from 'werift';
-import { rendition } from '../../dist/pipeline/live/renditions.js';
+import { rendition } from '../../dist/pipeline/live/outputs/renditions.js';
 import { launchChromium } from '../../test/support/browser.ts';
 import { startMediaMtx } from '../../test/support/mediamtx.ts';
 import { openPeers } from '../../test/support/peers.ts';

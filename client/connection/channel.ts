@@ -1,7 +1,7 @@
 /** The server's state, as signals that the control channel keeps up to date. */
 import { batch, signal } from '@preact/signals';
-import type { PresetInfo, Session, StreamInfo } from '../../server/api/schemas.ts';
-import type { Catalogue, Notice, Reply, Request } from '../../server/control/messages.ts';
+import type { PresetInfo, Session, StreamInfo } from '../../server/http/schemas.ts';
+import type { Catalogue, Notice, Reply, Request } from '../../server/http/control/messages.ts';
 import { signedUrl } from './address.ts';
 import { api, type ApiError } from './api.ts';
 

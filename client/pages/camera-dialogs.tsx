@@ -1,7 +1,7 @@
 import { useSignal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Link, Saved } from '../../server/api/schemas.ts';
+import type { Link, Saved } from '../../server/http/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { api, call } from '../connection/api.ts';
 import { catalogue, presets, session, streamNamed } from '../connection/channel.ts';

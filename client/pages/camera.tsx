@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { Activity, ChevronLeft, Pencil, Share2, SlidersHorizontal } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { session } from '../connection/channel.ts';
 import { deviceCamera } from '../media/device-camera.ts';
 import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';

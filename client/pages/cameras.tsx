@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { Cctv, Plus, Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { session, streams } from '../connection/channel.ts';
 import { Blocked } from '../player/blocked.tsx';
 import { LivePicture, usePlayback } from '../player/live-picture.tsx';

@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { ChevronLeft, FileX, ImageOff, Play } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
-import type { Job } from '../../server/api/schemas.ts';
+import type { Job } from '../../server/http/schemas.ts';
 import { call } from '../connection/api.ts';
 import { catalogue, presets } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';

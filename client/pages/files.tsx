@@ -1,7 +1,7 @@
 import { CircleAlert, Film, Image, Trash2, Upload, X } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Job } from '../../server/api/schemas.ts';
+import type { Job } from '../../server/http/schemas.ts';
 import { call } from '../connection/api.ts';
 import { session } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';

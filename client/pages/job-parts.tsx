@@ -1,6 +1,6 @@
 import { Download } from 'lucide-preact';
 import type { JSX } from 'preact';
-import type { Job } from '../../server/api/schemas.ts';
+import type { Job } from '../../server/http/schemas.ts';
 import { signedUrl } from '../connection/address.ts';
 import { Button, type ButtonProps } from '../ui/button.tsx';
 import { clock, dimensions, fileSize } from '../ui/format.ts';

@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { CircleAlert, Clapperboard } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
-import type { Segment } from '../../server/api/schemas.ts';
+import type { Segment } from '../../server/http/schemas.ts';
 import { streams } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';
 import { hrefOf } from '../route.ts';

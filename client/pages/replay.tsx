@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { Download, Trash2, VideoOff } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Segment } from '../../server/api/schemas.ts';
+import type { Segment } from '../../server/http/schemas.ts';
 import { signedUrl } from '../connection/address.ts';
 import { call } from '../connection/api.ts';
 import { Button } from '../ui/button.tsx';

@@ -1,6 +1,6 @@
 import { signal, useSignal } from '@preact/signals';
 import { useEffect } from 'preact/hooks';
-import type { Job } from '../../server/api/schemas.ts';
+import type { Job } from '../../server/http/schemas.ts';
 import { upload } from '../connection/api.ts';
 import { session } from '../connection/channel.ts';
 import { go, route } from '../route.ts';

@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { KeyRound, Unplug, VideoOff } from 'lucide-preact';
 import type { JSX, RefObject } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { link, streamNamed } from '../connection/channel.ts';
 import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
 import { SnapshotButton, SoundButton } from '../player/live-controls.tsx';

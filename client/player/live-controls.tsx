@@ -1,7 +1,7 @@
 import type { Signal } from '@preact/signals';
 import { Camera, Circle, Square, Volume2, VolumeX } from 'lucide-preact';
 import type { JSX } from 'preact';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { call } from '../connection/api.ts';
 import { Button } from '../ui/button.tsx';

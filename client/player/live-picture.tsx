@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useLayoutEffect, useMemo } from 'preact/hooks';
 import type { Size } from '../../pipeline/frame/format.ts';
 import type { Cause } from '../../pipeline/live/protocol.ts';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { signedUrl, streamPath } from '../connection/address.ts';
 import { link, session } from '../connection/channel.ts';
 import { attended } from '../connection/visibility.ts';

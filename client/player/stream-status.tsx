@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { dimensions, sentence } from '../ui/format.ts';
 
 interface Props {

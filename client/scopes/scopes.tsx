@@ -1,7 +1,7 @@
 import { useSignal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { ask, scopes, streamNamed } from '../connection/channel.ts';
 import { attended } from '../connection/visibility.ts';
 import { linkReader } from '../media/link-stats.ts';

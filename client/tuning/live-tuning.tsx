@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { Save } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { StreamInfo } from '../../server/api/schemas.ts';
+import type { StreamInfo } from '../../server/http/schemas.ts';
 import { ask, session } from '../connection/channel.ts';
 import { saveStream } from '../pages/camera-dialogs.tsx';
 import { Button } from '../ui/button.tsx';

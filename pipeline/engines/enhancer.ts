@@ -1,10 +1,10 @@
 import { parseChain } from '../chain/chain.ts';
-import { makePlan } from '../chain/plan.ts';
-import type { Job } from '../chain/trace.ts';
-import { tryChain } from '../chain/trial.ts';
+import { makePlan } from '../compiler/plan.ts';
+import type { Recipe } from '../compiler/trace.ts';
+import { tryChain } from '../compiler/trial.ts';
 import { checkFrame, type Frame, type PixelFormat, sameFormat } from '../frame/format.ts';
 import { type EnhancedFrame, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
-import { Layout } from './layout.ts';
+import { Layout } from '../compiler/memory-plan.ts';
 import type { Backend, Code, Program } from './program.ts';
 
 /** The step assumed where time stands still or runs backwards, as it does when a clip loops. */
@@ -16,7 +16,7 @@ interface Loaded {
   readonly identity: string;
   layout: Layout;
   code: Code;
-  job: Job;
+  recipe: Recipe;
   count: number;
   /** Of the frame before, unless this program has seen none of the clip. */
   time?: number;
@@ -55,7 +55,7 @@ export class PlannedEnhancer implements Enhancer {
 
   configure(changes: Partial<EnhancerSettings>): void {
     const chain = changes.chain ? parseChain(changes.chain) : this.settings.chain;
-    if (changes.chain) tryChain(chain, this.loaded?.job.input);
+    if (changes.chain) tryChain(chain, this.loaded?.recipe.input);
     this.settings = { ...this.settings, ...changes, chain };
   }
 
@@ -129,17 +129,17 @@ export class PlannedEnhancer implements Enhancer {
     };
   }
 
-  private async load(job: Job): Promise<Loaded> {
+  private async load(recipe: Recipe): Promise<Loaded> {
     const old = this.loaded;
     const sameFormats =
       old &&
-      sameFormat(old.job.input, job.input) &&
-      sameFormat({ ...job.input, ...old.job.output }, { ...job.input, ...job.output });
-    if (old && sameFormats && old.job.chain === job.chain && old.job.scopes === job.scopes) return old;
-    const bounds = old && sameFormats && old.layout.plan.retune(job);
-    if (bounds && (old.code.suits?.(bounds) ?? true)) return Object.assign(old, { job });
+      sameFormat(old.recipe.input, recipe.input) &&
+      sameFormat({ ...recipe.input, ...old.recipe.output }, { ...recipe.input, ...recipe.output });
+    if (old && sameFormats && old.recipe.chain === recipe.chain && old.recipe.scopes === recipe.scopes) return old;
+    const bounds = old && sameFormats && old.layout.plan.retune(recipe);
+    if (bounds && (old.code.suits?.(bounds) ?? true)) return Object.assign(old, { recipe });
 
-    const layout = new Layout(makePlan(job, this.backend.fits));
+    const layout = new Layout(makePlan(recipe, this.backend.fits));
     const code = this.backend.write(layout);
     const grids = layout.plan.phases.map((phase) => phase.kind === 'pass' && phase.grid);
     const identity =
@@ -147,9 +147,9 @@ export class PlannedEnhancer implements Enhancer {
     const tables = layout.tables();
     if (old?.identity === identity) {
       if (tables.length > 0) await this.ran;
-      Object.assign(old, { layout, code, job });
+      Object.assign(old, { layout, code, recipe });
     } else {
-      this.loaded = { program: await code.load(), identity, layout, code, job, count: 0, users: 1 };
+      this.loaded = { program: await code.load(), identity, layout, code, recipe, count: 0, users: 1 };
       if (old) leave(old);
     }
     this.loaded!.program.writeTables(tables);

@@ -1,8 +1,8 @@
-import type { Plan } from '../chain/plan.ts';
-import type { Reach } from '../chain/reach.ts';
+import type { Plan } from '../compiler/plan.ts';
+import type { Reach } from '../compiler/reach.ts';
 import type { Copy } from '../frame/copy-plane.ts';
 import type { Engine, Timing } from './engine.ts';
-import type { Layout } from './layout.ts';
+import type { Layout } from '../compiler/memory-plan.ts';
 
 /** What an engine does for its enhancers. */
 export interface Backend extends Pick<Engine, 'kind' | 'description' | 'close'> {

@@ -7,7 +7,7 @@ import {
   FORMAT_NAMES,
   type FormatName,
   VIDEO_CODECS,
-} from '../media/writing/formats.ts';
+} from './write/formats.ts';
 
 /** How one file is processed. Plain data, so that it can travel in a request or a queue. */
 export interface JobOptions extends EncodeOptions {

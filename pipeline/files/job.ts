@@ -7,15 +7,15 @@ import type { FrameFormat, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
 import { runFrameLoop } from '../loop/frame-loop.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
-import { type AvFrame, MediaError } from '../media/ffmpeg.ts';
-import type { Picture } from '../media/picture.ts';
-import { abortOnClose } from '../media/send.ts';
-import { chooseEncoding, type Encoding } from '../media/writing/encoding.ts';
-import { Finisher } from '../media/writing/finisher.ts';
-import { CONTAINERS } from '../media/writing/formats.ts';
-import { openDestination, requestedFormat } from './destination.ts';
+import { type AvFrame, MediaError } from '../ffmpeg/ffmpeg.ts';
+import type { Picture } from '../ffmpeg/picture.ts';
+import { abortOnClose } from '../ffmpeg/send.ts';
+import { chooseEncoding, type Encoding } from './write/encoding.ts';
+import { Finisher } from './write/finisher.ts';
+import { CONTAINERS } from './write/formats.ts';
+import { openDestination, requestedFormat } from './write/destination.ts';
 import { type JobOptions, optionsFor } from './job-options.ts';
-import { openSource } from './source.ts';
+import { openSource } from './read/source.ts';
 import { Staging, type StagingOptions } from './staging.ts';
 
 export interface Job extends JobOptions, StagingOptions {

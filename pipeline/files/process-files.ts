@@ -2,12 +2,12 @@ import { setMaxListeners } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { InputError } from '../input-error.ts';
 import type { StepTimes } from '../loop/step-times.ts';
-import { isPictureFormat } from '../media/writing/formats.ts';
+import { isPictureFormat } from './write/formats.ts';
 import { type EnhanceOptions, Session } from '../session.ts';
-import { BatchLedger, type BatchListener, type FileOutcome } from './batch-ledger.ts';
-import { planBatch } from './batch-plan.ts';
-import { defaultJobs } from './default-jobs.ts';
-import { EnhancerPool } from './enhancer-pool.ts';
+import { BatchLedger, type BatchListener, type FileOutcome } from './batch/ledger.ts';
+import { planBatch } from './batch/plan.ts';
+import { defaultJobs } from './batch/default-jobs.ts';
+import { EnhancerPool } from './batch/enhancer-pool.ts';
 import { type JobContext, type JobProgress, type JobResult, runJob } from './job.ts';
 import { type JobOptions, parseJobOptions } from './job-options.ts';
 

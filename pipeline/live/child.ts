@@ -1,11 +1,11 @@
 /** The entry point of the process that runs one stream. Its settings come by IPC, so no password is in its arguments. */
 import { availableParallelism } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
-import { tryChainFiles } from '../chain/trial.ts';
+import { tryChainFiles } from '../compiler/trial.ts';
 import { createEngine } from '../engines/create-engine.ts';
 import { InputError } from '../input-error.ts';
-import { LivePipeline } from '../media/live/live-pipeline.ts';
-import { openLoopable } from '../media/live/open-feed.ts';
+import { LivePipeline } from './live-pipeline.ts';
+import { openLoopable } from './sources/open-feed.ts';
 import type { Command, PipelineSettings, Report } from './protocol.ts';
 
 /** Every stream has its own CPU engine, and more threads than this gain a live frame little. */

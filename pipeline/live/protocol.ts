@@ -1,8 +1,8 @@
 /** The messages between the server and the child process that runs one stream's pipeline. */
 import type { EngineOptions, EnhancerSettings, Timing } from '../engines/engine.ts';
 import type { Size } from '../frame/format.ts';
-import type { OutputData, OutputSpec } from '../media/live/outputs.ts';
-import type { Source } from './source.ts';
+import type { OutputData, OutputSpec } from './outputs/outputs.ts';
+import type { Source } from './sources/source.ts';
 
 export interface SourceOptions {
   /** Default: `tcp`. */

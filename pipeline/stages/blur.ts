@@ -1,7 +1,7 @@
 import { convolve, gaussian, measuredGaussian } from '../graph/convolution.ts';
 import { parameter } from '../graph/value.ts';
-import { each } from '../picture/colour.ts';
-import { refine } from '../picture/picture.ts';
+import { each } from '../signal/colour.ts';
+import { refine } from '../signal/signal.ts';
 import { ADAPTIVE, defineStage, number, radius, sigma, toggle } from './stage.ts';
 
 export const blur = defineStage({
@@ -24,21 +24,21 @@ export const blur = defineStage({
       meaning: 'The noise that may stay.',
     }),
   },
-  apply(picture, values) {
-    const { rgb, noise, noiseLeft } = picture;
+  apply(signal, values) {
+    const { rgb, noise, noiseLeft } = signal;
     // Grass and gravel measure as noise, so this takes away no more than the stages before it have added.
     const excess = noise.luma
       .mul(noiseLeft.rate === 'pixel' ? 1 : noiseLeft.sqrt())
       .div(parameter(values.tolerance / 255))
-      .min(picture.gain);
+      .min(signal.gain);
     // A Gaussian divides white noise by 2 sqrt(pi) sigma, once sigma is about half a pixel.
     const needed = excess.div(2 * Math.sqrt(Math.PI)).min(parameter(values.sigma));
     const kernel = values.adaptive
       ? measuredGaussian(values.radius, needed)
-      : gaussian(values.radius, values.sigma, picture.precision);
+      : gaussian(values.radius, values.sigma, signal.precision);
     return {
       ...refine(
-        picture,
+        signal,
         each(rgb, (x) => convolve(x, kernel)),
       ),
       blurOf: { rgb, kernel },

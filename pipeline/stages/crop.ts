@@ -1,7 +1,7 @@
 import { sample } from '../graph/image.ts';
 import { coordinate } from '../graph/value.ts';
 import { InputError } from '../input-error.ts';
-import { reshape } from '../picture/picture.ts';
+import { reshape } from '../signal/signal.ts';
 import { defineStage, pixels } from './stage.ts';
 
 export const crop = defineStage({
@@ -14,8 +14,8 @@ export const crop = defineStage({
     width: pixels('0 reaches the right edge.'),
     height: pixels('0 reaches the bottom edge.'),
   },
-  apply(picture, { x, y, width, height }) {
-    const { size } = picture;
+  apply(signal, { x, y, width, height }) {
+    const { size } = signal;
     if (x >= size.width || y >= size.height) {
       throw new InputError(`crop starts at ${x},${y}, outside the ${size.width}x${size.height} picture`);
     }
@@ -23,7 +23,7 @@ export const crop = defineStage({
       width: Math.min(width || Infinity, size.width - x),
       height: Math.min(height || Infinity, size.height - y),
     };
-    return reshape(picture, kept, (channel) =>
+    return reshape(signal, kept, (channel) =>
       sample(size, channel, coordinate('x', { offset: x }), coordinate('y', { offset: y })),
     );
   },

@@ -1,6 +1,6 @@
 import { boxMean, convolve, kernelOf } from '../graph/convolution.ts';
 import { constant, parameter, sum, type Value } from '../graph/value.ts';
-import { noiseFloor, refineSplit } from '../picture/picture.ts';
+import { noiseFloor, refineSplit } from '../signal/signal.ts';
 import { defineStage, number } from './stage.ts';
 
 const RADIUS = 2;
@@ -29,12 +29,12 @@ export const denoise = defineStage({
     luma: number({ unit: 'x noise', min: 0, max: 4, step: 0.05, default: 1, meaning: 'Strength on brightness.' }),
     chroma: number({ unit: 'x noise', min: 0, max: 4, step: 0.05, default: 1, meaning: 'Strength on colour.' }),
   },
-  apply(picture, strength) {
+  apply(signal, strength) {
     const threshold = (of: 'luma' | 'chroma'): Value => {
-      const sigma = noiseFloor(picture, of).mul(parameter(strength[of]));
-      return picture.noiseLeft.mul(sigma.mul(sigma).mul(THRESHOLD[of]));
+      const sigma = noiseFloor(signal, of).mul(parameter(strength[of]));
+      return signal.noiseLeft.mul(sigma.mul(sigma).mul(THRESHOLD[of]));
     };
-    return refineSplit(picture, ({ y, weights, ...colour }) => {
+    return refineSplit(signal, ({ y, weights, ...colour }) => {
       const means = [colour.blue, colour.red].map((channel) => boxMean(channel, RADIUS));
       const details = [colour.blue.sub(means[0]), colour.red.sub(means[1])];
       const edge = signalShare(sum(details.map((detail) => detail.mul(detail))), threshold('chroma'));

@@ -1,6 +1,6 @@
 import { backwards, sample } from '../graph/image.ts';
 import { coordinate } from '../graph/value.ts';
-import { reshape } from '../picture/picture.ts';
+import { reshape } from '../signal/signal.ts';
 import { choice, defineStage } from './stage.ts';
 
 export const flip = defineStage({
@@ -14,12 +14,12 @@ export const flip = defineStage({
       meaning: 'Horizontal swaps left and right.',
     }),
   },
-  apply(picture, { direction }) {
-    const { size } = picture;
+  apply(signal, { direction }) {
+    const { size } = signal;
     const [x, y] =
       direction === 'horizontal'
         ? [backwards('x', size.width), coordinate('y')]
         : [coordinate('x'), backwards('y', size.height)];
-    return reshape(picture, size, (channel) => sample(size, channel, x, y));
+    return reshape(signal, size, (channel) => sample(size, channel, x, y));
   },
 });

@@ -1,6 +1,6 @@
 import { parameter } from '../graph/value.ts';
-import { each } from '../picture/colour.ts';
-import { recolour } from '../picture/picture.ts';
+import { each } from '../signal/colour.ts';
+import { recolour } from '../signal/signal.ts';
 import { defineStage, number } from './stage.ts';
 
 export const gamma = defineStage({
@@ -9,8 +9,6 @@ export const gamma = defineStage({
   parameters: {
     value: number({ unit: '', min: 0.2, max: 5, step: 0.02, default: 1, meaning: 'Above 1 brightens the midtones.' }),
   },
-  apply: (picture, { value }) =>
-    value === 1
-      ? picture
-      : recolour(picture, (rgb) => each(rgb, (channel) => channel.pow(parameter(1 / value)).min(1))),
+  apply: (signal, { value }) =>
+    value === 1 ? signal : recolour(signal, (rgb) => each(rgb, (channel) => channel.pow(parameter(1 / value)).min(1))),
 });

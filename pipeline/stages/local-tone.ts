@@ -1,10 +1,10 @@
 import { boxMean } from '../graph/convolution.ts';
 import { enlarge, store } from '../graph/image.ts';
 import { constant, parameter, type Value } from '../graph/value.ts';
-import { brightest, type Rgb } from '../picture/colour.ts';
-import { lifted, spareGain } from '../picture/exposure.ts';
-import { smoothed } from '../picture/overview.ts';
-import { refine } from '../picture/picture.ts';
+import { brightest, type Rgb } from '../signal/colour.ts';
+import { lifted, spareGain } from '../signal/exposure.ts';
+import { smoothed } from '../signal/overview.ts';
+import { refine } from '../signal/signal.ts';
 import { defineStage, number } from './stage.ts';
 
 /** In overview cells: the lighting is averaged over about a tenth of the picture. */
@@ -43,15 +43,15 @@ export const localTone = defineStage({
       meaning: 'How much is added to local contrast.',
     }),
   },
-  apply(picture, values) {
-    const { overview } = picture;
+  apply(signal, values) {
+    const { overview } = signal;
     const guide = brightest(overview.rgb);
     const average = mean(guide);
     const variance = mean(guide.mul(guide)).sub(average.mul(average)).max(0);
     const follows = variance.div(variance.add(EDGE ** 2));
     const line = [mean(follows), mean(average.sub(follows.mul(average)))];
 
-    const lift = smoothed(overview, spareGain(picture).min(parameter(values.shadows)), 1).sub(1);
+    const lift = smoothed(overview, spareGain(signal).min(parameter(values.shadows)), 1).sub(1);
     const tone = (rgb: Rgb, [slope, offset]: Value[]): Rgb => {
       const value = brightest(rgb);
       const lighting = value.mul(slope).add(offset);
@@ -65,9 +65,9 @@ export const localTone = defineStage({
     const stored = line.map((part) => store(overview.grid, part));
     return {
       ...refine(
-        picture,
+        signal,
         tone(
-          picture.rgb,
+          signal.rgb,
           stored.map((image) => enlarge(image, overview.shift)),
         ),
       ),

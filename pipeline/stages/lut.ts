@@ -1,7 +1,7 @@
 import { fetch, table } from '../graph/image.ts';
 import { constant, parameter, sum, type Value } from '../graph/value.ts';
-import { each, type Rgb } from '../picture/colour.ts';
-import { recolour } from '../picture/picture.ts';
+import { each, type Rgb } from '../signal/colour.ts';
+import { recolour } from '../signal/signal.ts';
 import { type Cube, readCube } from './cube-file.ts';
 import { defineStage, file, number } from './stage.ts';
 
@@ -42,10 +42,10 @@ export const lut = defineStage({
       meaning: 'How much of the result is mixed in.',
     }),
   },
-  apply(picture, values) {
-    if (!values.file) return picture;
+  apply(signal, values) {
+    if (!values.file) return signal;
     const graded = lookUp(readCube(values.file));
-    return recolour(picture, (rgb) =>
+    return recolour(signal, (rgb) =>
       each(graded(rgb), (channel, c) => rgb[c].mix(channel.clamp(), parameter(values.strength / 100))),
     );
   },

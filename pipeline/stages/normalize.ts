@@ -1,9 +1,9 @@
 import { extremes } from '../graph/statistics.ts';
 import { constant, parameter, type Value } from '../graph/value.ts';
-import { brightest, each, scaled } from '../picture/colour.ts';
-import { spareGain } from '../picture/exposure.ts';
-import { quantilesOf, smoothed } from '../picture/overview.ts';
-import { noiseFloor, type Picture, recolour } from '../picture/picture.ts';
+import { brightest, each, scaled } from '../signal/colour.ts';
+import { spareGain } from '../signal/exposure.ts';
+import { quantilesOf, smoothed } from '../signal/overview.ts';
+import { noiseFloor, type Signal, recolour } from '../signal/signal.ts';
 import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
 
 /** Half a 16-bit level: a frame that spans less is flat, and a pixel that is darker has no hue. */
@@ -15,13 +15,13 @@ const LAMP = { from: 3, to: 6, usualHighlight: 1.2 };
 /** A stretch stops when it has brought the median this high, so that a plain wall does not turn white. */
 const HIGHEST_MEDIAN = 0.62;
 
-function stretchExtremes(picture: Picture, black: number, white: number): Picture {
-  const { lowest, highest } = extremes(picture.size, brightest(picture.rgb));
+function stretchExtremes(signal: Signal, black: number, white: number): Signal {
+  const { lowest, highest } = extremes(signal.size, brightest(signal.rgb));
   const span = highest.sub(lowest);
   const slope = span.ifLess(NOTHING, 1, parameter(white - black).div(span.max(NOTHING)));
   const offset = span.ifLess(NOTHING, 0, parameter(black).sub(lowest.mul(slope)));
   return recolour(
-    picture,
+    signal,
     (rgb) => {
       const value = brightest(rgb);
       const stretched = scaled(rgb, value.mul(slope).add(offset).clamp().div(value.max(1e-9)));
@@ -39,13 +39,13 @@ function slopeThrough(from: Value, to: Value): Value {
   return odds(to).div(odds(from).max(1e-9)).sqrt();
 }
 
-function stretchPercentiles(picture: Picture, clip: number, highlights: number, seconds: number): Picture {
-  const quantile = quantilesOf(picture.overview, brightest);
+function stretchPercentiles(signal: Signal, clip: number, highlights: number, seconds: number): Signal {
+  const quantile = quantilesOf(signal.overview, brightest);
   const [low, bright] = [quantile(clip), quantile(0.9).max(NOTHING)];
   const excess = quantile(1 - clip).div(bright);
   const high = bright.mul(excess.min(BRIGHTEST_HIGHLIGHT).mix(LAMP.usualHighlight, excess.ramp(LAMP.from, LAMP.to)));
   // Only a veil is taken away: a darkest part that is bright for the scene, under contrast that is more than noise.
-  const contrast = high.sub(low).sub(noiseFloor(picture).mul(4)).max(0);
+  const contrast = high.sub(low).sub(noiseFloor(signal).mul(4)).max(0);
   const veil = low
     .mul(low.div(high.max(NOTHING)).ramp(0.22, 0.45))
     .mul(0.85)
@@ -55,12 +55,12 @@ function stretchPercentiles(picture: Picture, clip: number, highlights: number, 
     slopeThrough(aboveVeil(quantile(0.5)), constant(HIGHEST_MEDIAN)),
   );
 
-  const black = smoothed(picture.overview, veil, seconds);
-  const slope = smoothed(picture.overview, wanted.clamp(1, spareGain(picture)).log2(), seconds).exp2();
+  const black = smoothed(signal.overview, veil, seconds);
+  const slope = smoothed(signal.overview, wanted.clamp(1, spareGain(signal)).log2(), seconds).exp2();
   const range = constant(1).sub(black);
   const [foot, bend] = [range.div(slope), constant(1).sub(constant(1).div(slope.mul(slope)))];
   return recolour(
-    picture,
+    signal,
     (rgb) => {
       const value = brightest(rgb).max(1e-9);
       const x = value.sub(black).max(0);
@@ -100,8 +100,8 @@ export const normalize = defineStage({
     }),
     smoothing: smoothing(ADAPTIVE),
   },
-  apply: (picture, { adaptive, black, white, clip, highlights, smoothing }) =>
+  apply: (signal, { adaptive, black, white, clip, highlights, smoothing }) =>
     adaptive
-      ? stretchPercentiles(picture, clip / 100, highlights / 255, smoothing)
-      : stretchExtremes(picture, black / 255, white / 255),
+      ? stretchPercentiles(signal, clip / 100, highlights / 255, smoothing)
+      : stretchExtremes(signal, black / 255, white / 255),
 });

@@ -2,7 +2,7 @@ import type { Size } from '../frame/format.ts';
 import { checkSize } from '../frame/format.ts';
 import { fetch, store, table } from '../graph/image.ts';
 import { type Axis, coordinate, sum, type Value } from '../graph/value.ts';
-import { reshape } from '../picture/picture.ts';
+import { reshape } from '../signal/signal.ts';
 import { defineStage, pixels } from './stage.ts';
 
 /** A larger reduction takes several rounds, which bounds the taps of each. */
@@ -50,8 +50,8 @@ export const scale = defineStage({
     width: pixels('0 follows the height, keeping the shape.'),
     height: pixels('0 follows the width, keeping the shape.'),
   },
-  apply(picture, { width, height }) {
-    let grid = picture.size;
+  apply(signal, { width, height }) {
+    let grid = signal.size;
     const factor = width / grid.width || height / grid.height || 1;
     const size = {
       width: width || Math.max(1, Math.round(grid.width * factor)),
@@ -67,7 +67,7 @@ export const scale = defineStage({
         grid = { ...grid, [side]: to };
       }
     }
-    if (rounds.length === 0) return picture;
-    return reshape(picture, size, (channel) => rounds.reduce((value, round) => round(value), channel).clamp());
+    if (rounds.length === 0) return signal;
+    return reshape(signal, size, (channel) => rounds.reduce((value, round) => round(value), channel).clamp());
   },
 });

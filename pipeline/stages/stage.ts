@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MAX_SIDE } from '../frame/format.ts';
-import type { Picture } from '../picture/picture.ts';
+import type { Signal } from '../signal/signal.ts';
 
 type Condition = Readonly<Record<string, boolean>>;
 export const ADAPTIVE: Condition = { adaptive: true };
@@ -42,7 +42,7 @@ export interface Stage<Parameters extends Record<string, Parameter> = Record<str
   /** Whether it moves pixels, so that a before and after view must move its original too. */
   readonly reshapes?: boolean;
   /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */
-  apply(picture: Picture, values: Values<Parameters>): Picture;
+  apply(signal: Signal, values: Values<Parameters>): Signal;
 }
 
 export function defineStage<Parameters extends Record<string, Parameter>>(stage: Stage<Parameters>): Stage {

@@ -2,7 +2,7 @@ import { boxSum } from '../graph/convolution.ts';
 import { history } from '../graph/image.ts';
 import { progress } from '../graph/statistics.ts';
 import { constant, parameter, sum } from '../graph/value.ts';
-import { noiseFloor, refineSplit } from '../picture/picture.ts';
+import { noiseFloor, refineSplit } from '../signal/signal.ts';
 import { defineStage, number } from './stage.ts';
 
 /** Drift is judged over a window of this radius, where noise averages out and a faint object does not. */
@@ -36,13 +36,13 @@ export const temporalDenoise = defineStage({
       meaning: 'The longest time that a still pixel is averaged over.',
     }),
   },
-  apply(picture, { strength, memory }) {
-    const past = { y: history(picture.size), blue: history(picture.size, 1), red: history(picture.size, 1) };
-    const variance = history(picture.size, 1);
-    const [perLuma, perChroma] = [noiseFloor(picture, 'luma'), noiseFloor(picture, 'chroma')].map((sigma) =>
+  apply(signal, { strength, memory }) {
+    const past = { y: history(signal.size), blue: history(signal.size, 1), red: history(signal.size, 1) };
+    const variance = history(signal.size, 1);
+    const [perLuma, perChroma] = [noiseFloor(signal, 'luma'), noiseFloor(signal, 'chroma')].map((sigma) =>
       constant(1).div(sigma.mul(parameter(strength))),
     );
-    return refineSplit(picture, (now) => {
+    return refineSplit(signal, (now) => {
       const changes = CHANNELS.map((name) => now[name].sub(past[name].previous));
       const [y, blue, red] = changes;
       const hints = [
@@ -61,7 +61,7 @@ export const temporalDenoise = defineStage({
         past[name].keep(colour[name]);
       });
       variance.keep(share);
-      return { colour, noiseLeft: picture.noiseLeft.mul(share) };
+      return { colour, noiseLeft: signal.noiseLeft.mul(share) };
     });
   },
 });

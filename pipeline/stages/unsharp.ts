@@ -1,7 +1,7 @@
 import { convolve, gaussian } from '../graph/convolution.ts';
 import { parameter } from '../graph/value.ts';
-import { brightest, each, luma } from '../picture/colour.ts';
-import { noiseFloor, refine } from '../picture/picture.ts';
+import { brightest, each, luma } from '../signal/colour.ts';
+import { noiseFloor, refine } from '../signal/signal.ts';
 import { ADAPTIVE, defineStage, FIXED, number, radius, sigma, toggle } from './stage.ts';
 
 export const unsharp = defineStage({
@@ -33,26 +33,26 @@ export const unsharp = defineStage({
       meaning: 'Smaller detail is left alone.',
     }),
   },
-  apply(picture, values) {
-    const { rgb } = picture;
-    const kernel = gaussian(values.radius, values.sigma, picture.precision + Math.log2(Math.max(1, values.amount)));
+  apply(signal, values) {
+    const { rgb } = signal;
+    const kernel = gaussian(values.radius, values.sigma, signal.precision + Math.log2(Math.max(1, values.amount)));
     const amount = parameter(values.amount);
     if (!values.adaptive) {
       const weight = parameter(values.weight);
       return refine(
-        picture,
+        signal,
         each(rgb, (x) => convolve(x, kernel, amount.mul(-1)).add(x.mul(weight)).clamp()),
       );
     }
     const y = luma(rgb);
     const detail = y.sub(convolve(y, kernel));
-    const noise = noiseFloor(picture).mul(parameter(values.threshold));
+    const noise = noiseFloor(signal).mul(parameter(values.threshold));
     const push = detail.sub(detail.clamp(noise.mul(-1), noise)).mul(amount);
     // An edge may go half of the way to black or white.
     const [down, up] = [rgb[0].min(rgb[1]).min(rgb[2]).mul(-0.5), brightest(rgb).mul(-0.5).add(0.5)];
     const bounded = push.clamp(down, up);
     return refine(
-      picture,
+      signal,
       each(rgb, (x) => x.add(bounded)),
     );
   },

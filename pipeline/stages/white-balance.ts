@@ -1,8 +1,8 @@
 import { mean } from '../graph/statistics.ts';
 import { constant, parameter } from '../graph/value.ts';
-import { brightest, each } from '../picture/colour.ts';
-import { smoothed } from '../picture/overview.ts';
-import { noiseFloor, recolour } from '../picture/picture.ts';
+import { brightest, each } from '../signal/colour.ts';
+import { smoothed } from '../signal/overview.ts';
+import { noiseFloor, recolour } from '../signal/signal.ts';
 import { defineStage, number, smoothing } from './stage.ts';
 
 /** In stops. A larger cast is the colour of the scene or of its lamps, and there is little in the weak channel to lift. */
@@ -24,12 +24,12 @@ export const whiteBalance = defineStage({
     tint: number({ unit: 'stops', min: -1, max: 1, step: 0.02, default: 0, meaning: 'Magenta against green.' }),
     smoothing: smoothing(),
   },
-  apply(picture, values) {
-    const { overview } = picture;
+  apply(signal, values) {
+    const { overview } = signal;
     // The scene is taken to be grey on average, lamps apart. Adding the floor keeps noise from reading as a cast.
     const counted = brightest(overview.rgb).ifLess(0.9, 1, 0);
     const [red, green, blue] = overview.rgb.map((channel) =>
-      mean(overview.grid, channel.mul(counted)).add(noiseFloor(picture)),
+      mean(overview.grid, channel.mul(counted)).add(noiseFloor(signal)),
     );
     const [warmth, tint] = [parameter(values.warmth / 2), parameter(values.tint)];
     const correction = (channel: typeof red): typeof red =>
@@ -40,6 +40,6 @@ export const whiteBalance = defineStage({
     // No channel is lowered, or a clipped highlight would take on a colour.
     const lowest = stops[0].min(stops[1]).min(stops[2]);
     const gains = stops.map((stop) => stop.sub(lowest).exp2());
-    return recolour(picture, (rgb) => each(rgb, (channel, index) => channel.mul(gains[index]).min(1)), gains[1]);
+    return recolour(signal, (rgb) => each(rgb, (channel, index) => channel.mul(gains[index]).min(1)), gains[1]);
   },
 });

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { chainFiles } from '../../pipeline/chain/chain.ts';
-import type { Publications } from '../publish/publications.ts';
-import { checkDistinct } from '../publish/target.ts';
-import type { Recorders } from '../recording/recorders.ts';
+import type { Publications } from '../streams/restream/publications.ts';
+import { checkDistinct } from '../streams/restream/target.ts';
+import type { Recorders } from '../recordings/recorders.ts';
 import { PipelineProcess } from '../streams/pipeline-process.ts';
 import type { StreamRegistry } from '../streams/registry.ts';
 import type { StreamSettings } from '../streams/stream.ts';

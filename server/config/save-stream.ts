@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { FINGERPRINT, type Source } from '../../pipeline/live/source.ts';
+import { FINGERPRINT, type Source } from '../../pipeline/live/sources/source.ts';
 import type { ConfigText } from './config-text.ts';
 import type { Declarations } from './declared-streams.ts';
 import type { Edit } from './edit-yaml.ts';

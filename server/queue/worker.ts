@@ -3,7 +3,7 @@ import { once, setMaxListeners } from 'node:events';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from '../../pipeline/engines/engine.ts';
-import { isMadeFrom } from '../../pipeline/files/batch-plan.ts';
+import { isMadeFrom } from '../../pipeline/files/batch/plan.ts';
 import { type JobProgress, runJob } from '../../pipeline/files/job.ts';
 import { removeParts, statIfExists } from '../../pipeline/files/staging.ts';
 import { InputError } from '../../pipeline/input-error.ts';

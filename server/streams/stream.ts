@@ -6,8 +6,8 @@ import { InputError } from '../../pipeline/input-error.ts';
 import { BackOff } from '../../pipeline/live/back-off.ts';
 import { now } from '../../pipeline/live/clock.ts';
 import type { Cause, PipelineStatus, PublishedPacket, Report, SourceOptions } from '../../pipeline/live/protocol.ts';
-import { describeSource, type Source } from '../../pipeline/live/source.ts';
-import type { OutputSpec } from '../../pipeline/media/live/outputs.ts';
+import { describeSource, type Source } from '../../pipeline/live/sources/source.ts';
+import type { OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
 import { PipelineProcess } from './pipeline-process.ts';
 import { type Subscriber, type Subscription, Subscriptions } from './subscriptions.ts';
 

@@ -1,5 +1,5 @@
 import type { Command, Report } from '../../pipeline/live/protocol.ts';
-import type { OutputData, OutputSpec } from '../../pipeline/media/live/outputs.ts';
+import type { OutputData, OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
 
 export interface Subscription extends Disposable {
   /** The output coalesces and rate-limits requests. */

@@ -1,5 +1,5 @@
 import { RTCRtpCodecParameters, SessionDescription, useFIR, useNACK, usePLI, useTWCC } from 'werift';
-import type { VideoCodec } from '../../pipeline/media/live/video-output.ts';
+import type { VideoCodec } from '../../pipeline/live/outputs/video-output.ts';
 import { Refusal } from '../refusal.ts';
 
 export const SDP = 'application/sdp';

@@ -1,5 +1,5 @@
 import { H264Packetizer } from 'werift';
-import type { VideoChunk, VideoCodec } from '../../pipeline/media/live/video-output.ts';
+import type { VideoChunk, VideoCodec } from '../../pipeline/live/outputs/video-output.ts';
 
 /** With SRTP, header extensions and a TURN header, a packet still fits the 1280 bytes that IPv6 and VPNs guarantee. */
 const MAX_PAYLOAD = 1160;

@@ -1,7 +1,7 @@
 import { type Extension, RtcpRrPacket, type RTCRtpTransceiver } from 'werift';
 import { now } from '../../pipeline/live/clock.ts';
-import { rendition, RUNGS } from '../../pipeline/live/renditions.ts';
-import type { VideoChunk, VideoCodec } from '../../pipeline/media/live/video-output.ts';
+import { rendition, RUNGS } from '../../pipeline/live/outputs/renditions.ts';
+import type { VideoChunk, VideoCodec } from '../../pipeline/live/outputs/video-output.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { Subscription } from '../streams/subscriptions.ts';
 import { LinkMeter } from './link-meter.ts';

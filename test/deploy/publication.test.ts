@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
-import { Publication } from '../../server/publish/publication.ts';
-import { parseTarget } from '../../server/publish/target.ts';
+import { Publication } from '../../server/streams/restream/publication.ts';
+import { parseTarget } from '../../server/streams/restream/target.ts';
 
 /** A publication between a 10 fps stream and a sender, on a clock that only `play` moves. */
 function rig() {

@@ -1,6 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
-import { makePlan } from '../../pipeline/chain/plan.ts';
+import { makePlan } from '../../pipeline/compiler/plan.ts';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/engines/create-engine.ts';
 import { FRAMES_IN_FLIGHT } from '../../pipeline/engines/engine.ts';

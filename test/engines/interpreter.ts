@@ -1,6 +1,6 @@
 /** Runs a chain's graph as it was traced, in float64, a whole grid at a time: no planner, no schedule and no emitter. */
 import { parseChain } from '../../pipeline/chain/chain.ts';
-import { trace } from '../../pipeline/chain/trace.ts';
+import { trace } from '../../pipeline/compiler/trace.ts';
 import { ARITHMETIC } from '../../pipeline/graph/value.ts';
 import { clamp, codeAt, draw, reflect } from './reference.ts';
 

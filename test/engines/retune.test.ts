@@ -2,11 +2,11 @@ import fc from 'fast-check';
 import { afterAll, expect, test, vi } from 'vitest';
 import { toValue } from '../../client/tuning/taper.ts';
 import { describeStages } from '../../pipeline/chain/chain.ts';
-import { makePlan } from '../../pipeline/chain/plan.ts';
+import { makePlan } from '../../pipeline/compiler/plan.ts';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
 import { openCpu } from '../../pipeline/engines/cpu/backend.ts';
 import { engineOn } from '../../pipeline/engines/create-engine.ts';
-import { Layout } from '../../pipeline/engines/layout.ts';
+import { Layout } from '../../pipeline/compiler/memory-plan.ts';
 import { copyOf, formatOf, randomFrame } from './frames.ts';
 
 const backend = openCpu(1);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { copyFileSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { processFiles } from '../../index.ts';
-import { planBatch } from '../../pipeline/files/batch-plan.ts';
+import { planBatch } from '../../pipeline/files/batch/plan.ts';
 import { BARS, pixels, workspace } from './media.ts';
 
 const { make, path, engine } = workspace();

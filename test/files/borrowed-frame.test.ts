@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { StepTimes } from '../../pipeline/loop/step-times.ts';
-import { BorrowedFrame } from '../../pipeline/media/borrowed-frame.ts';
+import { BorrowedFrame } from '../../pipeline/ffmpeg/borrowed-frame.ts';
 import { formatOf, randomFrame } from '../engines/frames.ts';
 import { pixels, probe, workspace } from './media.ts';
 

@@ -5,9 +5,9 @@ import { expect, test } from 'vitest';
 import { FRAMES_IN_FLIGHT } from '../../pipeline/engines/engine.ts';
 import { createFrame } from '../../pipeline/frame/format.ts';
 import { runFrameLoop } from '../../pipeline/loop/frame-loop.ts';
-import { FramePool } from '../../pipeline/media/frame-pool.ts';
-import { preferHardware, trialFrame } from '../../pipeline/media/hardware.ts';
-import { WEB_VIDEO } from '../../pipeline/media/pixel-formats.ts';
+import { FramePool } from '../../pipeline/ffmpeg/frame-pool.ts';
+import { preferHardware, trialFrame } from '../../pipeline/ffmpeg/hardware.ts';
+import { WEB_VIDEO } from '../../pipeline/ffmpeg/pixel-formats.ts';
 import { range } from './media.ts';
 
 const FRAMES = 20;

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { createReadStream, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { processFile } from '../../index.ts';
-import { updateExif } from '../../pipeline/media/metadata/still-metadata.ts';
-import { readStillParts } from '../../pipeline/media/metadata/still-parts.ts';
+import { updateExif } from '../../pipeline/files/metadata/still-metadata.ts';
+import { readStillParts } from '../../pipeline/files/metadata/still-parts.ts';
 import { BARS, counter, frameNumbers, meanDifference, pixels, probe, range, workspace } from './media.ts';
 
 const { make, convert, path, engine } = workspace();

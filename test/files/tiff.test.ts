@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { TiffDirectory } from '../../pipeline/media/metadata/tiff-directory.ts';
+import { TiffDirectory } from '../../pipeline/files/metadata/tiff-directory.ts';
 import { BARS, meanDifference, pixels, range, workspace } from './media.ts';
 
 const { convert, make, path } = workspace();

@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { AV_NOPTS_VALUE } from 'node-av/constants';
 import { expect, test } from 'vitest';
-import { allocateFrame } from '../../pipeline/media/ffmpeg.ts';
-import { FrameClock } from '../../pipeline/media/frame-clock.ts';
+import { allocateFrame } from '../../pipeline/ffmpeg/ffmpeg.ts';
+import { FrameClock } from '../../pipeline/files/read/frame-clock.ts';
 import { CLI } from '../support/server.ts';
 import { counter, extract, frameNumbers, probe, range, rounded, TONE, workspace } from './media.ts';
 

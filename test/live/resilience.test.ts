@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
 import { now } from '../../pipeline/live/clock.ts';
-import { LivePipeline } from '../../pipeline/media/live/live-pipeline.ts';
+import { LivePipeline } from '../../pipeline/live/live-pipeline.ts';
 import { dimPicture, makeClip, QUICK_H264 } from '../support/clips.ts';
 import { serve, streamOf } from '../support/in-process-server.ts';
 import { descendants, freePort, launch, processStat, temporaryFolder } from '../support/processes.ts';

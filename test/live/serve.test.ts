@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
-import { createDemoScene } from '../../pipeline/live/demo/scene.ts';
+import { createDemoScene } from '../../pipeline/live/sources/demo/scene.ts';
 import { makeClip } from '../support/clips.ts';
 import { serve } from '../support/in-process-server.ts';
 import { descendants, freePort, launch, processStat, temporaryFolder } from '../support/processes.ts';

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { nameSources } from '../../cli/name-sources.ts';
-import { describeSource, parseSource } from '../../pipeline/live/source.ts';
-import { bestMode } from '../../pipeline/media/live/devices.ts';
+import { describeSource, parseSource } from '../../pipeline/live/sources/source.ts';
+import { bestMode } from '../../pipeline/live/sources/devices.ts';
 import { STREAM_NAME } from '../../server/streams/registry.ts';
 
 const text = (characters) => fc.string({ unit: fc.constantFrom(...characters), minLength: 1, maxLength: 12 });

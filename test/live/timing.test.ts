@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BackOff } from '../../pipeline/live/back-off.ts';
-import { rendition, RUNGS } from '../../pipeline/live/renditions.ts';
-import { Timeline } from '../../pipeline/live/timeline.ts';
-import { Backlog } from '../../pipeline/media/live/backlog.ts';
-import { makePacket } from '../../pipeline/media/live/feed.ts';
+import { rendition, RUNGS } from '../../pipeline/live/outputs/renditions.ts';
+import { Timeline } from '../../pipeline/live/sources/timeline.ts';
+import { Backlog } from '../../pipeline/live/backlog.ts';
+import { makePacket } from '../../pipeline/live/sources/feed.ts';
 import { RungChooser } from '../../server/webrtc/rung-chooser.ts';
 
 test('attempts are quick in a short outage, rare in a long one, and quick again after a recovery', () => {

@@ -1,8 +1,8 @@
 import { createSocket } from 'node:dgram';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { openFile } from '../../pipeline/media/open-file.ts';
-import { Output } from '../../pipeline/media/output.ts';
+import { openFile } from '../../pipeline/files/read/open-file.ts';
+import { Muxer } from '../../pipeline/ffmpeg/muxer.ts';
 import { dimPicture, makeClip, QUICK_H264, TONE } from '../support/clips.ts';
 import { serve } from '../support/in-process-server.ts';
 import { hasMediaMtx, startMediaMtx } from '../support/mediamtx.ts';
@@ -162,7 +162,7 @@ describe.concurrent('network settings', () => {
     await using own = await serve({ cam: 'whip' });
     using output = tap(own.streams.get('cam'));
     await using input = await openFile(opus);
-    const muxer = new Output(`${own.url}/whip/cam`, 'whip');
+    const muxer = new Muxer(`${own.url}/whip/cam`, 'whip');
     const tracks = input.streams.map((stream) => muxer.addCopy(stream));
     await muxer.start();
     for (let packet; (packet = await input.read()); await sleep(10)) {

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { streamInfoSchema } from '../../server/api/schemas.ts';
+import { streamInfoSchema } from '../../server/http/schemas.ts';
 import { descendants, processStat } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
 import { brightness, type Folder, folderWithClip, inspect, openSocket, type Running, serveIn } from './service.ts';

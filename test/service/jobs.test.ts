@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { getPriority } from 'node:os';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { jobSchema } from '../../server/api/schemas.ts';
+import { jobSchema } from '../../server/http/schemas.ts';
 import { dimPicture, makeClip } from '../support/clips.ts';
 import { descendants } from '../support/processes.ts';
 import { until } from '../support/wait.ts';

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { expect, test } from 'vitest';
-import { segmentSchema } from '../../server/api/schemas.ts';
+import { segmentSchema } from '../../server/http/schemas.ts';
 import { dimPicture, makeClip, TONE } from '../support/clips.ts';
 import { descendants, processStat } from '../support/processes.ts';
 import { until } from '../support/wait.ts';

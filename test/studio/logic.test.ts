@@ -9,7 +9,7 @@ import { clock, fileSize, sentence } from '../../client/ui/format.ts';
 import { latestOnly } from '../../client/ui/latest.ts';
 import { describeStages, parseChain } from '../../pipeline/chain/chain.ts';
 import { PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
-import { exportChain } from '../../server/control/export-chain.ts';
+import { exportChain } from '../../server/http/control/export-chain.ts';
 
 const share = fc.double({ min: 0, max: 1, noNaN: true });
 

@@ -1,5 +1,5 @@
 import { resolveChain } from '../../pipeline/chain/presets.ts';
-import { parseSource } from '../../pipeline/live/source.ts';
+import { parseSource } from '../../pipeline/live/sources/source.ts';
 import { type ServerOptions, startServer } from '../../server/server.ts';
 import type { StreamSettings } from '../../server/streams/stream.ts';
 import { until } from './wait.ts';

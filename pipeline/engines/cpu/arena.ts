@@ -1,5 +1,5 @@
 import { InputError } from '../../input-error.ts';
-import { alignUp } from '../layout.ts';
+import { alignUp } from '../../compiler/memory-plan.ts';
 
 const PAGE_BYTES = 65536;
 /** All that 32-bit WebAssembly can address. Pages cost nothing until they are touched. */

@@ -1,4 +1,4 @@
-import type { Plan } from '../../chain/plan.ts';
+import type { Plan } from '../../compiler/plan.ts';
 import type { Bounds, Value } from '../../graph/value.ts';
 import { headroom, narrowing } from './narrow.ts';
 

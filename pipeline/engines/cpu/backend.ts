@@ -1,7 +1,7 @@
-import { BLOCK, type Plan } from '../../chain/plan.ts';
+import { BLOCK, type Plan } from '../../compiler/plan.ts';
 import { type Copy, copyInto } from '../../frame/copy-plane.ts';
 import { cacheCompiled } from '../code-cache.ts';
-import { alignUp, type Layout } from '../layout.ts';
+import { alignUp, type Layout } from '../../compiler/memory-plan.ts';
 import type { Backend, Code, Download, Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
 import { assumptions } from './assumptions.ts';

@@ -1,6 +1,6 @@
-import { BLOCK, type Pass } from '../../chain/plan.ts';
+import { BLOCK, type Pass } from '../../compiler/plan.ts';
 import type { Coordinate, Image, Value } from '../../graph/value.ts';
-import { IMAGE_FIELDS, type Layout } from '../layout.ts';
+import { IMAGE_FIELDS, type Layout } from '../../compiler/memory-plan.ts';
 import { isSameAlongRow, keptRows, LANES, type Part, range, sampleBytes } from '../lowering.ts';
 import { headerWord, Routine } from './routine.ts';
 import { add, floats, get, int, ints, least, most, mul, rounded, swizzle, toInts } from './wat.ts';

@@ -1,7 +1,7 @@
-import type { Control } from '../../chain/plan.ts';
+import type { Control } from '../../compiler/plan.ts';
 import { HISTOGRAM_BINS, NO_BIN } from '../../graph/statistics.ts';
 import type { Value } from '../../graph/value.ts';
-import { INFINITY_BITS, type Layout } from '../layout.ts';
+import { INFINITY_BITS, type Layout } from '../../compiler/memory-plan.ts';
 import { headerWord, Routine } from './routine.ts';
 import { add, get, int, loop, most, mul, sub } from './wat.ts';
 

@@ -1,6 +1,6 @@
-import { BLOCK, type Pass } from '../../chain/plan.ts';
+import { BLOCK, type Pass } from '../../compiler/plan.ts';
 import type { Reduction, Value } from '../../graph/value.ts';
-import { INFINITY_BITS, type Layout } from '../layout.ts';
+import { INFINITY_BITS, type Layout } from '../../compiler/memory-plan.ts';
 import { LANES, type Part, ROWS } from '../lowering.ts';
 import { call, headerWord, signature } from './routine.ts';
 import { type Schedule, schedule } from './schedule.ts';

@@ -1,4 +1,4 @@
-import type { Pass } from '../../chain/plan.ts';
+import type { Pass } from '../../compiler/plan.ts';
 import { magnitude } from '../../graph/bounds.ts';
 import { filteredBy, pixelNodes } from '../../graph/traverse.ts';
 import type { Bounds, Value } from '../../graph/value.ts';

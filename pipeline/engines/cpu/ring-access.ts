@@ -1,6 +1,6 @@
-import type { Pass } from '../../chain/plan.ts';
+import type { Pass } from '../../compiler/plan.ts';
 import type { Value } from '../../graph/value.ts';
-import type { Layout } from '../layout.ts';
+import type { Layout } from '../../compiler/memory-plan.ts';
 import type { Part } from '../lowering.ts';
 import { BlockRoutine } from './block-access.ts';
 import type { Schedule } from './schedule.ts';

@@ -1,5 +1,5 @@
 import type { Arithmetic, Value } from '../../graph/value.ts';
-import type { Layout } from '../layout.ts';
+import type { Layout } from '../../compiler/memory-plan.ts';
 import { Lowering, type Part } from '../lowering.ts';
 import { arithmetic, floats, get } from './wat.ts';
 

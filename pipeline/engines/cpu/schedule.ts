@@ -1,7 +1,7 @@
-import { BLOCK, type Pass } from '../../chain/plan.ts';
+import { BLOCK, type Pass } from '../../compiler/plan.ts';
 import { filteredBy, isPerPixel, pixelNodes } from '../../graph/traverse.ts';
 import { ARITHMETIC, type Bounds, type Value } from '../../graph/value.ts';
-import { alignUp } from '../layout.ts';
+import { alignUp } from '../../compiler/memory-plan.ts';
 import { type Narrowing, narrowing } from './narrow.ts';
 
 /** Rings should fit the second-level cache. Strips narrow enough for the first level lose more by defeating prefetch. */

@@ -1,6 +1,6 @@
-import type { Pass } from '../../chain/plan.ts';
+import type { Pass } from '../../compiler/plan.ts';
 import type { Arithmetic, Value } from '../../graph/value.ts';
-import type { Layout } from '../layout.ts';
+import type { Layout } from '../../compiler/memory-plan.ts';
 import { type Part, ROWS } from '../lowering.ts';
 import { headroom, ONE } from './narrow.ts';
 import { RingRoutine } from './ring-access.ts';

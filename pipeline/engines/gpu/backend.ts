@@ -1,7 +1,7 @@
 import { globals } from 'webgpu';
-import { reachOf } from '../../chain/reach.ts';
+import { reachOf } from '../../compiler/reach.ts';
 import { cacheCompiled } from '../code-cache.ts';
-import type { Layout } from '../layout.ts';
+import type { Layout } from '../../compiler/memory-plan.ts';
 import type { Backend, Code } from '../program.ts';
 import { emitControl } from './emit-control.ts';
 import { emitPass } from './emit-pass.ts';

@@ -1,8 +1,8 @@
 import { CONTROL_PRELUDE } from '../../../shaders/index.ts';
-import type { Control } from '../../chain/plan.ts';
+import type { Control } from '../../compiler/plan.ts';
 import { HISTOGRAM_BINS } from '../../graph/statistics.ts';
 import type { Value } from '../../graph/value.ts';
-import type { Layout } from '../layout.ts';
+import type { Layout } from '../../compiler/memory-plan.ts';
 import { Shader } from './shader.ts';
 
 /** Every thread works out every value, and the first one stores them. */

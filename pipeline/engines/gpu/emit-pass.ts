@@ -1,9 +1,9 @@
 import { PASS_PRELUDE } from '../../../shaders/index.ts';
-import type { Pass } from '../../chain/plan.ts';
+import type { Pass } from '../../compiler/plan.ts';
 import { HISTOGRAM_BINS, NO_BIN } from '../../graph/statistics.ts';
 import { pixelNodes } from '../../graph/traverse.ts';
 import type { Coordinate, Image, Reduction, Value } from '../../graph/value.ts';
-import { IMAGE_FIELDS, INFINITY_BITS, type Layout } from '../layout.ts';
+import { IMAGE_FIELDS, INFINITY_BITS, type Layout } from '../../compiler/memory-plan.ts';
 import { isSameAlongRow, keptRows, LANES, type Part, ROWS, sampleBytes } from '../lowering.ts';
 import { COMPONENTS, needsControl, Shader } from './shader.ts';
 import { BLOCK, THREADS, type Tile } from './tile.ts';

@@ -3,8 +3,8 @@ import { globals } from 'webgpu';
 import type { Copy } from '../../frame/copy-plane.ts';
 import { InputError } from '../../input-error.ts';
 import type { Timing } from '../engine.ts';
-import { alignUp, type Layout } from '../layout.ts';
-import { pooledCopy } from '../../media/pooled-copy.ts';
+import { alignUp, type Layout } from '../../compiler/memory-plan.ts';
+import { pooledCopy } from '../../ffmpeg/pooled-copy.ts';
 import type { Download, Program } from '../program.ts';
 
 const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals as typeof globalThis;

@@ -1,6 +1,6 @@
-import type { Plan } from '../../chain/plan.ts';
+import type { Plan } from '../../compiler/plan.ts';
 import type { Arithmetic, Reduction, Value } from '../../graph/value.ts';
-import { INFINITY_BITS, type Layout } from '../layout.ts';
+import { INFINITY_BITS, type Layout } from '../../compiler/memory-plan.ts';
 import { Lowering } from '../lowering.ts';
 
 export const COMPONENTS = ['x', 'y', 'z', 'w'] as const;

@@ -1,4 +1,4 @@
-import type { Reach } from '../../chain/reach.ts';
+import type { Reach } from '../../compiler/reach.ts';
 import type { Size } from '../../frame/format.ts';
 
 /** A thread's pixels: a vector of adjacent columns in each of two rows. */

@@ -1,0 +1,74 @@
+import { checkSize, type FrameFormat, type PixelFormat } from '../frame/format.ts';
+import { histogram } from '../graph/statistics.ts';
+import { postOrder } from '../graph/traverse.ts';
+import { constant, type Value } from '../graph/value.ts';
+import { clamped, join, luma } from '../signal/colour.ts';
+import { createSignal, type Signal } from '../signal/signal.ts';
+import { pack, unpack } from '../signal/planes.ts';
+import { STAGES } from '../stages/index.ts';
+import type { Chain } from '../chain/chain.ts';
+
+export interface Recipe {
+  /** Parsed, so that every parameter is there. */
+  readonly chain: Chain;
+  readonly input: FrameFormat;
+  readonly output: PixelFormat;
+  readonly scopes: boolean;
+}
+
+export interface Trace {
+  readonly output: FrameFormat;
+  readonly planes: readonly Value[];
+  /** Histograms before and after, if asked for. */
+  readonly scopes: readonly Value[];
+}
+
+/** Precision for a stage whose small errors a later one may amplify by any amount. */
+const FULL_PRECISION = 24;
+
+function label(name: string, roots: readonly Value[]): void {
+  for (const value of postOrder(roots, (node) => !node.label)) value.label ??= name;
+}
+
+function labelled(name: string, signal: Signal): Signal {
+  label(name, [...signal.rgb, ...signal.overview.rgb, signal.noise.luma, signal.noise.chroma]);
+  return signal;
+}
+
+/** Runs the stages on expressions, which gives the graph of the whole frame's work. */
+export function trace({ chain, input, output, scopes }: Recipe): Trace {
+  checkSize(input);
+  const steps = chain.filter((step) => !step.bypass);
+  const pixels = unpack(input);
+  // With no stage to run, colours outside the RGB cube pass through.
+  const inGamut = steps.length > 0;
+  const size = { width: input.width, height: input.height };
+  const known = { precision: FULL_PRECISION, gain: constant(1), sourceStep: constant(1 / (2 ** input.depth - 1)) };
+  const source = labelled(
+    'unpack',
+    createSignal(size, inGamut ? { ...pixels, rgb: clamped(pixels.rgb) } : pixels, known),
+  );
+
+  const result = steps.reduce((signal, step, index) => {
+    const precision = index === steps.length - 1 ? output.depth : FULL_PRECISION;
+    const next = STAGES.get(step.stage)!.apply({ ...signal, precision }, step);
+    for (const channel of next.rgb) channel.within(0, 1);
+    return labelled(step.stage, next);
+  }, source);
+
+  const { layout, depth, matrix, range } = output;
+  const format = { layout, depth, matrix, range, ...result.size };
+  // A stage that works on luma and chroma has no need of the RGB cube, so a chain that ends in one keeps super-whites.
+  const { splitOf } = result;
+  const endsSplit = splitOf && splitOf !== source.splitOf;
+  const planes = endsSplit ? pack({ ...result, rgb: join(splitOf) }, format, false) : pack(result, format, inGamut);
+  const histograms = scopes ? [source, result].map(({ overview }) => histogram(overview.grid, luma(overview.rgb))) : [];
+  if (result.blurOf)
+    label(
+      steps.at(-1)!.stage,
+      planes.flatMap((plane) => postOrder([plane]).filter((node) => node.is('shift'))),
+    );
+  label('pack', planes);
+  label('scopes', histograms);
+  return { output: format, planes, scopes: histograms };
+}

@@ -1,0 +1,85 @@
+import type { Size } from '../../frame/format.ts';
+import { timed } from '../../loop/step-times.ts';
+import { Encoder } from '../../ffmpeg/encoder.ts';
+import type { AvFrame, AvOptions, Packet } from '../../ffmpeg/ffmpeg.ts';
+import type { Demuxer } from '../../ffmpeg/demuxer.ts';
+import {
+  attachStillMetadata,
+  describesScene,
+  embedStillMetadata,
+  holdsExif,
+  profileFits,
+  readStillMetadata,
+  type StillMetadata,
+  updateExif,
+} from '../metadata/still-metadata.ts';
+import { readStillParts, type StillParts, withNotes } from '../metadata/still-parts.ts';
+import type { Picture } from '../../ffmpeg/picture.ts';
+import type { Encoding } from './encoding.ts';
+import { describeTrack } from './tracks.ts';
+import type { Writer, WriterOptions } from './writer.ts';
+
+/** Writes each frame as a picture file of its own. */
+export class PictureWriter implements Writer {
+  encoderName: string | undefined;
+  /** Of the input's first picture, until that is written. */
+  #parts?: StillParts;
+  #hasRead = false;
+  readonly #input?: Demuxer;
+  readonly #options: WriterOptions;
+  readonly #store: (file: Buffer) => Promise<void>;
+
+  constructor(store: (file: Buffer) => Promise<void>, input: Demuxer | undefined, options: WriterOptions) {
+    this.#store = store;
+    this.#input = input;
+    this.#options = options;
+    for (const stream of input?.streams ?? []) if (stream !== input?.video) options.dropped(describeTrack(stream));
+  }
+
+  carry(packet: Packet): void {
+    if (this.#hasRead || !(this.#input?.still || this.#input?.pictures)) return;
+    this.#hasRead = true;
+    const { format, dropped, warn } = this.#options;
+    const { notes, lost, cutShort } = (this.#parts = readStillParts(packet.data ?? Buffer.alloc(0)));
+    for (const what of lost) dropped(what);
+    if (notes?.blocks.length && notes.format !== format) dropped('the text metadata (XMP, IPTC or comments)');
+    if (cutShort) warn('the picture is cut short; what could be decoded was kept');
+  }
+
+  async write(taken: AvFrame, { name, options, pixels }: Encoding, source: Picture | undefined): Promise<void> {
+    using frame = taken;
+    const { format, times } = this.#options;
+    const { notes, exif, dpi } = this.#parts ?? {};
+    this.#parts = undefined;
+    const metadata = { ...(source && this.#carried(source.av, exif, frame, pixels.layout === 'gray')), dpi };
+    attachStillMetadata(frame, metadata);
+    this.encoderName = name;
+    // The PNG and TIFF encoders take `dpi`, and the others pass over it.
+    const encoded = await timed(times, 'encode', encodePicture(frame, name, { ...options, ...(dpi && { dpi }) }));
+    const file = notes?.format === format && notes.blocks.length > 0 ? withNotes(encoded, notes) : encoded;
+    await timed(times, 'write', this.#store(embedStillMetadata(format, file, frame, metadata)));
+  }
+
+  #carried(source: AvFrame, storedExif: Buffer | undefined, size: Size, grey: boolean): StillMetadata {
+    const { profile, exif: decodedExif } = readStillMetadata(source);
+    const { format, dropped } = this.#options;
+    // EXIF that FFmpeg could not read holds an orientation that has not been applied.
+    const exif = decodedExif && updateExif(storedExif ?? decodedExif, size);
+    const keepsProfile = profile && profileFits(profile, grey);
+    const keepsExif = exif && holdsExif(format, exif);
+    if (profile && !keepsProfile) dropped('the colour profile');
+    if (exif && !keepsExif && describesScene(source)) dropped('the EXIF metadata');
+    return { profile: keepsProfile ? profile : undefined, exif: keepsExif ? exif : undefined };
+  }
+
+  async finish(): Promise<void> {}
+
+  async [Symbol.asyncDispose](): Promise<void> {}
+}
+
+/** A frame as the bytes of a picture file. */
+async function encodePicture(frame: AvFrame, name: string, options: AvOptions): Promise<Buffer> {
+  using encoder = await Encoder.open(frame, { name, options });
+  using packet = (await encoder.encode(frame))[0] ?? (await encoder.encode(null))[0];
+  return packet.data!;
+}

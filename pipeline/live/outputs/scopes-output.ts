@@ -1,0 +1,39 @@
+import { now } from '../clock.ts';
+import type { LivePicture, Output, OutputContext } from './output.ts';
+
+/** Seconds between readings. */
+const INTERVAL = 0.1;
+
+export interface Scopes {
+  /** Shares of the picture in each of 256 brightness levels. */
+  readonly before: readonly number[];
+  readonly after: readonly number[];
+  /** Milliseconds from the frame's time until it had been enhanced. */
+  readonly delay: number;
+}
+
+/** The engine's own histograms. While it is open, the stream's status also has the time of each pass. */
+export class ScopesOutput implements Output {
+  readonly needs = { scopes: true, profile: true };
+  #sentAt = -Infinity;
+
+  constructor(
+    private readonly context: OutputContext<Scopes>,
+    _spec: object,
+  ) {}
+
+  picture({ pair, time }: LivePicture): void {
+    const histograms = pair?.enhanced.histograms;
+    if (!histograms || now() - this.#sentAt < INTERVAL) return;
+    this.#sentAt = now();
+    const delay = Math.max(0, 1000 * (now() - time));
+    this.context.emit({ before: shorten(histograms.before), after: shorten(histograms.after), delay });
+  }
+
+  close(): void {}
+}
+
+/** Five decimals are finer than any plot, and a quarter as long in JSON. */
+function shorten(shares: Float32Array): number[] {
+  return Array.from(shares, (share) => Math.round(share * 1e5) / 1e5);
+}

@@ -1,0 +1,81 @@
+import { now } from '../clock.ts';
+import { Decoder } from '../../ffmpeg/decoder.ts';
+import { type Packet, toSeconds } from '../../ffmpeg/ffmpeg.ts';
+import { FilterGraph } from '../../ffmpeg/filter-graph.ts';
+import { type Tracks, VIDEO_TIME_BASE } from '../sources/feed.ts';
+import type { Output, OutputContext } from '../outputs/output.ts';
+import { RecordingEncoder } from './recording-encoder.ts';
+import { type RecordingEvent, type RecordingSpec, Segmenter, type VideoTrack } from './segmenter.ts';
+
+/** Matroska holds every other codec. */
+const IN_MP4 = /^(h264|hevc|vp9|av1)$/;
+/** Raw 1080p30 would fill 8 TB a day, so it is encoded, at a quality that the eye cannot tell from it. */
+const RAW_CRF = 16;
+/** Raw frames are large, so those that have waited this many seconds are skipped. */
+const RAW_PATIENCE = 1;
+
+/** Records the source's own video packets, without decoding them. */
+export class OriginalRecording implements Output {
+  readonly #segmenter: Segmenter;
+  readonly #encoder: RecordingEncoder;
+  #tracks?: Tracks;
+  #copy?: VideoTrack;
+  #raw?: { decoder: Decoder; converter?: FilterGraph };
+
+  constructor(context: OutputContext<RecordingEvent>, spec: RecordingSpec) {
+    this.#segmenter = new Segmenter(context, spec, 'original');
+    this.#encoder = new RecordingEncoder(this.#segmenter, RAW_CRF);
+  }
+
+  async packet(packet: Packet, tracks: Tracks): Promise<void> {
+    if (tracks !== this.#tracks) await this.close();
+    this.#tracks = tracks;
+    if (tracks.of(packet) !== tracks.video) return this.#segmenter.audio(packet, tracks.of(packet));
+    if (/^(rawvideo|wrapped_avframe)$/.test(tracks.videoCodec)) return this.#encode(packet, tracks);
+    if (packet.isKeyframe) this.#copy ??= await describeCopy(packet, tracks);
+    const own = packet.clone()!;
+    // Until a keyframe has told the size, packets only make the segmenter ask for one.
+    own.isKeyframe &&= this.#copy !== undefined;
+    await this.#segmenter.video(own, this.#copy ?? copyOf(tracks));
+  }
+
+  async close(): Promise<void> {
+    using _encoder = this.#encoder;
+    using _decoder = this.#raw?.decoder;
+    using _converter = this.#raw?.converter;
+    this.#raw = this.#copy = undefined;
+    await this.#segmenter.reset();
+  }
+
+  async #encode(packet: Packet, tracks: Tracks): Promise<void> {
+    const time = toSeconds(packet.dts, VIDEO_TIME_BASE);
+    if (now() - time > RAW_PATIENCE) return;
+    const raw = (this.#raw ??= { decoder: await Decoder.open(tracks.video, { threads: 1 }) });
+    for (using frame of (await raw.decoder.decode(packet)).frames) {
+      const filters = `crop=${frame.width & ~1}:${frame.height & ~1},format=yuv420p`;
+      raw.converter ??= new FilterGraph(filters, [frame], VIDEO_TIME_BASE);
+      for (using converted of await raw.converter.run([frame])) await this.#encoder.write(converted, time);
+    }
+  }
+}
+
+function copyOf(tracks: Tracks, size?: { width: number; height: number }): VideoTrack {
+  return {
+    timeBase: VIDEO_TIME_BASE,
+    extension: IN_MP4.test(tracks.videoCodec) ? 'mp4' : 'mkv',
+    addTo(muxer) {
+      const stream = muxer.addCopy(tracks.video);
+      Object.assign(stream.codecpar, size);
+      return stream;
+    },
+  };
+}
+
+/** A muxer needs the picture's size, which WHIP, and a source joined between keyframes, leave to the decoder. */
+async function describeCopy(keyframe: Packet, tracks: Tracks): Promise<VideoTrack | undefined> {
+  if (tracks.video.codecpar.width > 0) return copyOf(tracks);
+  using decoder = await Decoder.open(tracks.video, { threads: 1 });
+  for (const frame of (await decoder.decode(keyframe)).frames) frame.free();
+  const { width, height } = decoder.context;
+  return width > 0 ? copyOf(tracks, { width, height }) : undefined;
+}

@@ -1,0 +1,65 @@
+import { checkSize, type Size } from '../frame/format.ts';
+import { constant, type Value } from '../graph/value.ts';
+import { clamped, each, join, type Rgb, type Split, split } from './colour.ts';
+import { type Noise, type Overview, survey } from './overview.ts';
+import type { Pixels } from './planes.ts';
+
+/** What a stage takes and returns: expressions for the frame's pixels, and for what is known about them. */
+export interface Signal extends Pixels {
+  readonly size: Size;
+  /** Bits to which this stage's result must be right: the output's, and more where later stages amplify. */
+  readonly precision: number;
+  readonly overview: Overview;
+  /** As it would be with no denoising. */
+  readonly noise: Noise;
+  /** The share of the noise's variance that denoising has left, for each pixel or for the whole frame. */
+  readonly noiseLeft: Value;
+  /** Once a frame: how much the stages so far have amplified the shadows. */
+  readonly gain: Value;
+  /** The size of one of the source's codes, before that gain. */
+  readonly sourceStep: Value;
+}
+
+export function createSignal(
+  size: Size,
+  { rgb, alpha, splitOf }: Pixels,
+  { precision, gain, sourceStep }: Pick<Signal, 'precision' | 'gain' | 'sourceStep'>,
+): Signal {
+  checkSize(size);
+  const measured = survey(size, { rgb, splitOf }, sourceStep.mul(gain));
+  return { size, rgb, alpha, splitOf, precision, gain, sourceStep, noiseLeft: constant(1), ...measured };
+}
+
+/** In source codes. Compression hides noise from measurement, and leaves errors of about this size. */
+const HIDDEN_NOISE = { luma: 1, chroma: 2 };
+
+/** The size of detail that cannot be told from noise. */
+export function noiseFloor({ noise, sourceStep, gain }: Signal, of: keyof Noise = 'luma'): Value {
+  return noise[of].max(sourceStep.mul(gain).mul(HIDDEN_NOISE[of])).max(1e-6);
+}
+
+/** Changes each pixel's colour, in the picture and its overview alike. `gain` is its slope in the shadows. */
+export function recolour(signal: Signal, change: (rgb: Rgb) => Rgb, gain: Value = constant(1)): Signal {
+  return {
+    ...refine(signal, change(signal.rgb)),
+    overview: { ...signal.overview, rgb: change(signal.overview.rgb) },
+    noise: { luma: signal.noise.luma.mul(gain), chroma: signal.noise.chroma.mul(gain) },
+    gain: signal.gain.mul(gain),
+  };
+}
+
+/** Changes detail that is too fine for the overview to show. */
+export function refine(signal: Signal, rgb: Rgb, noiseLeft = signal.noiseLeft): Signal {
+  return { ...signal, rgb, noiseLeft, blurOf: undefined, splitOf: undefined };
+}
+
+/** Like `refine`, for a stage that works on luma and chroma. */
+export function refineSplit(signal: Signal, change: (colour: Split) => { colour: Split; noiseLeft: Value }): Signal {
+  const { colour, noiseLeft } = change(signal.splitOf ?? split(signal.rgb));
+  return { ...refine(signal, clamped(join(colour)), noiseLeft), splitOf: colour };
+}
+
+/** Moves every channel, alpha too, onto a grid of another size, and measures the result afresh. */
+export function reshape(signal: Signal, size: Size, move: (channel: Value) => Value): Signal {
+  return createSignal(size, { rgb: each(signal.rgb, move), alpha: signal.alpha && move(signal.alpha) }, signal);
+}

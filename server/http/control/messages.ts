@@ -1,0 +1,54 @@
+/** The control channel's messages, as JSON text. The page imports these types. */
+import * as z from 'zod';
+import type { StageInfo } from '../../../pipeline/chain/chain.ts';
+import type { Scopes } from '../../../pipeline/live/outputs/scopes-output.ts';
+import type { PresetInfo, StreamInfo } from '../schemas.ts';
+import type { ExportedChain } from './export-chain.ts';
+
+/** The sender chooses `id`, and gets it back in the reply. */
+export const envelopeSchema = z.looseObject({ id: z.int() });
+
+/** Chains are parsed later, where a fault in one can be named. */
+export const requestSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('tune'),
+    stream: z.string(),
+    preset: z.string().optional(),
+    chain: z.unknown().optional(),
+  }),
+  /** Starts this socket's scopes for a stream, in place of any others. Without a stream, it stops them. */
+  z.object({ type: z.literal('inspect'), stream: z.string().optional() }),
+  z.object({ type: z.literal('export'), chain: z.unknown() }),
+]);
+
+export type Request = z.infer<typeof requestSchema>;
+
+export interface Catalogue {
+  readonly stages: readonly StageInfo[];
+  /** The stages that a "before" picture goes through too. */
+  readonly geometry: readonly string[];
+  readonly maxSteps: number;
+  readonly defaultPreset: string;
+}
+
+export interface Reply {
+  readonly type: 'reply';
+  /** Absent if the request had none. */
+  readonly id?: number;
+  readonly error?: string;
+  readonly exported?: ExportedChain;
+}
+
+export type Notice =
+  | {
+      readonly type: 'hello';
+      readonly catalogue: Catalogue;
+      readonly presets: readonly PresetInfo[];
+      readonly streams: readonly StreamInfo[];
+    }
+  | { readonly type: 'status'; readonly status: StreamInfo }
+  | { readonly type: 'removed'; readonly stream: string }
+  | { readonly type: 'presets'; readonly presets: readonly PresetInfo[] }
+  | { readonly type: 'scopes'; readonly stream: string; readonly scopes: Scopes }
+  /** It follows the `status` that shows the request's effect. */
+  | Reply;

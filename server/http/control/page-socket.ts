@@ -1,0 +1,126 @@
+import type { FastifyBaseLogger } from 'fastify';
+import type { WebSocket } from 'ws';
+import { describeStages, MAX_STEPS, parseChain } from '../../../pipeline/chain/chain.ts';
+import { GEOMETRY_STAGES } from '../../../pipeline/chain/geometry.ts';
+import { DEFAULT_PRESET } from '../../../pipeline/chain/presets.ts';
+import { InputError } from '../../../pipeline/input-error.ts';
+import { now } from '../../../pipeline/live/clock.ts';
+import { may, type Rights } from '../../access/rights.ts';
+import type { PresetInfo } from '../schemas.ts';
+import { Refusal } from '../../refusal.ts';
+import type { Service } from '../../service.ts';
+import type { Stream } from '../../streams/stream.ts';
+import type { Subscription } from '../../streams/subscriptions.ts';
+import { exportChain } from './export-chain.ts';
+import { type Catalogue, envelopeSchema, type Notice, type Reply, type Request, requestSchema } from './messages.ts';
+
+/** A page with this much unread is cut off. It gets the whole state again when it reconnects. */
+const MAX_UNREAD_BYTES = 1 << 20;
+/** Scopes are skipped for a page with this much unread, so that they do not delay its replies on a slow link. */
+const BUSY_BYTES = 16 * 1024;
+/** A slider sends some 30 messages a second, and waits for each reply. */
+const LIMITS = { aSecond: 500, waiting: 64 };
+const POLICY_VIOLATION = 1008;
+
+const CATALOGUE: Catalogue = {
+  stages: describeStages(),
+  geometry: GEOMETRY_STAGES,
+  maxSteps: MAX_STEPS,
+  defaultPreset: DEFAULT_PRESET,
+};
+
+/** One page's end of the control channel. It hears only of what its rights cover, and its requests run in order. */
+export class PageSocket {
+  #turn = Promise.resolve();
+  #waiting = 0;
+  #second = { start: now(), messages: 0 };
+  #scopes?: Subscription;
+
+  constructor(
+    private readonly socket: WebSocket,
+    private readonly rights: Rights,
+    private readonly service: Service,
+    private readonly log: FastifyBaseLogger,
+  ) {
+    const visible = service.streams.list().filter(({ name }) => may(rights, 'view', name));
+    const streams = visible.map((stream) => service.describe(stream, rights));
+    this.#send({ type: 'hello', catalogue: CATALOGUE, presets: this.#presets(), streams });
+    socket.on('message', (data) => this.#receive(String(data)));
+    socket.on('close', () => this.#scopes?.close());
+  }
+
+  announce(stream: Stream): void {
+    if (!may(this.rights, 'view', stream.name)) return;
+    this.#send({ type: 'status', status: this.service.describe(stream, this.rights) });
+  }
+
+  announceRemoval(stream: string): void {
+    if (may(this.rights, 'view', stream)) this.#send({ type: 'removed', stream });
+  }
+
+  announcePresets(): void {
+    this.#send({ type: 'presets', presets: this.#presets() });
+  }
+
+  #presets(): PresetInfo[] {
+    return may(this.rights, 'admin') ? this.service.presets() : [];
+  }
+
+  #receive(text: string): void {
+    if (now() - this.#second.start >= 1) this.#second = { start: now(), messages: 0 };
+    if (++this.#second.messages > LIMITS.aSecond || this.#waiting >= LIMITS.waiting) {
+      return this.socket.close(POLICY_VIOLATION, 'too many messages');
+    }
+    this.#waiting++;
+    this.#turn = this.#turn.then(async () => {
+      if (this.socket.readyState === this.socket.OPEN) this.#send({ type: 'reply', ...(await this.#answer(text)) });
+      this.#waiting--;
+    });
+  }
+
+  async #answer(text: string): Promise<Omit<Reply, 'type'>> {
+    let id: number | undefined;
+    let request: Request;
+    try {
+      const message = envelopeSchema.parse(JSON.parse(text));
+      ({ id } = message);
+      request = requestSchema.parse(message);
+    } catch {
+      return { id, error: 'the message is malformed' };
+    }
+    if (!may(this.rights, 'admin')) return { id, error: 'this token may only watch' };
+    try {
+      return { id, ...(await this.#carryOut(request)) };
+    } catch (error) {
+      if (error instanceof InputError || error instanceof Refusal) return { id, error: error.message };
+      this.log.error(error);
+      return { id, error: 'the server has failed; see its log' };
+    }
+  }
+
+  async #carryOut(request: Request): Promise<Pick<Reply, 'exported'>> {
+    if (request.type === 'export') return { exported: exportChain(parseChain(request.chain)) };
+    if (request.type === 'inspect') this.#inspect(request.stream);
+    else {
+      const { stream, preset, chain } = request;
+      await this.service.tune(stream, { preset, chain: chain === undefined ? undefined : parseChain(chain) });
+    }
+    return {};
+  }
+
+  #inspect(stream?: string): void {
+    this.#scopes?.close();
+    if (stream === undefined) return;
+    this.#scopes = this.service.stream(stream).subscribe(
+      { kind: 'scopes' },
+      {
+        onData: (scopes) => this.socket.bufferedAmount < BUSY_BYTES && this.#send({ type: 'scopes', stream, scopes }),
+      },
+    );
+  }
+
+  #send(notice: Notice): void {
+    if (this.socket.bufferedAmount > MAX_UNREAD_BYTES) this.socket.terminate();
+    else this.socket.send(JSON.stringify(notice));
+  }
+}

@@ -1,0 +1,33 @@
+import type { FastifyInstance } from 'fastify';
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import type { Service } from '../service.ts';
+
+const POLICY = [
+  "default-src 'self'",
+  "style-src 'self' 'unsafe-inline'",
+  "img-src 'self' blob: data:",
+  "media-src 'self' blob: data:",
+  "font-src 'self' data:",
+  "connect-src 'self' blob:",
+  "object-src 'none'",
+  "base-uri 'self'",
+].join('; ');
+
+export const PAGE_FOLDER = dirname(createRequire(import.meta.url).resolve('#dist/client/index.html'));
+
+/** The page, at `/` and `/watch/:name`, and its files. They hold no data, so they need no token. */
+export function pageRoutes(app: FastifyInstance, service: Service, prefix: string): void {
+  const config = { access: 'open' } as const;
+  for (const url of ['/', '/index.html', '/watch/:name']) {
+    app.get(url, { config }, async (_request, reply) => {
+      const html = await readFile(join(PAGE_FOLDER, 'index.html'), 'utf8');
+      return reply
+        .header('content-security-policy', `${POLICY}; frame-ancestors ${["'self'", ...service.origins].join(' ')}`)
+        .type('text/html; charset=utf-8')
+        .send(html.replace('<head>', () => `<head><base href="${prefix}/" />`));
+    });
+  }
+  app.get<{ Params: { file: string } }>('/:file', { config }, (request, reply) => reply.sendFile(request.params.file));
+}
