@@ -13,10 +13,10 @@ export {
   processFiles,
   type ProcessFilesOptions,
 } from './pipeline/files/process-files.ts';
-export { createEnhancer, type FrameEnhancer } from './pipeline/frame-enhancer.ts';
+export { createEnhancer, type FrameEnhancer } from './pipeline/library/frame-enhancer.ts';
 export { createFrame, type Frame, type FrameFormat, type PixelFormat, type Plane } from './pipeline/frame/format.ts';
 export { InputError } from './pipeline/input-error.ts';
-export type { ChainChoice, EnhanceOptions } from './pipeline/session.ts';
+export type { ChainChoice, EnhanceOptions } from './pipeline/library/call.ts';
 export type { Server, ServerOptions };
 
 /** Starts the streaming server. Its code is loaded on the first call, so a program that processes files pays nothing. */

@@ -1,7 +1,7 @@
 /*
  * A folder of 200 photos against an OpenCV script and an ffmpeg loop, and one of 20 short clips against an ffmpeg loop.
  *
- *   npx tsx bench/folders.ts [--only photos|clips] [--no-loop] [--photos FOLDER] [--clip FILE]
+ *   node bench/folders.ts [--only photos|clips] [--no-loop] [--photos FOLDER] [--clip FILE]
  *
  * The photos of `--photos` are repeated up to 200, and `--clip` is cut into the clips. PYTHON must have OpenCV.
  */

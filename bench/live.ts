@@ -1,5 +1,5 @@
 /**
- * Live streaming beside ffmpeg's filters into MediaMTX: `npx tsx bench/live.ts [scenario ...]`, on Linux, after
+ * Live streaming beside ffmpeg's filters into MediaMTX: `node bench/live.ts [scenario ...]`, on Linux, after
  * `npm test` has built the package and installed the peers. `soak` takes 30 minutes and runs only when named.
  */
 import { runIsolated } from '../scripts/isolate.mjs';

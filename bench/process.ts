@@ -1,7 +1,7 @@
 /*
  * Whole jobs by the command, the library and the server, against the ffmpeg on PATH. Then a small still, and memory.
  *
- *   npx tsx bench/process.ts [--only speed|still|memory] [--encoder-preset ultrafast] [--engine auto] [clip ...]
+ *   node bench/process.ts [--only speed|still|memory] [--encoder-preset ultrafast] [--engine auto] [clip ...]
  */
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';

@@ -1,4 +1,4 @@
-/** Times the service from outside, on a clip of your own: `npx tsx bench/service.ts CLIP`. Linux only. */
+/** Times the service from outside, on a clip of your own: `node bench/service.ts CLIP`. Linux only. */
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -2,7 +2,7 @@
  * Times the studio from a slider's input event to the display of the first frame that shows the change, and counts
  * the frames of a drag. The server and a headless Chromium share this machine.
  *
- *     npm run build && npx tsx bench/slider.ts [WIDTHxHEIGHT ...]
+ *     npm run build && node bench/slider.ts [WIDTHxHEIGHT ...]
  */
 import type { Page } from 'playwright-core';
 import { launchChromium } from '../test/support/browser.ts';

@@ -1,12 +1,12 @@
 /**
  * How many streams one server holds, each read by a WebRTC viewer on loopback, and what limits it. Linux only.
  *
- *   npx tsx bench/streams.ts CLIP [--engine gpu] [--preset classic] [--fps 30] [--counts 1,2,4] [--seconds 6]
+ *   node bench/streams.ts CLIP [--engine gpu] [--preset classic] [--fps 30] [--counts 1,2,4] [--seconds 6]
  *
  * Run it in the package's folder, after the build. Without `--counts` it doubles the streams until some fall behind,
  * then narrows down. It needs only the production dependencies once bundled:
  *
- *   npx esbuild bench/streams.ts --bundle --platform=node --format=esm --target=node20 --packages=external --outfile=dist/bench-streams.mjs
+ *   npx esbuild bench/streams.ts --bundle --platform=node --format=esm --packages=external --outfile=dist/bench-streams.mjs
  */
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
@@ -84,7 +84,7 @@ async function measure(count: number) {
   const names = Array.from({ length: count }, (_, index) => `s${index}`);
   const sources = names.map((name) => `${name}=${resolve(positionals[0])}`);
   const options = ['--port', '0', '--engine', values.engine, '--preset', values.preset];
-  await using server = launch(process.execPath, [resolve('dist/cli/bin.cjs'), 'serve', ...options, ...sources], {
+  await using server = launch(process.execPath, [resolve('dist/command/main.js'), 'serve', ...options, ...sources], {
     cwd: folder.path,
   });
   await until('the server', () => /^open /m.test(server.stdout) || server.child.exitCode !== null, PATIENCE + count);

@@ -35,7 +35,7 @@ export function registerDoctor(program: Command): void {
 
 /** Runs the default preset on the engine that `auto` picks, and names that engine. */
 async function tryEngine(): Promise<string> {
-  const { createEnhancer } = await import('../pipeline/frame-enhancer.ts');
+  const { createEnhancer } = await import('../pipeline/library/frame-enhancer.ts');
   const { createFrame } = await import('../pipeline/frame/format.ts');
   await using enhancer = await createEnhancer();
   await enhancer.enhance(

@@ -12,7 +12,7 @@ import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';
 import { type Progress, ProgressBar } from './progress-bar.ts';
 import { oneLine } from './report-error.ts';
-import { tuneV8 } from './v8-flags.ts';
+import { letHeapGrow } from './heap-growth.ts';
 
 export interface ProcessOptions extends ChainOptions, JobOptions {
   readonly output: string;
@@ -109,7 +109,7 @@ async function processAndReport(
 
   async function processHere(): Promise<BatchResult> {
     const { processFile, processFiles } = await import('../pipeline/files/process-files.ts');
-    tuneV8({ manyFiles: isBatch });
+    if (isBatch) letHeapGrow();
     if (isBatch) return processFiles(inputs, output, settings);
     const [input, to] = [inputs[0], output];
     const done = await processFile(input === '-' ? process.stdin : input, to === '-' ? process.stdout : to, settings);

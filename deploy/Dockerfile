@@ -1,11 +1,11 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t imenhance .
-FROM node:24-trixie-slim AS build
+FROM node:26-trixie-slim AS build
 WORKDIR /source
 COPY . .
 RUN npm pack --pack-destination /tmp \
  && npm install --global --prefix /opt/imenhance --ignore-scripts /tmp/imenhance-*.tgz
 
-FROM node:24-trixie-slim
+FROM node:26-trixie-slim
 # The Vulkan loader, and what NVIDIA's driver needs beside it. For an Intel or AMD card, add mesa-vulkan-drivers.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates libegl1 libvulkan1 libxext6 \

@@ -1,28 +1,24 @@
-// `npm run check:install [-- --swap]`: installs the working tree as a user would, and uses what was installed.
+// `npm run check:install`: installs the working tree as a user would, and uses what was installed.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs, promisify } from 'node:util';
 import { root } from './build.mjs';
 import { runIsolated } from './isolate.mjs';
-import { findNode } from './test-tools.mjs';
 
-const { values: flags } = parseArgs({ options: { swap: { type: 'boolean' }, offline: { type: 'string' } } });
-/** The first installs the packed file, and the second installs from git. Both then run both copies. */
-const majors = flags.swap ? [24, 20] : [20, 24];
-const nodes = majors.map((major) => findNode(major) ?? assert.fail(`Node ${major} needs micromamba, mamba or conda`));
+const { values: flags } = parseArgs({ options: { offline: { type: 'string' } } });
 const SHIPPED =
-  /^(dist\/(client\/[^/]+|command\/[^/]+\.js|cli\/bin\.cjs|(index|(pipeline|server|shaders)\/.*)\.(js|d\.ts))|shaders\/\w+\.wgsl|imenhance\.(example\.yaml|schema\.json)|package\.json|LICENSE|(README|THIRD-PARTY-LICENSES)\.md)$/;
+  /^(dist\/(client\/[^/]+|command\/[^/]+\.js|(index|(pipeline|server|shaders)\/.*)\.(js|d\.ts))|shaders\/\w+\.wgsl|imenhance\.(example\.yaml|schema\.json)|package\.json|LICENSE|(README|THIRD-PARTY-LICENSES)\.md)$/;
 
-async function run(cwd, node, command, ...args) {
+async function run(cwd, command, ...args) {
   // A user's shell has none of the settings that `npm run` passes on from this checkout.
   const own = /^npm_(package|lifecycle|config_(local_prefix|omit_lockfile))/;
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !own.test(name)));
   const path = process.env.PATH.split(delimiter).filter((folder) => !folder.includes('node_modules/.bin'));
-  Object.assign(env, { PATH: [dirname(node), ...path].join(delimiter), npm_config_audit: 'false' });
+  Object.assign(env, { PATH: path.join(delimiter), npm_config_audit: 'false' });
   return (await promisify(execFile)(command, args, { cwd, env, timeout: 300_000 })).stdout;
 }
 
@@ -37,7 +33,7 @@ function emptyFolder(work, name) {
 /** With the registry: packs a clone of the working tree, and installs that. */
 async function online(work) {
   const clone = join(work, 'clone');
-  const git = (cwd, ...args) => run(cwd, process.execPath, 'git', ...args);
+  const git = (cwd, ...args) => run(cwd, 'git', ...args);
   const files = (await git(root, 'ls-files', '-z', '--cached', '--others', '--exclude-standard')).split('\0');
   for (const file of files.filter((each) => each && existsSync(join(root, each)))) {
     cpSync(join(root, file), join(clone, file));
@@ -47,14 +43,12 @@ async function online(work) {
   await git(clone, '-c', 'user.name=check', '-c', 'user.email=check@localhost', 'commit', '--no-gpg-sign', '-m', 'All');
   // The install from git is the one that builds from nothing.
   symlinkSync(join(root, 'node_modules'), join(clone, 'node_modules'));
-  const [packed] = JSON.parse(
-    await run(clone, process.execPath, 'npm', 'pack', '--json', '--foreground-scripts=false'),
-  );
+  const [packed] = JSON.parse(await run(clone, 'npm', 'pack', '--json', '--foreground-scripts=false'));
   const strays = packed.files.map(({ path }) => path).filter((path) => !SHIPPED.test(path));
   assert.deepEqual(strays, [], 'the package holds files that do not run');
   console.log(`packed ${packed.entryCount} files, ${Math.round(packed.size / 1000)} kB`);
   const install = ['install', '--ignore-scripts', '--prefer-offline', join(clone, packed.filename)];
-  await run(emptyFolder(work, 'pack'), nodes[0], 'npm', ...install);
+  await run(emptyFolder(work, 'pack'), 'npm', ...install);
 }
 
 /**
@@ -63,14 +57,11 @@ async function online(work) {
  */
 async function offline(work) {
   const install = ['install', '--offline', '--ignore-scripts=false', `git+${pathToFileURL(join(work, 'clone'))}`];
-  const script = [join(root, 'node_modules/tsx/dist/cli.mjs'), join(root, 'test/deploy/use-installed.ts')];
   const use = async (way) => {
-    for (const [i, node] of nodes.entries()) {
-      await run(join(work, way), node, process.execPath, ...script, String(majors[i]));
-      console.log(`from ${way}, on Node ${majors[i]}: serve plays its demo, and process and the library work`);
-    }
+    await run(join(work, way), process.execPath, join(root, 'test/deploy/use-installed.ts'));
+    console.log(`from ${way}: serve plays its demo, and process and the library work`);
   };
-  const fromGit = run(emptyFolder(work, 'git'), nodes[1], 'npm', ...install).catch((error) => {
+  const fromGit = run(emptyFolder(work, 'git'), 'npm', ...install).catch((error) => {
     throw /ENOTCACHED/.test(error.stderr) ? new Error("npm's cache is incomplete: `npm ci` fills it") : error;
   });
   const ends = await Promise.allSettled([use('pack'), fromGit.then(() => use('git'))]);

@@ -13,4 +13,4 @@ build();
 // npm runs scripts in the package's folder, but the user's paths start from where they typed the command.
 process.chdir(process.env.INIT_CWD ?? '.');
 process.argv.splice(2, 0, 'serve');
-await import('../dist/cli/bin.cjs');
+await import('../dist/command/main.js');

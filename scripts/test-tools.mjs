@@ -46,15 +46,6 @@ export function installTestTools() {
   return [...missingPackages(), ...(findTool('mediamtx') ? [] : ['mediamtx'])];
 }
 
-/** The path of a Node of this major version, which is installed if need be, or undefined. */
-export function findNode(major) {
-  if (process.versions.node.startsWith(`${major}.`)) return process.execPath;
-  const prefix = `${CONDA_PREFIX}-node${major}`;
-  const node = join(prefix, 'bin/node');
-  if (!existsSync(node)) installFromConda(`nodejs=${major}`, prefix);
-  return existsSync(node) ? node : undefined;
-}
-
 function installFromConda(name, prefix) {
   const conda = ['micromamba', 'mamba', 'conda'].find(findTool);
   if (!conda) return;

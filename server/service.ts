@@ -6,7 +6,7 @@ import { type Chain, chainFiles, parseChain } from '../pipeline/chain/chain.ts';
 import { PRESETS } from '../pipeline/chain/presets.ts';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { parseSource } from '../pipeline/live/sources/source.ts';
-import type { ChainChoice } from '../pipeline/session.ts';
+import type { ChainChoice } from '../pipeline/library/call.ts';
 import { confinedTo } from './access/media-folder.ts';
 import { ADMIN, type Rights } from './access/rights.ts';
 import { Seats } from './access/seats.ts';
@@ -60,13 +60,14 @@ export class Service extends EventEmitter<{ presets: [] }> {
   readonly #declared: DeclaredStreams;
   /** Streams that the API is starting. They count against the limit. */
   readonly #adding = new Set<string>();
+  /** The settings in force. */
+  public config: Config;
+  readonly options: ServiceOptions;
 
-  constructor(
-    /** The settings in force. */
-    public config: Config,
-    readonly options: ServiceOptions,
-  ) {
+  constructor(config: Config, options: ServiceOptions) {
     super();
+    this.config = config;
+    this.options = options;
     this.setMaxListeners(0);
     const { log, engine, lingerSeconds, file, fallbackToken } = options;
     this.tokens = new Tokens(config.token ?? fallbackToken, config.tokens);

@@ -21,7 +21,7 @@ export function ffmpeg(...args: string[]): Command {
 
 /** The built command. Benchmarks run from the package's root. */
 export function imenhance(...args: string[]): Command {
-  return [process.execPath, resolve('dist/cli/bin.cjs'), 'process', '--overwrite', ...args];
+  return [process.execPath, resolve('dist/command/main.js'), 'process', '--overwrite', ...args];
 }
 
 /** The same job for ffmpeg: the same encoder settings, every frame once, and the sound copied. */

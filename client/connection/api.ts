@@ -4,11 +4,11 @@ const UNREACHABLE = 'the server cannot be reached';
 
 /** `status` is 0 if no answer came. */
 export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
     super(message);
+    this.status = status;
   }
 
   /** Whether the same request may work later. */

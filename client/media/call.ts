@@ -20,9 +20,11 @@ export class Call {
   readonly #open = new AbortController();
   #session?: string;
   #timer?: ReturnType<typeof setTimeout>;
+  readonly #onEnd: (end: CallEnd) => void;
 
   /** `onEnd` fires at most once, and not for `close`. */
-  constructor(private readonly onEnd: (end: CallEnd) => void) {
+  constructor(onEnd: (end: CallEnd) => void) {
+    this.#onEnd = onEnd;
     addEventListener('pagehide', () => this.#end({}), { signal: this.#open.signal });
   }
 
@@ -43,7 +45,7 @@ export class Call {
   #end(end: CallEnd): void {
     if (this.#open.signal.aborted) return;
     this.close();
-    this.onEnd(end);
+    this.#onEnd(end);
   }
 
   async #negotiate(endpoint: string): Promise<void> {

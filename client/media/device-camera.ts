@@ -16,13 +16,15 @@ export class DeviceCamera {
   readonly trouble = signal<CallEnd>({});
   #call?: Call;
   #retry?: ReturnType<typeof setTimeout>;
+  readonly stream: string;
+  readonly #media: MediaStream;
+  readonly #temporary: boolean;
 
   /** A `temporary` stream is ours to add, and to remove when we stop. */
-  private constructor(
-    readonly stream: string,
-    private readonly media: MediaStream,
-    private readonly temporary: boolean,
-  ) {
+  private constructor(stream: string, media: MediaStream, temporary: boolean) {
+    this.stream = stream;
+    this.#media = media;
+    this.#temporary = temporary;
     media.getTracks()[0].onended = () => this.stop();
   }
 
@@ -48,17 +50,17 @@ export class DeviceCamera {
     deviceCamera.value = undefined;
     clearTimeout(this.#retry);
     this.#call?.close();
-    for (const track of this.media.getTracks()) track.stop();
-    if (this.temporary && streamNamed(this.stream)) call('DELETE', streamPath(this.stream)).catch(() => {});
+    for (const track of this.#media.getTracks()) track.stop();
+    if (this.#temporary && streamNamed(this.stream)) call('DELETE', streamPath(this.stream)).catch(() => {});
   }
 
   async #publish(): Promise<void> {
     // A server that has restarted has forgotten the stream.
-    if (this.temporary && !streamNamed(this.stream)) await call('PUT', streamPath(this.stream), { source: 'whip' });
+    if (this.#temporary && !streamNamed(this.stream)) await call('PUT', streamPath(this.stream), { source: 'whip' });
     if (deviceCamera.peek() !== this) return;
     this.#call = new Call((end) => this.#again(end));
     const { connection } = this.#call;
-    const [track] = this.media.getTracks();
+    const [track] = this.#media.getTracks();
     // Otherwise the browser starts with a quarter of the picture, and grows it as its bandwidth estimate rises.
     track.contentHint = 'detail';
     connection.addTransceiver(track, { direction: 'sendonly' });

@@ -16,8 +16,11 @@ export class FilePreview {
   readonly shown = signal<{ before: HTMLImageElement; after: HTMLImageElement; size: Size } | undefined>(undefined);
   readonly error = signal<Error | undefined>(undefined);
   #stills: readonly Still[] = [];
+  readonly #path: string;
 
-  constructor(private readonly path: string) {}
+  constructor(path: string) {
+    this.#path = path;
+  }
 
   readonly show = latestOnly(async ({ time, chain }: { time: number; chain: Chain }) => {
     const geometry = chain.filter(({ stage }) => catalogue.peek()!.geometry.includes(stage));
@@ -37,7 +40,7 @@ export class FilePreview {
   async #still(request: object, side: 0 | 1): Promise<Still> {
     const key = JSON.stringify(request);
     if (this.#stills[side]?.key === key) return this.#stills[side];
-    const src = URL.createObjectURL(await (await call('POST', this.path, request)).blob());
+    const src = URL.createObjectURL(await (await call('POST', this.#path, request)).blob());
     const image = Object.assign(new Image(), {
       src,
       alt: ['The original', 'The enhanced picture'][side],

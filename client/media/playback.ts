@@ -23,8 +23,11 @@ export class Playback {
   readonly trouble = signal<CallEnd>({});
   #next?: Feed;
   #retry?: ReturnType<typeof setTimeout>;
+  readonly #stream: string;
 
-  constructor(private readonly stream: string) {}
+  constructor(stream: string) {
+    this.#stream = stream;
+  }
 
   play({ stacked, heard }: View): void {
     this.#abandonNext();
@@ -46,7 +49,7 @@ export class Playback {
         .play()
         .catch(() => {}),
     );
-    feed.call.start(`whep/${encodeURIComponent(this.stream)}${stacked ? '?view=compare' : ''}`);
+    feed.call.start(`whep/${encodeURIComponent(this.#stream)}${stacked ? '?view=compare' : ''}`);
   }
 
   stop(): void {

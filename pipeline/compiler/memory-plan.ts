@@ -48,8 +48,10 @@ export class Layout {
   private readonly totals = new Map<Value, number>();
   private readonly places = new Map<Value<Image>, Place>();
   private readonly scopesOffset: number;
+  readonly plan: Plan;
 
-  constructor(readonly plan: Plan) {
+  constructor(plan: Plan) {
+    this.plan = plan;
     const ends = { header: 0, totals: 0, output: 0, scratch: 0 };
     const take = (space: keyof typeof ends, count: number): number => (ends[space] += count) - count;
     const histories = new Map<Memory, Place>();

@@ -40,12 +40,12 @@ export class PlannedEnhancer implements Enhancer {
   private submitted: Promise<unknown> = Promise.resolve();
   private delivered: Promise<unknown> = Promise.resolve();
   private ran: Promise<unknown> = Promise.resolve();
+  private readonly backend: Backend;
+  private readonly onClose: () => void;
 
-  constructor(
-    private readonly backend: Backend,
-    settings: EnhancerSettings,
-    private readonly onClose: () => void,
-  ) {
+  constructor(backend: Backend, settings: EnhancerSettings, onClose: () => void) {
+    this.backend = backend;
+    this.onClose = onClose;
     this.settings = { ...settings, chain: parseChain(settings.chain) };
   }
 

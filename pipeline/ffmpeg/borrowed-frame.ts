@@ -9,8 +9,11 @@ import { toAvFormat } from './pixel-formats.ts';
  * has finished reading when its call returns.
  */
 export class BorrowedFrame extends AvFrame {
-  private constructor(private readonly enhanced: EnhancedFrame) {
+  readonly #enhanced: EnhancedFrame;
+
+  private constructor(enhanced: EnhancedFrame) {
     super();
+    this.#enhanced = enhanced;
     const { format, planes } = enhanced;
     const [{ data, stride }, { bytes, channels }] = [planes[0], planeShapes(format)[0]];
     this.alloc();
@@ -36,13 +39,13 @@ export class BorrowedFrame extends AvFrame {
 
   /** Reading memory that a closed or lost GPU has taken back would crash the process. */
   checkValid(): void {
-    if (this.enhanced.planes[0].data.length === 0) throw new Error('the engine was closed or lost');
+    if (this.#enhanced.planes[0].data.length === 0) throw new Error('the engine was closed or lost');
   }
 
   override free(): void {
     super.free();
     // The release starts work on another frame, which should not come between the encoder and its next one.
-    setImmediate(this.enhanced.release);
+    setImmediate(this.#enhanced.release);
   }
 
   override [Symbol.dispose](): void {

@@ -8,7 +8,6 @@ import {
 } from 'node-av/constants';
 import { checkSize, type Frame, type Size } from '../frame/format.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
-import { detach } from './detach.ts';
 import { type AvFrame, rational, type Ratio, toSeconds } from './ffmpeg.ts';
 import { describe, FilterGraph } from './filter-graph.ts';
 import { colourTags, frameFormat, hasAlpha, nearestNative, pixelFormatName } from './pixel-formats.ts';
@@ -84,7 +83,9 @@ function wrap(av: AvFrame): Picture {
     planes: data.map((plane, i) => ({ data: plane, stride: strides[i] })),
     time: toSeconds(av.pts, av.timeBase),
     [Symbol.dispose]() {
-      detach(data.splice(0));
+      // The views are emptied before FFmpeg frees their memory, so that they cannot dangle. V8 also counts each as memory
+      // of its own until then, and would run a full collection every twenty frames to find it.
+      for (const { buffer } of data.splice(0)) (buffer as ArrayBuffer).transfer(0);
       av.free();
     },
   };

@@ -3,7 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import { InputError } from '../input-error.ts';
 import type { StepTimes } from '../loop/step-times.ts';
 import { isPictureFormat } from './write/formats.ts';
-import { type EnhanceOptions, Session } from '../session.ts';
+import { type EnhanceOptions, LibraryCall } from '../library/call.ts';
 import { BatchLedger, type BatchListener, type FileOutcome } from './batch/ledger.ts';
 import { planBatch } from './batch/plan.ts';
 import { defaultJobs } from './batch/default-jobs.ts';
@@ -42,11 +42,11 @@ export async function processFile(
 ): Promise<JobResult> {
   const { signal, onProgress, profile, blocking } = options;
   const settings = parseJobOptions(options);
-  await using session = new Session(options);
-  const enhancer = session.createEnhancer(profile !== undefined);
+  await using call = new LibraryCall(options);
+  const enhancer = call.createEnhancer(profile !== undefined);
   const context = { enhancer, signal, onProgress, blocking, times: profile?.times };
-  const result = await runJob({ ...settings, input, output, chain: session.chain }, context);
-  if (profile) profile.engineBytes = session.bytes;
+  const result = await runJob({ ...settings, input, output, chain: call.chain }, context);
+  if (profile) profile.engineBytes = call.bytes;
   return result;
 }
 
@@ -64,24 +64,24 @@ export async function processFiles(
   if (options.jobs !== undefined && !(Number.isInteger(options.jobs) && options.jobs >= 1)) {
     throw new InputError('jobs must be a whole number, 1 or more');
   }
-  await using session = new Session(options);
+  await using call = new LibraryCall(options);
   const { items, ignored } = await planBatch(inputs, folder, settings);
 
   const ledger = new BatchLedger(items, options);
   const { work } = ledger;
-  const pool = new EnhancerPool(() => session.createEnhancer(profile !== undefined));
+  const pool = new EnhancerPool(() => call.createEnhancer(profile !== undefined));
   const queue = work.values();
   const lane = async (): Promise<void> => {
     for (const item of queue) {
       const { input, output, format, modified } = item;
       const onProgress = (progress: JobProgress): void => ledger.advance(item, progress);
-      const job = { ...settings, input, output, format, modified, chain: session.chain };
+      const job = { ...settings, input, output, format, modified, chain: call.chain };
       const result = await pool
         .lend((enhancer) => runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }))
         .catch((error: Error) => (error instanceof InputError ? error : new Error(`${input}: ${error?.message}`)));
       signal.throwIfAborted();
       // An engine that cannot start is no fault of the file's.
-      await session.engine;
+      await call.engine;
       ledger.settle(item, result);
     }
   };
@@ -89,6 +89,6 @@ export async function processFiles(
   const lanes = Math.min(options.jobs ?? defaultJobs(kind), work.length);
   const ends = await Promise.allSettled(Array.from({ length: lanes }, lane));
   for (const end of ends) if (end.status === 'rejected') throw end.reason;
-  if (profile) profile.engineBytes = session.bytes;
+  if (profile) profile.engineBytes = call.bytes;
   return { files: ledger.outcomes, ignored };
 }

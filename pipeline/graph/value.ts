@@ -105,11 +105,12 @@ export class Value<Of extends Operation = Operation> {
   label?: string;
   /** What its builder knows it to lie between, rounding aside. */
   bounds?: Bounds;
+  readonly operation: Of;
+  readonly args: readonly Value[];
 
-  constructor(
-    readonly operation: Of,
-    readonly args: readonly Value[] = [],
-  ) {
+  constructor(operation: Of, args: readonly Value[] = []) {
+    this.operation = operation;
+    this.args = args;
     this.rate = rateOf(operation, args);
   }
 

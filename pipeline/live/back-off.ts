@@ -11,17 +11,19 @@ const RECOVERY = 10;
 export class BackOff {
   #outageStart = 0;
   #attemptStart = -Infinity;
+  readonly #clock: Clock;
+  readonly #shortest: number;
 
-  constructor(
-    private readonly clock: Clock,
-    private readonly shortest = SHORTEST,
-  ) {}
+  constructor(clock: Clock, shortest = SHORTEST) {
+    this.#clock = clock;
+    this.#shortest = shortest;
+  }
 
   /** Call on each failure. Returns the seconds to wait before the next attempt. */
   next(): number {
-    const time = this.clock();
+    const time = this.#clock();
     if (time - this.#attemptStart > RECOVERY) this.#outageStart = time;
-    const wait = Math.min(LONGEST, Math.max(this.shortest, (time - this.#outageStart) * SHARE));
+    const wait = Math.min(LONGEST, Math.max(this.#shortest, (time - this.#outageStart) * SHARE));
     this.#attemptStart = time + wait;
     return wait;
   }

@@ -17,15 +17,18 @@ export class Backlog implements Disposable {
   #waiting: { packet: Packet; since: number }[] = [];
   #bytes = 0;
   #overflowed = false;
+  readonly #clock: Clock;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   get length(): number {
     return this.#waiting.length;
   }
 
   get behind(): boolean {
-    return this.length > 0 && this.clock() - this.#waiting[0].since > BEHIND;
+    return this.length > 0 && this.#clock() - this.#waiting[0].since > BEHIND;
   }
 
   /** Takes the packet over. Returns how many were dropped. */
@@ -37,7 +40,7 @@ export class Backlog implements Disposable {
       this.skippedTo = toSeconds(isKnown(packet.pts) ? packet.pts : packet.dts, VIDEO_TIME_BASE);
     }
     this.#overflowed ||= this.#bytes > MAX_BYTES && this.behind;
-    this.#waiting.push({ packet, since: this.clock() });
+    this.#waiting.push({ packet, since: this.#clock() });
     this.#bytes += packet.size;
     return dropped + (this.#overflowed ? this.#clear() : 0);
   }

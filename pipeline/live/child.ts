@@ -29,7 +29,7 @@ async function answer(request: number, work: () => Promise<void> | void): Promis
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     report({ type: 'reply', request, refusal: error.message });
-    if (!pipeline) process.disconnect();
+    if (!pipeline) process.disconnect?.();
   }
 }
 

@@ -38,13 +38,14 @@ export class LivePipeline {
   #playback?: Playback;
   #pictureAt = -Infinity;
   #card?: AvFrame;
+  readonly #settings: PipelineSettings;
+  readonly #enhancer: Enhancer;
+  readonly #report: (report: Report) => void;
 
-  constructor(
-    private readonly settings: PipelineSettings,
-    private readonly enhancer: Enhancer,
-    engine: Engine,
-    private readonly report: (report: Report) => void,
-  ) {
+  constructor(settings: PipelineSettings, enhancer: Enhancer, engine: Engine, report: (report: Report) => void) {
+    this.#settings = settings;
+    this.#enhancer = enhancer;
+    this.#report = report;
     this.#enhancerSettings = settings.enhancer;
     this.#status = new StatusKeeper(engine.description, (status) => report({ type: 'status', status }));
     this.outputs = new OpenOutputs(report, { times: this.#status.times, engine }, () => this.#demandChanged());
@@ -56,7 +57,7 @@ export class LivePipeline {
     const next = { ...this.#enhancerSettings, ...settings };
     const wanted = (what: 'scopes' | 'profile'): boolean =>
       Boolean(next[what]) || this.outputs.some(({ needs }) => needs?.[what]);
-    this.enhancer.configure({ ...settings, scopes: wanted('scopes'), profile: wanted('profile') });
+    this.#enhancer.configure({ ...settings, scopes: wanted('scopes'), profile: wanted('profile') });
     this.#enhancerSettings = next;
   }
 
@@ -64,7 +65,7 @@ export class LivePipeline {
   async run(): Promise<never> {
     void this.#showCard();
     const backOff = new BackOff(now);
-    const isWhip = this.settings.source.kind === 'whip';
+    const isWhip = this.#settings.source.kind === 'whip';
     if (isWhip) this.#status.update({ state: 'offline', cause: NO_PUBLISHER });
     for (;;) {
       const cause = await this.#connect().catch(causeOf);
@@ -81,7 +82,7 @@ export class LivePipeline {
   async #connect(): Promise<never> {
     const connection = (this.#connection = new AbortController());
     await using feed = await this.#open(connection);
-    this.enhancer.reset();
+    this.#enhancer.reset();
     this.#playback = new Playback(feed, this.#host(feed), connection);
     try {
       return await this.#playback.run();
@@ -93,9 +94,9 @@ export class LivePipeline {
   async #open(connection: AbortController): Promise<Feed> {
     const giveUp = (): void =>
       connection.abort(new SourceError('no-video', `the source sent nothing for ${OPEN_SECONDS} s`));
-    const timer = this.settings.source.kind === 'whip' ? undefined : setTimeout(giveUp, OPEN_SECONDS * 1000);
+    const timer = this.#settings.source.kind === 'whip' ? undefined : setTimeout(giveUp, OPEN_SECONDS * 1000);
     try {
-      return await openFeed(this.settings, this.published, connection);
+      return await openFeed(this.#settings, this.published, connection);
     } finally {
       clearTimeout(timer);
     }
@@ -114,7 +115,7 @@ export class LivePipeline {
     return {
       enhancer: { enhance: (frame, format) => this.#enhance(frame, format).catch(fatal) },
       times: this.#status.times,
-      stallSeconds: this.settings.stallSeconds,
+      stallSeconds: this.#settings.stallSeconds,
       demand: () => this.#demand(),
       onPacket: (packet: Packet) => {
         this.outputs.packet(packet, tracks);
@@ -124,14 +125,14 @@ export class LivePipeline {
       },
       onPicture: (enhanced, picture) => this.#deliver(enhanced, picture, codec).catch(fatal),
       onDrop: (frames) => this.#status.countDrops(frames),
-      requestKeyframe: () => this.report({ type: 'keyframe-needed' }),
+      requestKeyframe: () => this.#report({ type: 'keyframe-needed' }),
     };
   }
 
   async #enhance(frame: Frame, format?: PixelFormat): Promise<EnhancedFrame> {
     this.#chains.set(frame, this.#enhancerSettings.chain);
     const start = performance.now();
-    const enhanced = await this.enhancer.enhance(frame, format);
+    const enhanced = await this.#enhancer.enhance(frame, format);
     // A profiling enhancer names its own steps.
     if (!enhanced.timings) this.#status.times.add('enhance', performance.now() - start);
     return enhanced;
@@ -149,7 +150,7 @@ export class LivePipeline {
   }
 
   #demand(): ReturnType<PlaybackHost['demand']> {
-    if (this.settings.alwaysOn || this.outputs.some((output) => output.picture)) return 'pictures';
+    if (this.#settings.alwaysOn || this.outputs.some((output) => output.picture)) return 'pictures';
     return this.outputs.some(() => true) ? 'packets' : 'nothing';
   }
 

@@ -43,21 +43,24 @@ export class Playback {
   #shownAt = now();
   /** Whether the decoder has caught up since it woke. Frames skipped before that are no sign of overload. */
   #caughtUp = false;
+  readonly #feed: Feed;
+  readonly #host: PlaybackHost;
+  readonly #connection: AbortController;
 
   /** `connection` is the controller whose signal the feed was opened with. */
-  constructor(
-    private readonly feed: Feed,
-    private readonly host: PlaybackHost,
-    private readonly connection: AbortController,
-  ) {}
+  constructor(feed: Feed, host: PlaybackHost, connection: AbortController) {
+    this.#feed = feed;
+    this.#host = host;
+    this.#connection = connection;
+  }
 
   /** Always rejects, with the first fault or the connection's reason, once nothing is in flight. */
   async run(): Promise<never> {
     using _ = this.#backlog;
-    const { signal } = this.connection;
+    const { signal } = this.#connection;
     signal.addEventListener('abort', () => this.wake());
     const watchdog = setInterval(() => this.#watch(), 250);
-    const fail = (error: unknown): void => this.connection.abort(error);
+    const fail = (error: unknown): void => this.#connection.abort(error);
     await Promise.all([this.#read().catch(fail), this.#enhance().catch(fail)]);
     clearInterval(watchdog);
     throw signal.reason;
@@ -69,14 +72,14 @@ export class Playback {
 
   async #until(ready: () => boolean): Promise<void> {
     for (;;) {
-      this.connection.signal.throwIfAborted();
+      this.#connection.signal.throwIfAborted();
       if (ready()) return;
       await new Promise<void>((resume) => this.#waiting.push(resume));
     }
   }
 
   async #read(): Promise<never> {
-    const { feed, host } = this;
+    const [feed, host] = [this.#feed, this.#host];
     for (let first = true; ;) {
       // One packet shows that the source works.
       await this.#until(() => first || !feed.pausable || host.demand() !== 'nothing');
@@ -96,7 +99,7 @@ export class Playback {
   }
 
   #enhance(): Promise<void> {
-    const { host } = this;
+    const host = this.#host;
     return runFrameLoop({
       pictures: this.#pictures(),
       enhancer: host.enhancer,
@@ -105,12 +108,12 @@ export class Playback {
       sink: (enhanced, picture) => host.onPicture(enhanced, picture),
       onDrop: () => this.#caughtUp && host.onDrop(1),
       times: host.times,
-      signal: this.connection.signal,
+      signal: this.#connection.signal,
     });
   }
 
   async *#pictures(): AsyncGenerator<Picture> {
-    const { host, feed } = this;
+    const [host, feed] = [this.#host, this.#feed];
     const backlog = this.#backlog;
     const { width, height } = feed.tracks.video.codecpar;
     const read = async (): Promise<Packet | undefined> => {
@@ -134,7 +137,7 @@ export class Playback {
   }
 
   #watch(): void {
-    const { feed, host } = this;
+    const [feed, host] = [this.#feed, this.#host];
     if (host.demand() !== 'pictures') {
       this.#pictureAt = this.#shownAt = now();
       this.#caughtUp = false;
@@ -144,9 +147,9 @@ export class Playback {
       host.requestKeyframe();
     const limit = host.stallSeconds ?? feed.stallSeconds ?? DEFAULT_STALL;
     if (!feed.pausable && now() - this.#packetAt > limit) {
-      this.connection.abort(new SourceError('stalled', `the source has sent no video for ${limit} s`));
+      this.#connection.abort(new SourceError('stalled', `the source has sent no video for ${limit} s`));
     } else if (this.#packetAt - this.#pictureAt > UNDECODABLE + limit) {
-      this.connection.abort(new SourceError('no-video', "the source's video cannot be decoded"));
+      this.#connection.abort(new SourceError('no-video', "the source's video cannot be decoded"));
     }
   }
 }

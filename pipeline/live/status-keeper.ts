@@ -11,11 +11,10 @@ export class StatusKeeper {
   current: PipelineStatus;
   #counts: { frames: number; drops: number; lastFrameAt?: number } = { frames: 0, drops: 0 };
   #lastTick = { at: now(), frames: 0, steps: [] as StepTime[] };
+  readonly #report: (status: PipelineStatus) => void;
 
-  constructor(
-    engine: string,
-    private readonly report: (status: PipelineStatus) => void,
-  ) {
+  constructor(engine: string, report: (status: PipelineStatus) => void) {
+    this.#report = report;
     this.current = { state: 'connecting', engine, audio: false, fps: 0, timings: [], ...this.#counts };
     this.#send({});
     setInterval(() => this.#tick(), 1000);
@@ -56,6 +55,6 @@ export class StatusKeeper {
 
   #send(changes: Partial<PipelineStatus>): void {
     this.current = { ...this.current, ...this.#counts, ...changes };
-    this.report(this.current);
+    this.#report(this.current);
   }
 }

@@ -15,8 +15,11 @@ const REVIEW_MS = 1000;
 export class Seats implements Disposable {
   readonly #taken = new Set<Seat>();
   readonly #review = setInterval(() => this.#endWhere((seat) => !seat.allowed()), REVIEW_MS).unref();
+  readonly #limit: (kind: SeatKind) => number;
 
-  constructor(private readonly limit: (kind: SeatKind) => number) {}
+  constructor(limit: (kind: SeatKind) => number) {
+    this.#limit = limit;
+  }
 
   count(kind: SeatKind): number {
     return [...this.#taken].filter((seat) => seat.kind === kind).length;
@@ -24,7 +27,7 @@ export class Seats implements Disposable {
 
   /** Refuses with 503 if there is no room. Call the result when the connection has ended. */
   take(seat: Seat): () => void {
-    const limit = this.limit(seat.kind);
+    const limit = this.#limit(seat.kind);
     if (this.count(seat.kind) >= limit) refuse(503, `the server is at its limit of ${limit} ${seat.kind}`);
     this.#taken.add(seat);
     return () => void this.#taken.delete(seat);

@@ -14,19 +14,21 @@ export function generateToken(): string {
 /** The tokens in force. A link's token is signed with the admin token, so nothing is stored and both end together. */
 export class Tokens {
   #linkKey?: Buffer;
+  readonly admin: string | undefined;
+  readonly #limited: Settings['tokens'];
 
   /** Without an admin token everybody is an admin. */
-  constructor(
-    readonly admin: string | undefined,
-    private readonly limited: Settings['tokens'] = [],
-  ) {}
+  constructor(admin: string | undefined, limited: Settings['tokens'] = []) {
+    this.admin = admin;
+    this.#limited = limited;
+  }
 
   /** What a token allows, or undefined for a missing, wrong or expired one. */
   rights(token: string | undefined, at = Date.now()): Rights | undefined {
     if (this.admin === undefined) return ADMIN;
     if (token === undefined) return undefined;
     if (same(token, this.admin)) return ADMIN;
-    const limited = this.limited.find((each) => same(token, each.token));
+    const limited = this.#limited.find((each) => same(token, each.token));
     if (limited) return { role: limited.role, streams: limited.streams };
     const [claim] = token.split('.');
     if (claim === token || !same(token, this.#sign(claim))) return undefined;

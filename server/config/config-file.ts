@@ -26,13 +26,16 @@ export class ConfigFile {
   readonly #turns = new PQueue({ concurrency: 1 });
   #prepare!: Prepare;
   #stopWatching?: () => void;
+  readonly path: string;
+  #text: ConfigText;
+  /** As it was when the file was opened. */
+  readonly initial: Config;
 
-  private constructor(
-    readonly path: string,
-    private text: ConfigText,
-    /** As it was when the file was opened. */
-    readonly initial: Config,
-  ) {}
+  private constructor(path: string, text: ConfigText, initial: Config) {
+    this.path = path;
+    this.#text = text;
+    this.initial = initial;
+  }
 
   /** An `optional` file need not exist: the first save creates it. */
   static async open(given: string, optional = false): Promise<ConfigFile> {
@@ -51,14 +54,14 @@ export class ConfigFile {
     };
     watchFile(this.path, { interval: POLL_MS }, changed);
     this.#stopWatching = () => (clearTimeout(settling), unwatchFile(this.path, changed));
-    await this.#turns.add(() => this.#adopt(this.text));
+    await this.#turns.add(() => this.#adopt(this.#text));
   }
 
   /** Edits the file as it is on the disk now, atomically, and puts it into effect. */
   save(edits: (config: Config, text: ConfigText) => readonly Edit[]): Promise<void> {
     return this.#turns.add(async () => {
       try {
-        const current = existsSync(this.path) ? await ConfigText.read(this.path) : this.text;
+        const current = existsSync(this.path) ? await ConfigText.read(this.path) : this.#text;
         const text = new ConfigText(this.path, editYaml(current, edits(parse(current), current)));
         await this.#adopt(text, () =>
           writeFileAtomic(this.path, text.text).catch((error: unknown) => {
@@ -78,10 +81,10 @@ export class ConfigFile {
   }
 
   async #reload(log: Logger): Promise<void> {
-    if (this.text.text === BLANK && !existsSync(this.path)) return void (this.error = undefined);
+    if (this.#text.text === BLANK && !existsSync(this.path)) return void (this.error = undefined);
     try {
       const text = await ConfigText.read(this.path);
-      if (text.text === this.text.text && !this.error) return;
+      if (text.text === this.#text.text && !this.error) return;
       await this.#adopt(text);
       log.info({ file: this.path }, 'the config was reloaded');
     } catch (error) {
@@ -98,7 +101,7 @@ export class ConfigFile {
     } catch (error) {
       throw text.locate(error);
     }
-    this.text = text;
+    this.#text = text;
     this.error = undefined;
   }
 }

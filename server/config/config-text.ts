@@ -20,11 +20,12 @@ export function systemReason(error: unknown): string {
 export class ConfigText {
   readonly document: Document;
   readonly #lines = new LineCounter();
+  readonly path: string;
+  readonly text: string;
 
-  constructor(
-    readonly path: string,
-    readonly text: string,
-  ) {
+  constructor(path: string, text: string) {
+    this.path = path;
+    this.text = text;
     const options = { lineCounter: this.#lines, prettyErrors: false, stringKeys: true, merge: true };
     const plain = text
       .replace(/^\uFEFF/, '')

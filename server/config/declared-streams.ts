@@ -24,14 +24,25 @@ export interface Declarations {
 export class DeclaredStreams {
   readonly #plans = new Map<string, StreamPlan>();
   #started = false;
+  readonly declarations: Declarations;
+  readonly #streams: StreamRegistry;
+  readonly #recorders: Recorders;
+  readonly #publications: Publications;
+  readonly #log: Logger;
 
   constructor(
-    readonly declarations: Declarations,
-    private readonly streams: StreamRegistry,
-    private readonly recorders: Recorders,
-    private readonly publications: Publications,
-    private readonly log: Logger,
-  ) {}
+    declarations: Declarations,
+    streams: StreamRegistry,
+    recorders: Recorders,
+    publications: Publications,
+    log: Logger,
+  ) {
+    this.declarations = declarations;
+    this.#streams = streams;
+    this.#recorders = recorders;
+    this.#publications = publications;
+    this.#log = log;
+  }
 
   plan(name: string): StreamPlan | undefined {
     return this.#plans.get(name);
@@ -49,7 +60,7 @@ export class DeclaredStreams {
     if (this.#started) await forEachChanged((name, plan) => this.#rehearse(name, plan));
     return async () => {
       this.#started = true;
-      await Promise.all(gone.map((name) => (this.#plans.delete(name), this.streams.remove(name))));
+      await Promise.all(gone.map((name) => (this.#plans.delete(name), this.#streams.remove(name))));
       await forEachChanged((name, plan) => this.#apply(name, plan));
     };
   }
@@ -82,12 +93,12 @@ export class DeclaredStreams {
 
   /** Only a pipeline can tell whether a video or a LUT is good, so a new one is tried before any stream changes. */
   async #rehearse(name: string, { settings: { source, chain } }: StreamPlan): Promise<void> {
-    const running = this.streams.get(name)?.settings;
+    const running = this.#streams.get(name)?.settings;
     const newFile = source.kind === 'file' && !isDeepStrictEqual(source, running?.source);
     if (!newFile && chainFiles(chain).every((file) => chainFiles(running?.chain ?? []).includes(file))) return;
     const trial = new PipelineProcess(
       { source: newFile ? source : { kind: 'whip' }, engine: { engine: 'cpu', threads: 1 }, enhancer: { chain } },
-      this.log,
+      this.#log,
     );
     await trial.started.finally(() => trial.close());
   }
@@ -100,15 +111,15 @@ export class DeclaredStreams {
       ...plan,
       settings: { ...plan.settings, chain: before?.settings.chain },
     });
-    if (onlyChain && !this.streams.get(name)) return void this.#plans.set(name, plan);
+    if (onlyChain && !this.#streams.get(name)) return void this.#plans.set(name, plan);
     let running: StreamSettings | undefined;
-    const stream = await this.streams.set(name, () => {
-      running = this.streams.get(name)?.settings;
+    const stream = await this.#streams.set(name, () => {
+      running = this.#streams.get(name)?.settings;
       return before && running ? { ...running, ...differences(before.settings, plan.settings) } : plan.settings;
     });
-    if (!running || plan.record !== before?.record) this.recorders.of(stream).setMode(plan.record);
+    if (!running || plan.record !== before?.record) this.#recorders.of(stream).setMode(plan.record);
     if (!running || !isDeepStrictEqual(plan.publish, before?.publish ?? []))
-      this.publications.set(stream, plan.publish);
+      this.#publications.set(stream, plan.publish);
     this.#plans.set(name, plan);
   }
 }

@@ -8,12 +8,14 @@ const shown = (key: PropertyKey): string => (/^[\p{L}\p{N}_. -]{1,64}$/u.test(St
 
 /** A fault in one field of the config file or of a request. It never repeats the field's value. */
 export class FieldError extends InputError {
-  constructor(
-    readonly path: FieldPath,
-    readonly reason: string,
-  ) {
+  readonly path: FieldPath;
+  readonly reason: string;
+
+  constructor(path: FieldPath, reason: string) {
     const field = path.map((key, i) => (typeof key === 'number' ? `[${key}]` : `${i > 0 ? '.' : ''}${shown(key)}`));
     super(path.length > 0 ? `${field.join('')}: ${reason}` : reason);
+    this.path = path;
+    this.reason = reason;
   }
 
   withoutField(): InputError {

@@ -3,7 +3,7 @@ import type { Chain } from '../../pipeline/chain/chain.ts';
 import { DEFAULT_PRESET, resolveChain } from '../../pipeline/chain/presets.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import { parseSource, type Source } from '../../pipeline/live/sources/source.ts';
-import type { ChainChoice } from '../../pipeline/session.ts';
+import type { ChainChoice } from '../../pipeline/library/call.ts';
 import type { RecordMode } from '../http/schemas.ts';
 import { parseTarget } from '../streams/restream/target.ts';
 import type { StreamSettings } from '../streams/stream.ts';

@@ -7,7 +7,8 @@ export const downloadQuery = z.object({ download: flag.describe('Ask the browser
 
 /** Sends a file whose path we made ourselves, in ranges if asked. With `saveAs` it is an attachment. */
 export function sendFile(reply: FastifyReply, path: string, saveAs?: string): FastifyReply {
-  const options = { root: dirname(path), cacheControl: false };
+  // The folder is the root, since the plugin refuses any path under its root that has a dot folder in it.
+  const options = { root: dirname(path), cacheControl: false, dotfiles: 'allow' } as const;
   return saveAs
     ? reply.download(basename(path), saveAs, options)
     : reply.sendFile(basename(path), options.root, options);

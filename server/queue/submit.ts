@@ -8,7 +8,7 @@ import { type BatchItem, planBatch } from '../../pipeline/files/batch/plan.ts';
 import type { JobProgress } from '../../pipeline/files/job.ts';
 import { type JobOptions, parseJobOptions } from '../../pipeline/files/job-options.ts';
 import type { BatchResult } from '../../pipeline/files/process-files.ts';
-import { type ChainChoice, chooseChain } from '../../pipeline/session.ts';
+import { type ChainChoice, chooseChain } from '../../pipeline/library/call.ts';
 import { mapChainFiles } from '../config/paths.ts';
 import { connectRedis } from './redis.ts';
 import { QUEUE_NAME, stamp, type Task, type TaskResult } from './task.ts';

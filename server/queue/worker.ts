@@ -7,7 +7,7 @@ import { isMadeFrom } from '../../pipeline/files/batch/plan.ts';
 import { type JobProgress, runJob } from '../../pipeline/files/job.ts';
 import { removeParts, statIfExists } from '../../pipeline/files/staging.ts';
 import { InputError } from '../../pipeline/input-error.ts';
-import { Session } from '../../pipeline/session.ts';
+import { LibraryCall } from '../../pipeline/library/call.ts';
 import { connectRedis } from './redis.ts';
 import { QUEUE_NAME, stamp, type Task, type TaskResult, taskSchema } from './task.ts';
 
@@ -95,9 +95,9 @@ async function attempt(job: Job, task: Task, engine: Engine, signal: AbortSignal
   const isRepeat = task.resubmitted || job.attemptsStarted > 1;
   try {
     if (isRepeat && (await isMade())) return 'done';
-    await using session = new Session({ chain: task.chain, engine });
-    const context = { enhancer: session.createEnhancer(), signal, onProgress };
-    return await runJob({ ...options, input, output, chain: session.chain, tag, modified }, context);
+    await using call = new LibraryCall({ chain: task.chain, engine });
+    const context = { enhancer: call.createEnhancer(), signal, onProgress };
+    return await runJob({ ...options, input, output, chain: call.chain, tag, modified }, context);
   } catch (error) {
     // A rival attempt has finished first.
     if (error instanceof InputError && (await isMade())) return 'done';

@@ -16,11 +16,13 @@ const entriesOf = (folder: string): Promise<Dirent[]> => readdir(folder, { withF
 /** The segments in a folder: plain files named exactly as we name them, in a stream's folder. It touches no other. */
 export class Archive {
   #finished = new Map<string, Segment>();
+  readonly folder: string;
+  readonly #isWriting: (stream: string, file: string) => boolean;
 
-  constructor(
-    readonly folder: string,
-    private readonly isWriting: (stream: string, file: string) => boolean,
-  ) {}
+  constructor(folder: string, isWriting: (stream: string, file: string) => boolean) {
+    this.folder = folder;
+    this.#isWriting = isWriting;
+  }
 
   /** Newest first. */
   async list(only?: string): Promise<SegmentEntry[]> {
@@ -38,7 +40,7 @@ export class Archive {
     if (!name || !stats?.isFile()) return undefined;
     const seconds = Math.max(0, Math.round(stats.mtimeMs - Date.parse(name.start)) / 1000);
     const path = `api/recordings/${encodeURIComponent(stream)}/${file}`;
-    return { stream, file, ...name, seconds, bytes: stats.size, active: this.isWriting(stream, file), path };
+    return { stream, file, ...name, seconds, bytes: stats.size, active: this.#isWriting(stream, file), path };
   }
 
   remove({ stream, file }: Pick<Segment, 'stream' | 'file'>): Promise<void> {

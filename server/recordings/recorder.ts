@@ -39,12 +39,14 @@ export class Recorder {
   readonly #takes = new Map<RecordedTrack, Take>();
   #mode: RecordMode = 'off';
   #announced: string;
+  readonly #stream: Stream;
+  readonly #host: RecorderHost;
+  readonly #log: Logger;
 
-  constructor(
-    private readonly stream: Stream,
-    private readonly host: RecorderHost,
-    private readonly log: Logger,
-  ) {
+  constructor(stream: Stream, host: RecorderHost, log: Logger) {
+    this.#stream = stream;
+    this.#host = host;
+    this.#log = log;
     this.#announced = JSON.stringify(this.status);
     stream.on('status', ({ state }) => state === 'offline' && this.#finishSegments());
     stream.once('close', () => this.setMode('off'));
@@ -54,7 +56,7 @@ export class Recorder {
     const mode = this.#mode;
     if (mode === 'off') return { mode, state: 'off' };
     const all = [...this.#takes.values()];
-    const error = this.host.diskFault ?? all.find((take) => take.error)?.error;
+    const error = this.#host.diskFault ?? all.find((take) => take.error)?.error;
     if (error) return { mode, state: 'failed', error };
     return { mode, state: all.every((take) => take.file) ? 'recording' : 'waiting' };
   }
@@ -70,7 +72,7 @@ export class Recorder {
 
   /** Starts and stops tracks to match the mode, the settings and the disk. */
   update(): void {
-    const { settings, diskFault } = this.host;
+    const { settings, diskFault } = this.#host;
     const place = JSON.stringify([settings.folder, settings.segmentSeconds]);
     const wanted = diskFault ? [] : TRACKS[this.#mode];
     for (const [track, take] of this.#takes) if (!wanted.includes(track) || take.place !== place) this.#stop(track);
@@ -79,12 +81,12 @@ export class Recorder {
   }
 
   #start(track: RecordedTrack, take: Take): void {
-    const { folder, segmentSeconds } = this.host.settings;
+    const { folder, segmentSeconds } = this.#host.settings;
     this.#takes.set(track, take);
     const onData = (event: RecordingEvent): void => {
-      if (event.type === 'keyframe-needed') return void this.stream.emit('keyframe-needed');
+      if (event.type === 'keyframe-needed') return void this.#stream.emit('keyframe-needed');
       Object.assign(take, { file: event.file, error: undefined });
-      this.host.onSegment();
+      this.#host.onSegment();
       this.#announce();
     };
     const onEnd = (reason: string): void => {
@@ -94,11 +96,11 @@ export class Recorder {
     };
     const spec = {
       kind: `record-${track}`,
-      folder: join(folder, this.stream.name),
+      folder: join(folder, this.#stream.name),
       segmentSeconds,
       take: takes++,
     } as const;
-    take.subscription = this.stream.subscribe(spec, { onData, onEnd }, 0);
+    take.subscription = this.#stream.subscribe(spec, { onData, onEnd }, 0);
   }
 
   #stop(track: RecordedTrack): void {
@@ -119,12 +121,12 @@ export class Recorder {
     const { status } = this;
     if (JSON.stringify(status) === this.#announced) return;
     this.#announced = JSON.stringify(status);
-    if (status.error) this.log.error({ recording: status }, `the recording has stopped: ${status.error}`);
+    if (status.error) this.#log.error({ recording: status }, `the recording has stopped: ${status.error}`);
     else
-      this.log.info(
+      this.#log.info(
         { recording: status },
         `the recording is ${status.state === 'recording' ? 'running' : status.state}`,
       );
-    this.stream.emit('status', this.stream.status);
+    this.#stream.emit('status', this.#stream.status);
   }
 }

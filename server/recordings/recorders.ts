@@ -22,15 +22,19 @@ export class Recorders implements RecorderHost {
     setInterval(() => this.#run('check', () => this.#checkDisk()), CHECK_DISK_MS).unref(),
     setInterval(() => this.#prune(), PRUNE_MS).unref(),
   ];
+  readonly #streams: StreamRegistry;
+  public settings: Settings['recording'];
+  readonly #log: Logger;
 
-  constructor(
-    private readonly streams: StreamRegistry,
-    public settings: Settings['recording'],
-    private readonly log: Logger,
-  ) {}
+  constructor(streams: StreamRegistry, settings: Settings['recording'], log: Logger) {
+    this.#streams = streams;
+    this.settings = settings;
+    this.#log = log;
+  }
 
   of(stream: Stream): Recorder {
-    const recorder = this.#recorders.get(stream) ?? new Recorder(stream, this, this.log.child({ stream: stream.name }));
+    const recorder =
+      this.#recorders.get(stream) ?? new Recorder(stream, this, this.#log.child({ stream: stream.name }));
     this.#recorders.set(stream, recorder);
     return recorder;
   }
@@ -39,7 +43,7 @@ export class Recorders implements RecorderHost {
     this.settings = settings;
     if (settings.folder !== this.archive?.folder) {
       const archive = (this.archive = new Archive(settings.folder, (name, file) => {
-        const stream = this.streams.get(name);
+        const stream = this.#streams.get(name);
         return stream !== undefined && this.of(stream).isWriting(file);
       }));
       this.#run('check', () => archive.removeStubs());
@@ -60,14 +64,14 @@ export class Recorders implements RecorderHost {
   #prune(): void {
     this.#run('prune', async () => {
       const removed = await this.archive.prune(this.settings);
-      if (removed > 0) this.log.info({ segments: removed }, 'old recordings were deleted');
+      if (removed > 0) this.#log.info({ segments: removed }, 'old recordings were deleted');
     });
   }
 
   /** Stopping before the disk is quite full lets each segment end whole. */
   async #checkDisk(): Promise<void> {
     const { folder } = this.settings;
-    const wanted = this.streams.list().some((stream) => this.of(stream).status.mode !== 'off');
+    const wanted = this.#streams.list().some((stream) => this.of(stream).status.mode !== 'off');
     this.diskFault = !wanted
       ? undefined
       : await diskRoom(folder).then(
@@ -78,13 +82,13 @@ export class Recorders implements RecorderHost {
   }
 
   #updateAll(): void {
-    for (const stream of this.streams.list()) this.of(stream).update();
+    for (const stream of this.#streams.list()) this.of(stream).update();
   }
 
   #run(kind: 'check' | 'prune', chore: () => Promise<void>): void {
     if (this.#chores[kind].size > 0) return;
     this.#chores[kind]
       .add(chore)
-      .catch((error: Error) => this.log.error(`cannot tidy the recordings: ${error.message}`));
+      .catch((error: Error) => this.#log.error(`cannot tidy the recordings: ${error.message}`));
   }
 }

@@ -20,9 +20,11 @@ export class StreamRegistry extends EventEmitter<Events> {
   /** The last unfinished change to each name. */
   readonly #changes = new Map<string, Promise<unknown>>();
   #closed = false;
+  readonly #options: StreamOptions;
 
-  constructor(private readonly options: StreamOptions) {
+  constructor(options: StreamOptions) {
     super();
+    this.#options = options;
     this.setMaxListeners(0);
   }
 
@@ -72,7 +74,7 @@ export class StreamRegistry extends EventEmitter<Events> {
   }
 
   async #add(name: string, settings: StreamSettings): Promise<Stream> {
-    const stream = new Stream(name, settings, this.options);
+    const stream = new Stream(name, settings, this.#options);
     await stream.start(settings);
     stream.on('status', (status) => this.emit('status', status));
     this.#streams.set(name, stream);

@@ -64,14 +64,14 @@ export class Stream extends EventEmitter<Events> {
   #crash?: Cause;
   #restart?: NodeJS.Timeout;
   #logged = 'connecting';
+  readonly name: string;
+  readonly #options: StreamOptions;
 
   /** Nothing runs until `start`. */
-  constructor(
-    readonly name: string,
-    settings: StreamSettings,
-    private readonly options: StreamOptions,
-  ) {
+  constructor(name: string, settings: StreamSettings, options: StreamOptions) {
     super();
+    this.name = name;
+    this.#options = options;
     this.setMaxListeners(0);
     this.#settings = settings;
     this.#log = options.log.child({ stream: name });
@@ -162,7 +162,7 @@ export class Stream extends EventEmitter<Events> {
   }
 
   #spawn({ chain, ...settings }: StreamSettings): PipelineProcess {
-    return new PipelineProcess({ ...settings, engine: this.options.engine, enhancer: { chain } }, this.#log);
+    return new PipelineProcess({ ...settings, engine: this.#options.engine, enhancer: { chain } }, this.#log);
   }
 
   #adopt(process: PipelineProcess): void {

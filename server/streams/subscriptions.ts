@@ -24,13 +24,15 @@ interface OpenOutput {
 /** A stream's open outputs. Equal specs share one output, which opens for its first subscriber and outlasts its last. */
 export class Subscriptions {
   readonly #outputs = new Map<string, OpenOutput>();
+  readonly #send: (command: Command) => void;
+  readonly #lingerMs: number;
 
-  constructor(
-    private readonly send: (command: Command) => void,
-    private readonly lingerMs: number,
-  ) {}
+  constructor(send: (command: Command) => void, lingerMs: number) {
+    this.#send = send;
+    this.#lingerMs = lingerMs;
+  }
 
-  add(spec: OutputSpec, subscriber: Subscriber, lingerMs = this.lingerMs): Subscription {
+  add(spec: OutputSpec, subscriber: Subscriber, lingerMs = this.#lingerMs): Subscription {
     const id = JSON.stringify(Object.entries(spec).sort());
     const output = this.#outputs.get(id) ?? this.#open(id, spec);
     clearTimeout(output.linger);
@@ -40,17 +42,17 @@ export class Subscriptions {
       output.linger = setTimeout(
         () => {
           this.#outputs.delete(id);
-          this.send({ type: 'close', id });
+          this.#send({ type: 'close', id });
         },
         atOnce ? 0 : lingerMs,
       );
     };
-    return { requestKeyframe: () => this.send({ type: 'keyframe', id }), close, [Symbol.dispose]: close };
+    return { requestKeyframe: () => this.#send({ type: 'keyframe', id }), close, [Symbol.dispose]: close };
   }
 
   /** Opens every output in a new child. */
   reopen(): void {
-    for (const [id, { spec }] of this.#outputs) this.send({ type: 'open', id, spec });
+    for (const [id, { spec }] of this.#outputs) this.#send({ type: 'open', id, spec });
   }
 
   deliver(report: Extract<Report, { id: string }>): void {
@@ -65,7 +67,7 @@ export class Subscriptions {
   #open(id: string, spec: OutputSpec): OpenOutput {
     const output = { spec, subscribers: new Set<Subscriber>() };
     this.#outputs.set(id, output);
-    this.send({ type: 'open', id, spec });
+    this.#send({ type: 'open', id, spec });
     return output;
   }
 

@@ -43,12 +43,12 @@ export class Jobs {
   /** A process of its own, so that a preview does not wait for a long job. */
   readonly #previewer: Worker;
   readonly #expiry = setInterval(() => this.#expire(), EXPIRE_MS).unref();
+  readonly #settings: () => Pick<Settings, 'jobs' | 'limits'>;
+  readonly #log: Logger;
 
-  constructor(
-    private readonly settings: () => Pick<Settings, 'jobs' | 'limits'>,
-    engine: EngineOptions,
-    private readonly log: Logger,
-  ) {
+  constructor(settings: () => Pick<Settings, 'jobs' | 'limits'>, engine: EngineOptions, log: Logger) {
+    this.#settings = settings;
+    this.#log = log;
     this.#processor = new Worker(engine, log, constants.priority.PRIORITY_LOW);
     this.#previewer = new Worker(engine, log, constants.priority.PRIORITY_BELOW_NORMAL);
   }
@@ -69,7 +69,7 @@ export class Jobs {
 
   /** Stores a file and checks that it is media. A refusal leaves `body` open, so that it can still be answered. */
   async upload(name: string, body: Readable, declaredBytes = 0): Promise<Job> {
-    const { limits, jobs } = this.settings();
+    const { limits, jobs } = this.#settings();
     if (this.#entries.size >= limits.jobs)
       refuse(503, `the server is at its limit of ${limits.jobs} jobs: delete some`);
     const id = randomUUID();
@@ -196,11 +196,11 @@ export class Jobs {
       );
     }
     entry.usedAt = Date.now();
-    this.log[job.error ? 'warn' : 'info']({ job: job.id, error: job.error }, `a job is ${job.state}`);
+    this.#log[job.error ? 'warn' : 'info']({ job: job.id, error: job.error }, `a job is ${job.state}`);
   }
 
   #checkRoom(diskLeft: number): void {
-    const { jobDiskMegabytes } = this.settings().limits;
+    const { jobDiskMegabytes } = this.#settings().limits;
     const used = [...this.#entries.values()].reduce((sum, { bytes }) => sum + bytes.input + bytes.output, 0);
     if (used > jobDiskMegabytes * 1e6) refuse(503, `jobs may use at most ${jobDiskMegabytes} MB of disk: delete some`);
     if (diskLeft < 0) refuse(503, "the server's disk is full");
@@ -222,10 +222,10 @@ export class Jobs {
   }
 
   #expire(): void {
-    const cutoff = Date.now() - this.settings().jobs.keepHours * 3_600_000;
+    const cutoff = Date.now() - this.#settings().jobs.keepHours * 3_600_000;
     for (const [id, entry] of this.#entries) {
       if (entry.job && !entry.run && entry.usedAt < cutoff)
-        this.#discard(id, entry).catch((error: Error) => this.log.error(error.message));
+        this.#discard(id, entry).catch((error: Error) => this.#log.error(error.message));
     }
   }
 }

@@ -28,12 +28,15 @@ export class Worker {
   #child?: { process: ChildProcess; exited: Promise<string> };
   #idle?: NodeJS.Timeout;
   #yielding = false;
+  readonly #engine: EngineOptions;
+  readonly #log: Logger;
+  readonly #priority: number;
 
-  constructor(
-    private readonly engine: EngineOptions,
-    private readonly log: Logger,
-    private readonly priority: number,
-  ) {}
+  constructor(engine: EngineOptions, log: Logger, priority: number) {
+    this.#engine = engine;
+    this.#log = log;
+    this.#priority = priority;
+  }
 
   get waiting(): number {
     return this.#queue.size;
@@ -52,7 +55,7 @@ export class Worker {
     options.signal.addEventListener('abort', leave);
     const start = (): Promise<unknown> => {
       options.signal.removeEventListener('abort', leave);
-      return this.#perform({ kind, task, engine: this.engine } as Order, options);
+      return this.#perform({ kind, task, engine: this.#engine } as Order, options);
     };
     return (await this.#queue.add(start, { signal: waiting.signal })) as ReturnType<Tasks[Kind]>;
   }
@@ -108,9 +111,9 @@ export class Worker {
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     // On Linux a priority belongs to one thread, and passes to those that it starts later.
-    if (process.pid) setPriority(process.pid, this.priority);
+    if (process.pid) setPriority(process.pid, this.#priority);
     this.#rankSession(process);
-    if (process.stderr) createInterface(process.stderr).on('line', (line) => this.log.warn(line));
+    if (process.stderr) createInterface(process.stderr).on('line', (line) => this.#log.warn(line));
     const exited = new Promise<string>((resolve) => {
       process.on('error', (error) => resolve(error.message));
       process.once('exit', (code, signal) => resolve(signal ?? `exit code ${code}`));
@@ -123,7 +126,7 @@ export class Worker {
    * session. So the child has its own, which is ranked low while a stream is live. Other systems have no such file.
    */
   #rankSession({ pid }: ChildProcess): void {
-    writeFile(`/proc/${pid}/autogroup`, String(this.#yielding ? this.priority : 0), { flag: 'r+' }).catch(
+    writeFile(`/proc/${pid}/autogroup`, String(this.#yielding ? this.#priority : 0), { flag: 'r+' }).catch(
       (error: NodeJS.ErrnoException) => {
         // The kernel takes ten such writes a second.
         if (error.code === 'EAGAIN')

@@ -19,9 +19,11 @@ export class LinkMeter extends BandwidthEstimatorNoopHooks implements BandwidthE
   readonly onAvailableBitrate = new Event<[number]>();
   readonly #feedback = new TwccFeedbackAdapter(HISTORY_MS);
   #lastSentMs = 0;
+  readonly #onFeedback: (fates: PacketFate[]) => void;
 
-  constructor(private readonly onFeedback: (fates: PacketFate[]) => void) {
+  constructor(onFeedback: (fates: PacketFate[]) => void) {
     super();
+    this.#onFeedback = onFeedback;
   }
 
   rtpPacketSent(sent: SentInfo): void {
@@ -31,7 +33,7 @@ export class LinkMeter extends BandwidthEstimatorNoopHooks implements BandwidthE
 
   receiveTWCC(feedback: TransportWideCC): void {
     const packets = this.#feedback.onFeedback(feedback, this.#lastSentMs);
-    this.onFeedback(
+    this.#onFeedback(
       packets.map(({ sent, received, recvMs }) => ({
         bytes: sent.size,
         sentAt: sent.sendingAtMs / 1000,

@@ -17,12 +17,16 @@ export function localAddresses(): string[] {
 
 /** Where media is received, and the addresses at which peers are told to find it. */
 export class MediaNetwork {
-  private constructor(
-    /** The address that the HTTP server listens on. */
-    readonly host: string,
-    readonly options: WebRtcOptions,
-    readonly sharedPort?: SharedPort,
-  ) {}
+  /** The address that the HTTP server listens on. */
+  readonly host: string;
+  readonly options: WebRtcOptions;
+  readonly sharedPort?: SharedPort;
+
+  private constructor(host: string, options: WebRtcOptions, sharedPort?: SharedPort) {
+    this.host = host;
+    this.options = options;
+    this.sharedPort = sharedPort;
+  }
 
   static async open(host: string, options: WebRtcOptions & { readonly port: number }): Promise<MediaNetwork> {
     // Browsers send no media to ::1.

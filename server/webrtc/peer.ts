@@ -27,13 +27,13 @@ export class Peer extends EventEmitter<Events> {
   #heardAt = now();
   #packets = 0;
   #closed?: Promise<void>;
+  readonly #network: MediaNetwork;
+  readonly #offer: Offer;
 
-  constructor(
-    private readonly network: MediaNetwork,
-    private readonly offer: Offer,
-    config: Partial<PeerConfig>,
-  ) {
+  constructor(network: MediaNetwork, offer: Offer, config: Partial<PeerConfig>) {
     super();
+    this.#network = network;
+    this.#offer = offer;
     const { iceServers = [], portRange, tcp = false, timeoutSeconds = 15 } = network.options;
     // Firefox ignores loopback candidates, so it gets a socket on every address, which answers this machine alone.
     const widened = isLoopback(network.host) && /^o=mozilla/m.test(offer.sdp);
@@ -75,7 +75,7 @@ export class Peer extends EventEmitter<Events> {
 
   /** Applies the offer, which creates the transceivers. */
   async accept(): Promise<void> {
-    const sdp = this.offer.sdp.replaceAll(CANDIDATE, (line) => (this.#wants(line) ? line : ''));
+    const sdp = this.#offer.sdp.replaceAll(CANDIDATE, (line) => (this.#wants(line) ? line : ''));
     try {
       await this.connection.setRemoteDescription({
         type: 'offer',
@@ -89,8 +89,8 @@ export class Peer extends EventEmitter<Events> {
       // As the DTLS server we choose the cipher, AES-GCM, and the handshake starts sooner.
       if (!/^a=setup:passive/m.test(sdp)) transport.role = 'server';
       transport.onStateChange.subscribe((state) => state === 'closed' && void this.close());
-      if (this.#host === this.network.host)
-        this.network.sharedPort?.join(transport.iceTransport.connection as Connection);
+      if (this.#host === this.#network.host)
+        this.#network.sharedPort?.join(transport.iceTransport.connection as Connection);
     }
   }
 
@@ -99,7 +99,7 @@ export class Peer extends EventEmitter<Events> {
     await this.connection.setLocalDescription(await this.connection.createAnswer());
     const { sdp } = this.connection.localDescription!;
     if (!/^a=candidate:\S+ 1 udp .* typ host/m.test(sdp)) throw new Refusal(503, 'no UDP port is free for media');
-    const addresses = await this.network.addresses(this.#host, reachedAt);
+    const addresses = await this.#network.addresses(this.#host, reachedAt);
     return sdp.replaceAll(CANDIDATE, (line) => {
       const [, component, transport, priority, , port, ...rest] = line.split(' ');
       if (rest[1] !== 'host') return line;
@@ -120,7 +120,7 @@ export class Peer extends EventEmitter<Events> {
   /** Takes an `application/trickle-ice-sdpfrag` body. */
   async trickle(fragment: string): Promise<void> {
     const [, username] = /^a=ice-ufrag:(\S+)/m.exec(fragment) ?? [];
-    if (username && !this.offer.sdp.includes(`a=ice-ufrag:${username}`)) {
+    if (username && !this.#offer.sdp.includes(`a=ice-ufrag:${username}`)) {
       throw new Refusal(422, 'ICE restarts are not supported: start a new session');
     }
     for (const line of `${fragment}\n`.match(CANDIDATE)?.filter((each) => this.#wants(each)) ?? []) {

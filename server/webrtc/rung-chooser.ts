@@ -45,23 +45,24 @@ export class RungChooser {
   #steppedUpAt = -Infinity;
   #steppedDownAt = -Infinity;
   #lostAt = -Infinity;
+  readonly #bitrates: () => readonly number[];
+  readonly #clock: Clock;
 
   /** `bitrates` gives each rung's, best first. */
-  constructor(
-    private readonly bitrates: () => readonly number[],
-    private readonly clock: Clock,
-  ) {
+  constructor(bitrates: () => readonly number[], clock: Clock) {
+    this.#bitrates = bitrates;
+    this.#clock = clock;
     this.#windowStart = this.#calmSince = clock();
   }
 
   /** Takes transport-wide feedback. */
   observe(fates: readonly PacketFate[]): void {
     this.#fates.push(...fates);
-    if (this.clock() - this.#windowStart < WINDOW) return;
+    if (this.#clock() - this.#windowStart < WINDOW) return;
     const all = this.#fates;
     const arrived = all.filter((fate): fate is Required<PacketFate> => fate.arrivedAt !== undefined);
     this.#fates = [];
-    this.#windowStart = this.clock();
+    this.#windowStart = this.#clock();
     if (arrived.length === 0) return;
 
     const lost = all.length - arrived.length;
@@ -79,7 +80,7 @@ export class RungChooser {
 
   /** Takes a receiver report's share of lost packets, from a viewer that sends no transport-wide feedback. */
   observeLoss(share: number): void {
-    this.#judge(share > HEAVY_LOSS, share > 0, this.bitrates()[this.rung] * (1 - share));
+    this.#judge(share > HEAVY_LOSS, share > 0, this.#bitrates()[this.rung] * (1 - share));
   }
 
   /** The sender itself is behind, which a step down relieves too. */
@@ -99,8 +100,8 @@ export class RungChooser {
   }
 
   #judge(congested: boolean, lost: boolean, throughput: number): void {
-    const time = this.clock();
-    const bitrates = this.bitrates();
+    const time = this.#clock();
+    const bitrates = this.#bitrates();
     this.lossy = time - this.#lostAt < CALM.longest && (lost || this.lossy);
     if (lost) this.#lostAt = time;
     if (congested) {

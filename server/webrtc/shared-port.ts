@@ -36,11 +36,12 @@ export class SharedPort {
   readonly #routes = new Map<string, Member>();
   readonly #dualStack: boolean;
   readonly port: number;
+  readonly #socket: Socket;
+  readonly #host: string;
 
-  private constructor(
-    private readonly socket: Socket,
-    private readonly host: string,
-  ) {
+  private constructor(socket: Socket, host: string) {
+    this.#socket = socket;
+    this.#host = host;
     this.#dualStack = isIPv6(host);
     this.port = socket.address().port;
     socket.on('message', (data, from) => this.#receive(data, from));
@@ -72,10 +73,10 @@ export class SharedPort {
     const member = { connection, protocol };
     const transport = {
       closed: false,
-      address: this.socket.address(),
+      address: this.#socket.address(),
       addressFamily: this.#dualStack ? 6 : 4,
       send: async (data: Buffer, [address, port]: Address): Promise<void> =>
-        this.socket.send(data, port, this.#dualStack && isIPv4(address) ? MAPPED + address : address),
+        this.#socket.send(data, port, this.#dualStack && isIPv4(address) ? MAPPED + address : address),
       close: async (): Promise<void> => {
         transport.closed = true;
         this.#members.delete(member);
@@ -83,14 +84,14 @@ export class SharedPort {
       },
     };
     protocol.transport = transport as unknown as UdpTransport;
-    protocol.localIp = this.host;
-    const foundation = candidateFoundation('host', 'udp', this.host);
+    protocol.localIp = this.#host;
+    const foundation = candidateFoundation('host', 'udp', this.#host);
     protocol.localCandidate = new Candidate(
       foundation,
       1,
       'udp',
       candidatePriority('host'),
-      this.host,
+      this.#host,
       this.port,
       'host',
     );
@@ -100,7 +101,7 @@ export class SharedPort {
   }
 
   close(): Promise<void> {
-    return new Promise((resolve) => this.socket.close(resolve));
+    return new Promise((resolve) => this.#socket.close(resolve));
   }
 
   #receive(data: Buffer, from: RemoteInfo): void {

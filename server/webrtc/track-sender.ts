@@ -50,19 +50,20 @@ export class TrackSender {
   readonly #feedbackId?: number;
   readonly #totals = { packetCount: 0, octetCount: 0 };
   #reportedAt = -Infinity;
+  readonly #transceiver: RTCRtpTransceiver;
+  readonly #onSent?: (sent: SentInfo) => void;
 
   /** `onSent` fires for each packet that the peer will give transport-wide feedback on. */
-  constructor(
-    private readonly transceiver: RTCRtpTransceiver,
-    private readonly onSent?: (sent: SentInfo) => void,
-  ) {
+  constructor(transceiver: RTCRtpTransceiver, onSent?: (sent: SentInfo) => void) {
+    this.#transceiver = transceiver;
+    this.#onSent = onSent;
     this.#feedbackId = transceiver.headerExtensions.find(({ uri }) => uri === RTP_EXTENSION_URI.transportWideCC)?.id;
     transceiver.sender.onGenericNack.subscribe(({ lost }) => lost.forEach((number) => this.#resend(number)));
   }
 
   /** `time` is in seconds on the monotonic clock. */
   send(payloads: readonly Buffer[], time: number, { extensions = [], fresh = false }: FrameOptions = {}): void {
-    const { sender } = this.transceiver;
+    const { sender } = this.#transceiver;
     if (!sender.codec || sender.transport?.state !== 'connected') return;
     const feedback = this.#feedbackId === undefined ? [] : [{ id: this.#feedbackId, payload: this.#feedbackNumber }];
     this.#extensions = [...extensions, ...feedback];
@@ -82,7 +83,7 @@ export class TrackSender {
     const indexIn = ({ firstNumber }: SentFrame): number => (number - firstNumber) & 0xffff;
     const frame = this.#history.find((each) => indexIn(each) < each.payloads.length);
     if (!frame || ++frame.resends > MAX_RESENDS * frame.payloads.length) return;
-    const { sender, codecs } = this.transceiver;
+    const { sender, codecs } = this.#transceiver;
     const rtx = codecs.find(({ parameters }) => parameters?.split(';').includes(`apt=${sender.codec!.payloadType}`));
     const packet = new RtpPacket(this.#header(frame, indexIn(frame)), frame.payloads[indexIn(frame)]);
     const resent = rtx ? wrapRtx(packet, rtx.payloadType, this.#resendNumber++ & 0xffff, sender.rtxSsrc) : packet;
@@ -91,7 +92,7 @@ export class TrackSender {
   }
 
   #header({ firstNumber, timestamp, payloads }: SentFrame, index: number): RtpHeader {
-    const { sender, kind } = this.transceiver;
+    const { sender, kind } = this.#transceiver;
     const header = new RtpHeader();
     header.ssrc = sender.ssrc;
     header.payloadType = sender.codec!.payloadType;
@@ -103,18 +104,18 @@ export class TrackSender {
   }
 
   #write(header: RtpHeader, payload: Buffer): void {
-    const transport = this.transceiver.sender.transport!;
+    const transport = this.#transceiver.sender.transport!;
     const sequence = this.#feedbackId === undefined ? undefined : transport.allocateTransportWideSequence();
     if (sequence) this.#feedbackNumber.writeUInt16BE(sequence.wire);
     const packet = transport.srtp.encrypt(payload, header);
     transport.iceTransport.connection.send(packet).catch(ignore);
     if (!sequence) return;
     const sentAtMs = performance.now();
-    this.onSent?.({ wideSeq: sequence.extended, size: packet.length, sendingAtMs: sentAtMs, sentAtMs });
+    this.#onSent?.({ wideSeq: sequence.extended, size: packet.length, sendingAtMs: sentAtMs, sentAtMs });
   }
 
   #report(): void {
-    const { ssrc, transport } = this.transceiver.sender;
+    const { ssrc, transport } = this.#transceiver.sender;
     this.#reportedAt = now();
     const times = { ntpTimestamp: ntpTime(), rtpTimestamp: this.#rtpTime(this.#reportedAt) };
     const senderInfo = new RtcpSenderInfo({ ...times, ...this.#totals });
@@ -122,7 +123,7 @@ export class TrackSender {
   }
 
   #rtpTime(time: number): number {
-    return Math.round(time * this.transceiver.sender.codec!.clockRate) % 2 ** 32;
+    return Math.round(time * this.#transceiver.sender.codec!.clockRate) % 2 ** 32;
   }
 }
 

@@ -44,13 +44,13 @@ export class VideoFeed {
   #closed = false;
   #requestedAt = -Infinity;
   #lastTime = -Infinity;
+  readonly #stream: Stream;
+  readonly #options: VideoFeedOptions;
 
   /** Wakes the stream, so that its encoder is running by the time that the viewer has connected. */
-  constructor(
-    private readonly stream: Stream,
-    transceiver: RTCRtpTransceiver,
-    private readonly options: VideoFeedOptions,
-  ) {
+  constructor(stream: Stream, transceiver: RTCRtpTransceiver, options: VideoFeedOptions) {
+    this.#stream = stream;
+    this.#options = options;
     const { sender, headerExtensions } = transceiver;
     this.#playoutId = headerExtensions.find(({ uri }) => uri === PLAYOUT_DELAY_URI)?.id;
     let metered = false;
@@ -87,8 +87,8 @@ export class VideoFeed {
   }
 
   #bitrates(): number[] {
-    const { width, height } = this.stream.status.output ?? { width: 1280, height: 720 };
-    const size = { width, height: this.options.kind === 'compare' ? 2 * height : height };
+    const { width, height } = this.#stream.status.output ?? { width: 1280, height: 720 };
+    const size = { width, height: this.#options.kind === 'compare' ? 2 * height : height };
     return Array.from({ length: RUNGS }, (_, rung) => rendition(size, rung).bitrate);
   }
 
@@ -105,9 +105,9 @@ export class VideoFeed {
 
   #prepare(rung: number): Subscription {
     this.#next?.subscription.close(true);
-    const { kind, codec, onEnd } = this.options;
+    const { kind, codec, onEnd } = this.#options;
     const onData = (chunk: VideoChunk): void => this.#receive(subscription, chunk);
-    const subscription = this.stream.subscribe({ kind, codec, rung }, { onData, onEnd });
+    const subscription = this.#stream.subscribe({ kind, codec, rung }, { onData, onEnd });
     this.#next = { rung, subscription };
     return subscription;
   }
@@ -123,7 +123,7 @@ export class VideoFeed {
     if (from !== this.#current?.subscription) return;
     // Both renditions hold the frame at which they change over, and a receiver drops a repeated timestamp.
     this.#lastTime = Math.max(chunk.time, this.#lastTime + 0.001);
-    const payloads = videoPayloads(this.options.codec, chunk);
+    const payloads = videoPayloads(this.#options.codec, chunk);
     this.#track.send(payloads, this.#lastTime, { extensions: this.#extensions(), fresh: takesOver });
   }
 
@@ -138,7 +138,7 @@ export class VideoFeed {
 
   #extensions(): Extension[] {
     if (this.#playoutId === undefined) return [];
-    const payload = this.#chooser.lossy ? PLAYOUT.lossy : this.options.hasSound() ? PLAYOUT.sound : PLAYOUT.atOnce;
+    const payload = this.#chooser.lossy ? PLAYOUT.lossy : this.#options.hasSound() ? PLAYOUT.sound : PLAYOUT.atOnce;
     return [{ id: this.#playoutId, payload }];
   }
 }

@@ -6,7 +6,7 @@ import { expect, test, vi } from 'vitest';
 import { ProgressBar } from '../../cli/progress-bar.ts';
 import { BARS, meanDifference, pixels, probe, TONE, workspace } from '../files/media.ts';
 
-const MAIN = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../dist/command/main.js', import.meta.url));
 const QUICK = ['--preset', 'none', '--engine', 'cpu'];
 const { make, path, folder } = workspace();
 const clip = make('clip.mp4', `${BARS} ${TONE}`);
@@ -147,4 +147,14 @@ test.each([true, false])('the progress bar shows fps and time left only on a ter
   now = 30_000;
   bar.update({ frames: 1500, fraction: 0.25 });
   expect(shown).toMatch(isTTY ? /25% {2}frame 1500 {2}50 fps {2}1:30 left$/ : /^$/);
+});
+
+test.each([
+  ['a surplus argument', ['stages', 'rtsp://admin:secret@192.0.2.7/1'], /too many arguments/],
+  ['an unknown command', ['rtsp://admin:secret@192.0.2.7/1'], /unknown command 'rtsp:/],
+  ['an unknown option', ['serve', '--camera=rtsp://admin:secret@192.0.2.7/1'], /unknown option '--camera=/],
+])("%s is refused without a camera's password", (_name, args, cause) => {
+  const { status, stderr } = imenhance(args);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(cause)]);
+  expect(stderr).not.toContain('secret');
 });

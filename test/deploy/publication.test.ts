@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
 import { Publication } from '../../server/streams/restream/publication.ts';
@@ -88,7 +88,7 @@ test('new sound or a new size is announced on a new connection, and a pause in t
   expect(connections.map(({ width, sound }) => `${width} ${sound}`)).toEqual(['160 false', '160 true', '90 true']);
 });
 
-test('neither a label nor an error shows any part of a key', () => {
+test('neither a label nor an error shows any part of a key', async () => {
   const forms = ['rtsp://me:K@host.test/a', 'rtmp://host.test/app/K', 'srt://host.test:1?streamid=K', 'ftp://K', 'K'];
   const middle = fc.string({ unit: fc.constantFrom(...'@:/?#%&= 1a.') });
   const shown = (url: string) => {
@@ -98,7 +98,7 @@ test('neither a label nor an error shows any part of a key', () => {
       return (error as Error).message;
     }
   };
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...forms, 'https://host.test/whip?key=K'), middle, (form, text) => {
       expect(shown(form.replace('K', () => `zq${text}zq`))).not.toContain('zq');
     }),

@@ -1,4 +1,4 @@
-/** Uses the imenhance that is installed in the working folder, on the path's Node, whose major version is given. */
+/** Uses the imenhance that is installed in the working folder. */
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
@@ -20,9 +20,9 @@ assert.ok((await brightness('bright.mp4')) > 1.2 * (await brightness('dim.mp4'))
 const queued = run(COMMAND, ['process', 'dim.mp4', '-o', 'queued.mp4', '--queue', 'none']);
 await assert.rejects(queued, /the queue must be a URL/);
 
-const program = "console.log(process.version, typeof (await import('imenhance')).processFile)";
+const program = "console.log(typeof (await import('imenhance')).processFile)";
 const { stdout } = await run('node', ['--input-type=module', '-e', program]);
-assert.match(stdout, new RegExp(`^v${process.argv[2]}\\.\\S+ function`));
+assert.equal(stdout, 'function\n');
 
 await using server = launch(COMMAND, ['serve', '--port', '0']);
 const [, url] = await until('the server to start', () => {

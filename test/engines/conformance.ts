@@ -1,5 +1,5 @@
 /** What every engine must do. The tests run a little of it, and `npm run conformance` much, on the best engine. */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import assert from 'node:assert/strict';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { planeShapes } from '../../pipeline/frame/format.ts';

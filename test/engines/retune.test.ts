@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, expect, test, vi } from 'vitest';
 import { toValue } from '../../client/tuning/taper.ts';
 import { describeStages } from '../../pipeline/chain/chain.ts';
@@ -15,7 +15,7 @@ afterAll(() => engine.close());
 const frame = randomFrame(formatOf('yuv420', 48, 32), 1, [0.1, 0.4]);
 const jobOf = (chain) => ({ chain, input: frame.format, output: frame.format, scopes: true });
 
-test('a plan that takes new parameters has the code and the numbers of one made for them', () => {
+test('a plan that takes new parameters has the code and the numbers of one made for them', async () => {
   const stages = new Map(describeStages().map(({ name, parameters }) => [name, parameters]));
   const moves = ['classic', 'auto', 'night'].flatMap((preset) =>
     resolveChain({ preset }).flatMap(({ stage }) =>
@@ -26,7 +26,7 @@ test('a plan that takes new parameters has the code and the numbers of one made 
   );
   const header = (layout) => layout.upload(frame, { count: 1, step: 0.04 })[0].from;
   let taken = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...moves), fc.nat(60), ({ preset, info, name }, percent) => {
       const old = new Layout(makePlan(jobOf(resolveChain({ preset }))));
       const code = backend.write(old);

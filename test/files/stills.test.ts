@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { createReadStream, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { processFile } from '../../index.ts';
@@ -126,9 +126,9 @@ test('XMP stays in a JPEG, without its orientation, and is named when it cannot'
   expect((await processFile(createReadStream(input), path('piped.webp'), { engine })).encoder).toBe('libwebp');
 });
 
-test('any bytes can be searched for metadata', () => {
+test('any bytes can be searched for metadata', async () => {
   const start = fc.constantFrom('\xff\xd8\xff', '\x89PNG\r\n\x1a\n\0\0\0', 'II*\0\b\0\0\0\x01\0', 'MM\0*');
-  fc.assert(
+  await fc.assert(
     fc.property(start, fc.uint8Array(), (magic, rest) => {
       const file = Buffer.concat([Buffer.from(magic, 'latin1'), rest]);
       expect(Buffer.concat(readStillParts(file).notes?.blocks ?? []).length).toBeLessThan(file.length);

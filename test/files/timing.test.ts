@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { AV_NOPTS_VALUE } from 'node-av/constants';
@@ -105,7 +105,7 @@ test.each([1, 2])('HEVC of %i frames keeps its times, whatever is in fresh memor
   expect(rounded(probe(output).video.times)).toEqual(tenths(0, frames));
 });
 
-test('any timestamps come out rising, and sound ones unchanged', () => {
+test('any timestamps come out rising, and sound ones unchanged', async () => {
   const stamps = fc.array(fc.option(fc.bigInt({ min: -50n, max: 5000n })), { maxLength: 30 });
   const stamp = (values: (bigint | null)[]) => {
     const clock = new FrameClock({ num: 1, den: 1000 }, { num: 25, den: 1 });
@@ -116,7 +116,7 @@ test('any timestamps come out rising, and sound ones unchanged', () => {
       return frame.pts;
     });
   };
-  fc.assert(
+  await fc.assert(
     fc.property(stamps, (values) => {
       const times = stamp(values);
       expect(times.every((time, i) => i === 0 || time > times[i - 1])).toBe(true);

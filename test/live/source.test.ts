@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { nameSources } from '../../cli/name-sources.ts';
@@ -9,10 +9,10 @@ import { STREAM_NAME } from '../../server/streams/registry.ts';
 const text = (characters) => fc.string({ unit: fc.constantFrom(...characters), minLength: 1, maxLength: 12 });
 const SEEDED = { seed: 1, numRuns: 500 };
 
-test('a password survives as typed, and is never described', () => {
+test('a password survives as typed, and is never described', async () => {
   const address = fc.constantFrom('10.0.0.7', 'cam.example:554', '[fd00::1]:8554');
   const path = fc.constantFrom('', '/', '/live/1?channel=0', '/find?by=a@b.example');
-  fc.assert(
+  await fc.assert(
     fc.property(text('ab@#%/?&=+ é41'), address, path, (rest, host, tail) => {
       const password = `Z${rest}`;
       const source = parseSource(`rtsp://admin:${password}@${host}${tail}`);
@@ -56,11 +56,11 @@ test.each([
   expect(() => parseSource(typed)).not.toThrow('hunter2');
 });
 
-test('streams are named by the user, by the stem of their file, or by their kind', () => {
+test('streams are named by the user, by the stem of their file, or by their kind', async () => {
   const args = ['a/Front door.mp4', 'b/Front door.mov', 'rtsp://cam/x?a=b', 'camera=whip', 'c/k=v.mp4'];
   expect([...nameSources(args).keys()]).toEqual(['Front-door', 'Front-door-2', 'camera-2', 'camera', 'k-v']);
   expect(() => nameSources(['a=demo', 'a=whip'])).toThrow('two streams are named "a"');
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit: 'grapheme' }), (stem) => {
       expect([...nameSources([`./${stem}.mp4`]).keys()][0]).toMatch(STREAM_NAME);
     }),

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BackOff } from '../../pipeline/live/back-off.ts';
 import { rendition, RUNGS } from '../../pipeline/live/outputs/renditions.ts';
@@ -19,14 +19,14 @@ test('attempts are quick in a short outage, rare in a long one, and quick again 
   expect(backOff.next()).toBe(0.25);
 });
 
-test('live times rise and stay near the clock, whatever the source does, and sound keeps its place', () => {
+test('live times rise and stay near the clock, whatever the source does, and sound keeps its place', async () => {
   const jumps = fc.array(
     fc.oneof(
       fc.constant(0),
       fc.double({ min: 1, max: 1e5, noNaN: true }).chain((size) => fc.constantFrom(size, -size)),
     ),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(jumps, (steps) => {
       let [clock, source, last] = [1000, 7, 0];
       const timeline = new Timeline(() => clock);
@@ -55,9 +55,9 @@ test('a backlog that is behind skips to the newest keyframe, and one that keeps 
   expect([backlog.length, backlog.skippedTo, backlog.behind]).toEqual([2, 1, false]);
 });
 
-test('renditions have even sides that browsers decode, and none needs more bits than the one above', () => {
+test('renditions have even sides that browsers decode, and none needs more bits than the one above', async () => {
   const side = fc.integer({ min: 1, max: 8192 });
-  fc.assert(
+  await fc.assert(
     fc.property(side, side, fc.integer({ min: 1, max: RUNGS - 1 }), (width, height, rung) => {
       const [above, own] = [rung - 1, rung].map((each) => rendition({ width, height }, each));
       expect([above.width % 2, above.height % 2]).toEqual([0, 0]);

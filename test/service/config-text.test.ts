@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { fileURLToPath } from 'node:url';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
@@ -89,8 +89,8 @@ test.each([
   expect(() => read(text)).not.toThrow('hunter2');
 });
 
-test('any value of a variable arrives as it is', () => {
-  fc.assert(
+test('any value of a variable arrives as it is', async () => {
+  await fc.assert(
     fc.property(fc.string({ minLength: 1, unit: 'grapheme' }), (value) => {
       vi.stubEnv('VALUE', value);
       expect(read('version: 1\nstreams:\n  a:\n    source: ${VALUE}').streams).toEqual({ a: { source: value } });
@@ -120,7 +120,7 @@ presets: # 14
 # 15
 `;
 
-test('edits keep every comment and variable, and change nothing but their own field', () => {
+test('edits keep every comment and variable, and change nothing but their own field', async () => {
   const step = fc.record(
     { stage: fc.constantFrom('gain', 'blur', 'lut'), factor: fc.nat(9), file: fc.string() },
     { requiredKeys: ['stage'] },
@@ -138,7 +138,7 @@ test('edits keep every comment and variable, and change nothing but their own fi
   ) as fc.Arbitrary<Edit>;
   const data = (text: string) =>
     JSON.parse(JSON.stringify(parse(text, { merge: true, stringKeys: true }), (_, value) => value ?? undefined));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(edits, { maxLength: 4 }), (list) => {
       const expected = data(COMMENTED);
       for (const [path, value] of list) {
@@ -165,8 +165,8 @@ test('a changed value keeps its comment beside it, and the file its line endings
   expect(text).not.toMatch(/[^\r]\n/);
 });
 
-test('saved text is never read back as a variable', () => {
-  fc.assert(
+test('saved text is never read back as a variable', async () => {
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom('$', '{', '}', 'PATH', ':-', '${PATH}'), { minLength: 1 }), (parts) => {
       const source = parts.join('');
       expect(read(edit('version: 1', [['streams', 'a', 'source'], literal(source)])).streams.a.source).toBe(source);

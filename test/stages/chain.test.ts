@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { readFileSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
 import { referenceMarkdown, referenceText } from '../../cli/stage-reference.ts';

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { adviseOn } from '../../client/media/advice.ts';
@@ -29,8 +29,8 @@ const anyChain = fc
   .tuple(fc.constantFrom(...Object.values(PRESETS)), fc.array(anyStep, { maxLength: 6 }))
   .map(([{ chain }, steps]) => parseChain(JSON.parse(JSON.stringify([...chain, ...steps]))));
 
-test('an exported command, as a shell reads it, and the exported YAML both give the chain back', () => {
-  fc.assert(
+test('an exported command, as a shell reads it, and the exported YAML both give the chain back', async () => {
+  await fc.assert(
     fc.property(anyChain, (chain) => {
       const { command, yaml } = exportChain(chain);
       expect(parseChain(parse(yaml).chain)).toEqual(chain);
@@ -48,11 +48,11 @@ test('an exported command names the nearest preset and only what differs', () =>
   expect(command).toBe('imenhance process input.mp4 -o output.mp4 \\\n  --preset classic \\\n  --set gain.factor=3');
 });
 
-test('every place on every slider is a valid value, which finds its place again', () => {
+test('every place on every slider is a valid value, which finds its place again', async () => {
   const sliders = describeStages().flatMap(({ name, parameters }) =>
     Object.entries(parameters).flatMap(([key, info]) => (info.kind === 'number' ? [{ name, key, info }] : [])),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...sliders), share, ({ name, key, info }, position) => {
       const value = toValue(info, position);
       expect(parseChain([{ stage: name, [key]: value }])[0][key]).toBe(value);
@@ -64,9 +64,9 @@ test('every place on every slider is a valid value, which finds its place again'
   );
 });
 
-test('a zoomed picture always covers its pane, and keeps the point under the pointer', () => {
+test('a zoomed picture always covers its pane, and keeps the point under the pointer', async () => {
   const move = fc.tuple(fc.double({ min: 0.1, max: 10, noNaN: true }), share, share);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(move), (moves) => {
       const zoom = new Zoom();
       for (const [factor, x, y] of moves) {

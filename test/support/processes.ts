@@ -36,8 +36,9 @@ export function launch(command: string, args: string[], options: SpawnOptions = 
 
 export type Launched = ReturnType<typeof launch>;
 
+/** It is a dot folder, as an install or a user's data may be under, and which file servers tend to hide. */
 export function temporaryFolder() {
-  const path = mkdtempSync(join(tmpdir(), 'imenhance-test-'));
+  const path = mkdtempSync(join(tmpdir(), '.imenhance-test-'));
   const remove = () => rmSync(path, { recursive: true, force: true, maxRetries: 5 });
   return { path, file: (name: string) => join(path, name), remove, [Symbol.dispose]: remove };
 }

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { launch } from './processes.ts';
 import { until } from './wait.ts';
 
-export const CLI = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
+export const CLI = fileURLToPath(new URL('../../dist/command/main.js', import.meta.url));
 
 /** Runs the built `imenhance serve` on a free port, and resolves when it has printed its address. */
 export async function serveCli(args: string[] = [], env: NodeJS.ProcessEnv = {}) {

@@ -41,13 +41,12 @@ class CpuProgram implements Program {
   private readonly workers: number;
   private readonly scratch: number;
   private readonly spareSlots: { input: number; output: number }[] = [];
+  private readonly shared: Shared;
+  private readonly layout: Layout;
 
-  constructor(
-    private readonly shared: Shared,
-    private readonly layout: Layout,
-    module: WebAssembly.Module,
-    ringBytes: number,
-  ) {
+  constructor(shared: Shared, layout: Layout, module: WebAssembly.Module, ringBytes: number) {
+    this.shared = shared;
+    this.layout = layout;
     this.id = shared.programs++;
     this.arena = shared.spareArenas.pop() ?? new Arena();
     const phases = splitPhases(layout.plan, shared.threads);

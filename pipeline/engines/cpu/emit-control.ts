@@ -34,11 +34,11 @@ export const CONTROL_HELPERS = `
 
 /** The merged totals follow the values. The threads' blocks run from `$first` to `$end`, `$stride` apart. */
 class ControlRoutine extends Routine {
-  constructor(
-    layout: Layout,
-    private readonly control: Control,
-  ) {
+  private readonly control: Control;
+
+  constructor(layout: Layout, control: Control) {
     super(layout);
+    this.control = control;
   }
 
   private merged(value: Value): string {

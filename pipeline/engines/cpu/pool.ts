@@ -15,7 +15,7 @@ export class Pool {
       const entry = createRequire(import.meta.url).resolve('#dist/pipeline/engines/cpu/worker.js');
       const worker = new Worker(entry, { workerData: this.workers.length, execArgv: [] });
       worker.on('message', (reply: Reply) => this.finish(reply));
-      worker.on('error', (error) => void this.close(error));
+      worker.on('error', (error: Error) => void this.close(error));
       this.workers.push(worker);
       this.holdProcess();
     }

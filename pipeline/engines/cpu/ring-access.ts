@@ -34,13 +34,11 @@ ${mirrorFunction(32)}`;
 export abstract class RingRoutine extends BlockRoutine {
   /** Pixels from `$x` to the block being emitted. */
   protected ahead = 0;
+  protected readonly schedule: Schedule;
 
-  constructor(
-    layout: Layout,
-    pass: Pass,
-    protected readonly schedule: Schedule,
-  ) {
+  constructor(layout: Layout, pass: Pass, schedule: Schedule) {
     super(layout, pass);
+    this.schedule = schedule;
   }
 
   /** The address of the row of a value's ring that holds a row of the block. */

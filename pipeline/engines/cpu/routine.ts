@@ -29,9 +29,11 @@ export abstract class Routine extends Lowering {
   private readonly known = new Map<string, string>();
   /** The reads of locals that are set on entry. */
   private readonly fixed = new Set<string>();
+  protected readonly layout: Layout;
 
-  constructor(protected readonly layout: Layout) {
+  constructor(layout: Layout) {
     super();
+    this.layout = layout;
   }
 
   /** Declares a local, which starts as 0. */

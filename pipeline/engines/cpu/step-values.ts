@@ -14,14 +14,11 @@ export abstract class StepValues extends RingRoutine {
   private readonly narrowNames = ROWS.map(() => new Map<Value, string>());
   /** Floats that came from 16-bit lanes, before their scaling, which a multiplication that follows can take over. */
   private readonly unscaled = new Map<string, { vector: string; scale: number }>();
+  protected readonly step: number;
 
-  constructor(
-    layout: Layout,
-    pass: Pass,
-    schedule: Schedule,
-    protected readonly step: number,
-  ) {
+  constructor(layout: Layout, pass: Pass, schedule: Schedule, step: number) {
     super(layout, pass, schedule);
+    this.step = step;
   }
 
   private isEarlier(value: Value): boolean {

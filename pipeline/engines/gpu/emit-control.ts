@@ -7,11 +7,11 @@ import { Shader } from './shader.ts';
 
 /** Every thread works out every value, and the first one stores them. */
 class ControlShader extends Shader {
-  constructor(
-    layout: Layout,
-    private readonly control: Control,
-  ) {
+  readonly #control: Control;
+
+  constructor(layout: Layout, control: Control) {
     super(layout);
+    this.#control = control;
   }
 
   protected slot(index: number): string {
@@ -20,7 +20,7 @@ class ControlShader extends Shader {
 
   protected given(value: Value): string | undefined {
     if (value.is('previous')) return this.uniform(this.layout.plan.kept.get(value.operation.memory)!);
-    if (!this.control.values.includes(value)) return this.uniform(value);
+    if (!this.#control.values.includes(value)) return this.uniform(value);
     if (value.is('quantile')) {
       const [bin, share] = value.args.map((arg) => this.value(arg));
       const found = this.bind(`vec4f(quantile(${bin}, thread, ${share}.x))`);
@@ -40,7 +40,7 @@ class ControlShader extends Shader {
 
   emit(): string {
     const writes: string[] = [];
-    for (const value of this.control.values) {
+    for (const value of this.#control.values) {
       const name = this.value(value);
       if (value.is('reduce') && value.operation.kind === 'histogram') continue;
       writes.push(`${this.slot(this.layout.slot(value))} = ${name}.x;`);

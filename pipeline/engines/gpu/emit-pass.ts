@@ -32,13 +32,13 @@ class PassShader extends Shader {
   private readonly controlled: boolean;
   /** Only then are the totals atomic: an atomic load skips the cache, and all threads would queue for one word. */
   private readonly reduces: boolean;
+  private readonly pass: Pass;
+  private readonly tile: Tile;
 
-  constructor(
-    layout: Layout,
-    private readonly pass: Pass,
-    private readonly tile: Tile,
-  ) {
+  constructor(layout: Layout, pass: Pass, tile: Tile) {
     super(layout);
+    this.pass = pass;
+    this.tile = tile;
     this.nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
     this.controlled = needsControl(layout.plan);
     this.reduces = pass.sinks.some((sink) => sink.is('reduce'));

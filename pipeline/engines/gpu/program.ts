@@ -45,12 +45,14 @@ export class GpuProgram implements Program {
   private held = 0;
   /** Settles when the latest frame has been submitted. */
   private submitted: Promise<unknown> = Promise.resolve();
+  private readonly device: GPUDevice;
+  private readonly layout: Layout;
+  private readonly kernels: readonly Kernel[];
 
-  constructor(
-    private readonly device: GPUDevice,
-    private readonly layout: Layout,
-    private readonly kernels: readonly Kernel[],
-  ) {
+  constructor(device: GPUDevice, layout: Layout, kernels: readonly Kernel[]) {
+    this.device = device;
+    this.layout = layout;
+    this.kernels = kernels;
     this.stampsOffset = alignUp(layout.downloadBytes, 256);
     this.stampsBytes = kernels.length * 16;
     const limit = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);

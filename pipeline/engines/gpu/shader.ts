@@ -18,9 +18,11 @@ export function needsControl({ nodes }: Plan): boolean {
 export abstract class Shader extends Lowering {
   protected readonly body: string[] = [];
   private readonly known = new Map<string, string>();
+  protected readonly layout: Layout;
 
-  constructor(protected readonly layout: Layout) {
+  constructor(layout: Layout) {
     super();
+    this.layout = layout;
   }
 
   /** Emits an expression even if the same text came before, as it must for a read of memory that changes. */

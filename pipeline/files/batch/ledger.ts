@@ -31,18 +31,19 @@ export class BatchLedger<Item extends Entry> {
   readonly #outcomes = new Map<Item, FileOutcome>();
   readonly #running = new Map<Item, JobProgress>();
   #finishedFrames = 0;
+  readonly #items: readonly Item[];
+  readonly #listener: BatchListener;
 
-  constructor(
-    private readonly items: readonly Item[],
-    private readonly listener: BatchListener,
-  ) {
+  constructor(items: readonly Item[], listener: BatchListener) {
+    this.#items = items;
+    this.#listener = listener;
     this.work = items.filter(({ verdict }) => !verdict);
     for (const item of items) if (item.verdict) this.settle(item, item.verdict);
   }
 
   /** In the order of the items, once all are settled. */
   get outcomes(): FileOutcome[] {
-    return this.items.map((item) => this.#outcomes.get(item)!);
+    return this.#items.map((item) => this.#outcomes.get(item)!);
   }
 
   advance(item: Item, progress: JobProgress): void {
@@ -59,15 +60,15 @@ export class BatchLedger<Item extends Entry> {
     if (outcome.status === 'done') this.#finishedFrames += outcome.frames;
     this.#running.delete(item);
     this.#outcomes.set(item, outcome);
-    this.listener.onFile?.(outcome);
+    this.#listener.onFile?.(outcome);
     this.#report();
   }
 
   #report(): void {
-    const [finished, total, partial] = [this.#outcomes.size, this.items.length, [...this.#running.values()]];
+    const [finished, total, partial] = [this.#outcomes.size, this.#items.length, [...this.#running.values()]];
     const left = total - finished - partial.reduce((sum, { fraction = 0 }) => sum + fraction, 0);
     const frames = partial.reduce((sum, progress) => sum + progress.frames, this.#finishedFrames);
     const fraction = Math.max(0, 1 - left / Math.max(this.work.length, 1));
-    this.listener.onProgress?.({ frames, finished, total, fraction });
+    this.#listener.onProgress?.({ frames, finished, total, fraction });
   }
 }

@@ -30,28 +30,30 @@ export class AdtsTrack implements Track {
   #setUp?: number;
   /** Of the part being converted, which began at `from` seconds. */
   #part?: { readonly converter: AudioConverter; readonly from: number };
+  readonly #source: Stream;
+  readonly #emit: (packet: Packet, timeBase: Ratio) => Promise<void>;
 
-  constructor(
-    private readonly source: Stream,
-    private readonly emit: (packet: Packet, timeBase: Ratio) => Promise<void>,
-  ) {}
+  constructor(source: Stream, emit: (packet: Packet, timeBase: Ratio) => Promise<void>) {
+    this.#source = source;
+    this.#emit = emit;
+  }
 
   async write(packet: Packet | null): Promise<void> {
     const own = packet ? setUpOf(packet) : undefined;
     const setUp = (this.#setUp ??= own) ?? 0;
     const [sampleRate, channels] = [RATES[(setUp >> 10) & 15], CHANNELS[(setUp >> 6) & 7]];
-    const time = packet ? toSeconds(packet.pts, this.source.timeBase) : Infinity;
+    const time = packet ? toSeconds(packet.pts, this.#source.timeBase) : Infinity;
     if (packet && own !== undefined && own !== setUp && sampleRate && channels) {
       using input = packet;
       this.#part ??= {
-        converter: await AudioConverter.open(this.source, { name: 'aac', sampleRate, channels }),
+        converter: await AudioConverter.open(this.#source, { name: 'aac', sampleRate, channels }),
         from: time,
       };
       return await this.#convert(input, Infinity);
     }
     if (this.#part) await this.#convert(null, time);
     this[Symbol.dispose]();
-    if (packet) await this.emit(packet, this.source.timeBase);
+    if (packet) await this.#emit(packet, this.#source.timeBase);
   }
 
   /** The encoder's lead-in and tail would overlap the copied packets, and are left out. */
@@ -63,7 +65,7 @@ export class AdtsTrack implements Track {
       const middle = toSeconds(pts + duration / 2n, timeBase);
       if (middle < from || middle > until) continue;
       Object.assign(packet, { data: withHeader(this.#setUp!, packet.data!) }, { pts, dts, duration, flags });
-      await this.emit(packet.clone()!, timeBase);
+      await this.#emit(packet.clone()!, timeBase);
     }
   }
 

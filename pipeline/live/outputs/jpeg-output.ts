@@ -22,23 +22,25 @@ export class JpegOutput implements Output {
   #wanted = true;
   #nextAt = -Infinity;
   #count = 0;
+  readonly #context: OutputContext<Uint8Array>;
+  readonly #spec: JpegSpec;
 
-  constructor(
-    private readonly context: OutputContext<Uint8Array>,
-    private readonly spec: JpegSpec,
-  ) {}
+  constructor(context: OutputContext<Uint8Array>, spec: JpegSpec) {
+    this.#context = context;
+    this.#spec = spec;
+  }
 
   requestKeyframe(): void {
     this.#wanted = true;
   }
 
   async picture({ frame, time, pair }: LivePicture): Promise<void> {
-    const { fps } = this.spec;
+    const { fps } = this.#spec;
     if (fps === 0 ? !(this.#wanted && pair) : !this.#wanted && time < this.#nextAt) return;
     this.#wanted = false;
     // Half a period of credit keeps the mean rate when frames come a little late.
     if (fps > 0) this.#nextAt = Math.min(Math.max(this.#nextAt, time - 0.5 / fps), time) + 1 / fps;
-    await timed(this.context.times, 'jpeg', this.#encode(frame));
+    await timed(this.#context.times, 'jpeg', this.#encode(frame));
   }
 
   close(): void {
@@ -54,16 +56,16 @@ export class JpegOutput implements Output {
     using converted = (await coder.converter.run([frame]))[0];
     // The encoder refuses a time that does not rise, as that of the first picture after the card may not.
     converted.pts = toTicks(this.#count++, VIDEO_TIME_BASE);
-    const quality = this.spec.fps === 0 ? QUALITY.snapshot : QUALITY.motion;
+    const quality = this.#spec.fps === 0 ? QUALITY.snapshot : QUALITY.motion;
     const options = { flags: '+qscale', global_quality: quality, threads: 1, huffman: 'default' };
     coder.encoder ??= await Encoder.open(converted, { name: 'mjpeg', options });
-    for (using packet of await coder.encoder.encode(converted)) this.context.emit(packet.data!);
+    for (using packet of await coder.encoder.encode(converted)) this.#context.emit(packet.data!);
   }
 
   /** JPEG is always full-range BT.601, and browsers show its pixels square. */
   #createConverter(frame: AvFrame): FilterGraph {
     const full = displaySize(frame);
-    const width = Math.min(this.spec.width || Infinity, full.width);
+    const width = Math.min(this.#spec.width || Infinity, full.width);
     const height = Math.max(1, Math.round((full.height * width) / full.width));
     const filters = `scale=${width}:${height}:flags=bicubic:out_color_matrix=bt601:out_range=pc,setsar=1,format=yuv420p`;
     return new FilterGraph(filters, [frame], VIDEO_TIME_BASE);

@@ -10,11 +10,13 @@ const LONGEST_GAP = 1;
 export class LiveSound implements Disposable {
   #converter?: AudioConverter;
   #time?: number;
+  readonly track: Stream;
+  readonly #settings: AudioSettings;
 
-  private constructor(
-    readonly track: Stream,
-    private readonly settings: AudioSettings,
-  ) {}
+  private constructor(track: Stream, settings: AudioSettings) {
+    this.track = track;
+    this.#settings = settings;
+  }
 
   static async open(track: Stream, settings: AudioSettings): Promise<LiveSound> {
     const sound = new LiveSound(track, settings);
@@ -42,7 +44,7 @@ export class LiveSound implements Disposable {
 
   async #start(): Promise<void> {
     this[Symbol.dispose]();
-    this.#converter = await AudioConverter.open(this.track, this.settings).catch(
+    this.#converter = await AudioConverter.open(this.track, this.#settings).catch(
       (error: Error) => void console.error(`there is no sound: ${error.message}`),
     );
   }

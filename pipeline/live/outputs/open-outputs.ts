@@ -19,12 +19,15 @@ interface Entry {
 export class OpenOutputs {
   readonly #entries = new Map<string, Entry>();
   readonly #closing = new Set<Promise<void>>();
+  readonly #report: (report: Report) => void;
+  readonly #shared: Omit<OutputContext<never>, 'emit'>;
+  readonly #onChange: () => void;
 
-  constructor(
-    private readonly report: (report: Report) => void,
-    private readonly shared: Omit<OutputContext<never>, 'emit'>,
-    private readonly onChange: () => void,
-  ) {}
+  constructor(report: (report: Report) => void, shared: Omit<OutputContext<never>, 'emit'>, onChange: () => void) {
+    this.#report = report;
+    this.#shared = shared;
+    this.#onChange = onChange;
+  }
 
   some(test: (output: Output) => unknown): boolean {
     return [...this.#entries.values()].some(({ output }) => test(output));
@@ -33,13 +36,13 @@ export class OpenOutputs {
   open(id: string, spec: OutputSpec): void {
     try {
       const output = createOutput(spec, {
-        emit: (data) => this.report({ type: 'output', id, data }),
-        ...this.shared,
+        emit: (data) => this.#report({ type: 'output', id, data }),
+        ...this.#shared,
       });
       this.#entries.set(id, { output, turn: Promise.resolve(), waiting: 0 });
-      this.onChange();
+      this.#onChange();
     } catch (error) {
-      this.report({ type: 'output-failed', id, message: (error as Error).message });
+      this.#report({ type: 'output-failed', id, message: (error as Error).message });
     }
   }
 
@@ -52,7 +55,7 @@ export class OpenOutputs {
       .catch((error: Error) => console.error(`an output failed to close: ${error.message}`))
       .finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
-    this.onChange();
+    this.#onChange();
   }
 
   async closeAll(): Promise<void> {
@@ -87,7 +90,7 @@ export class OpenOutputs {
     const fail = (error: Error): void => {
       if (entry.failed || this.#entries.get(id) !== entry) return;
       entry.failed = true;
-      this.report({ type: 'output-failed', id, message: error.message });
+      this.#report({ type: 'output-failed', id, message: error.message });
       this.close(id);
     };
     entry.turn = entry.turn

@@ -15,11 +15,11 @@ const OPUS = { name: 'libopus', channels: 2, options: { b: 64_000, compression_l
 /** The source's sound as Opus. A source without sound emits nothing. */
 export class OpusOutput implements Output {
   #sound?: LiveSound;
+  readonly #context: OutputContext<AudioChunk>;
 
-  constructor(
-    private readonly context: OutputContext<AudioChunk>,
-    _spec: object,
-  ) {}
+  constructor(context: OutputContext<AudioChunk>, _spec: object) {
+    this.#context = context;
+  }
 
   async packet(packet: Packet, tracks: Tracks): Promise<void> {
     const track = tracks.of(packet);
@@ -36,7 +36,7 @@ export class OpusOutput implements Output {
   }
 
   #emit(packet: Packet): void {
-    if (packet.size > 0) this.context.emit({ data: packet.data!, time: timeOf(packet) });
+    if (packet.size > 0) this.#context.emit({ data: packet.data!, time: timeOf(packet) });
   }
 }
 

@@ -3,11 +3,11 @@ import type { Output, OutputContext } from './output.ts';
 /** Makes nothing. While it is open, the stream's status has the times of the engine's own steps too. */
 export class ProfileOutput implements Output {
   readonly needs = { profile: true };
+  readonly context: OutputContext<never>;
 
-  constructor(
-    readonly context: OutputContext<never>,
-    _spec: object,
-  ) {}
+  constructor(context: OutputContext<never>, _spec: object) {
+    this.context = context;
+  }
 
   close(): void {}
 }

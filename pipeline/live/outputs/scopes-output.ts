@@ -16,18 +16,18 @@ export interface Scopes {
 export class ScopesOutput implements Output {
   readonly needs = { scopes: true, profile: true };
   #sentAt = -Infinity;
+  readonly #context: OutputContext<Scopes>;
 
-  constructor(
-    private readonly context: OutputContext<Scopes>,
-    _spec: object,
-  ) {}
+  constructor(context: OutputContext<Scopes>, _spec: object) {
+    this.#context = context;
+  }
 
   picture({ pair, time }: LivePicture): void {
     const histograms = pair?.enhanced.histograms;
     if (!histograms || now() - this.#sentAt < INTERVAL) return;
     this.#sentAt = now();
     const delay = Math.max(0, 1000 * (now() - time));
-    this.context.emit({ before: shorten(histograms.before), after: shorten(histograms.after), delay });
+    this.#context.emit({ before: shorten(histograms.before), after: shorten(histograms.after), delay });
   }
 
   close(): void {}

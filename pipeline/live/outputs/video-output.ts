@@ -49,11 +49,13 @@ export class VideoOutput implements Output {
   #keyframeAt = -Infinity;
   #time = -Infinity;
   #interval = 1 / NOMINAL_FPS;
+  readonly #context: OutputContext<VideoChunk>;
+  readonly #spec: VideoSpec;
 
-  constructor(
-    private readonly context: OutputContext<VideoChunk>,
-    private readonly spec: VideoSpec,
-  ) {}
+  constructor(context: OutputContext<VideoChunk>, spec: VideoSpec) {
+    this.#context = context;
+    this.#spec = spec;
+  }
 
   requestKeyframe(): void {
     this.#keyframeWanted = true;
@@ -61,12 +63,12 @@ export class VideoOutput implements Output {
 
   async picture({ frame, time }: Pick<LivePicture, 'frame' | 'time'>): Promise<void> {
     const builtFor = describe(frame, VIDEO_TIME_BASE);
-    const target = rendition(displaySize(frame), this.spec.rung);
+    const target = rendition(displaySize(frame), this.#spec.rung);
     if (builtFor !== this.#coder?.builtFor) this.close();
     const scaler = this.#coder ? this.#coder.scaler : this.#createScaler(frame, target);
-    using scaled = scaler ? (await timed(this.context.times, 'scale', scaler.run([frame])))[0] : frame.clone()!;
+    using scaled = scaler ? (await timed(this.#context.times, 'scale', scaler.run([frame])))[0] : frame.clone()!;
     if (!this.#coder) {
-      const encoder = await Encoder.open(scaled, encoderSettings(this.spec.codec, target));
+      const encoder = await Encoder.open(scaled, encoderSettings(this.#spec.codec, target));
       this.#coder = { builtFor, encoder, scaler, bitrate: target.bitrate, fps: NOMINAL_FPS };
     }
     this.#advance(time);
@@ -74,11 +76,11 @@ export class VideoOutput implements Output {
     scaled.duration = toTicks(this.#interval, VIDEO_TIME_BASE);
     const forced = this.#keyframeWanted && now() - this.#keyframeAt >= KEYFRAME_GAP;
     if (forced) this.#keyframeWanted = false;
-    for (const packet of await timed(this.context.times, 'encode', this.#coder.encoder.encode(scaled, forced))) {
+    for (const packet of await timed(this.#context.times, 'encode', this.#coder.encoder.encode(scaled, forced))) {
       // An encoder's first keyframe comes before its first viewer has connected, and must not make that viewer wait.
       if (forced) this.#keyframeAt = now();
       if (packet.isKeyframe && !forced) this.#keyframeWanted = false;
-      this.context.emit({ data: packet.data!, time: this.#time, key: packet.isKeyframe, madeAt: now() });
+      this.#context.emit({ data: packet.data!, time: this.#time, key: packet.isKeyframe, madeAt: now() });
       packet.free();
     }
   }
@@ -91,7 +93,7 @@ export class VideoOutput implements Output {
 
   #createScaler(frame: AvFrame, { width, height }: Size): FilterGraph | undefined {
     // VP8 cannot say what its matrix is: it is always BT.601.
-    const matrix = this.spec.codec === 'vp8' ? ':out_color_matrix=bt601' : '';
+    const matrix = this.#spec.codec === 'vp8' ? ':out_color_matrix=bt601' : '';
     if (!matrix && width === frame.width && height === frame.height) return undefined;
     return new FilterGraph(
       `scale=${width}:${height}:flags=bilinear${matrix},setsar=1,format=yuv420p`,
@@ -107,7 +109,7 @@ export class VideoOutput implements Output {
     if (step < 2) this.#interval += (Math.min(step, BUFFER_SECONDS) - this.#interval) / 8;
     const coder = this.#coder!;
     const fps = 1 / this.#interval;
-    if (this.spec.codec !== 'h264' || Math.abs(fps / coder.fps - 1) < 0.1) return;
+    if (this.#spec.codec !== 'h264' || Math.abs(fps / coder.fps - 1) < 0.1) return;
     coder.fps = fps;
     coder.encoder.setBitrate((coder.bitrate * NOMINAL_FPS) / fps, coder.bitrate * BUFFER_SECONDS);
   }

@@ -12,17 +12,16 @@ export class EnhancedRecording implements Output {
   readonly #segmenter: Segmenter;
   readonly #encoder: RecordingEncoder;
   #tracks?: Tracks;
+  readonly #context: OutputContext<RecordingEvent>;
 
-  constructor(
-    private readonly context: OutputContext<RecordingEvent>,
-    spec: RecordingSpec,
-  ) {
+  constructor(context: OutputContext<RecordingEvent>, spec: RecordingSpec) {
+    this.#context = context;
     this.#segmenter = new Segmenter(context, spec, 'enhanced');
     this.#encoder = new RecordingEncoder(this.#segmenter, CRF);
   }
 
   async picture({ frame, time, pair }: LivePicture): Promise<void> {
-    if (pair) await timed(this.context.times, 'record', this.#encoder.write(frame, time));
+    if (pair) await timed(this.#context.times, 'record', this.#encoder.write(frame, time));
   }
 
   async packet(packet: Packet, tracks: Tracks): Promise<void> {

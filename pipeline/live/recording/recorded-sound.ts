@@ -10,20 +10,23 @@ import type { SegmentTrack } from './segment.ts';
 export class RecordedSound implements SegmentTrack, Disposable {
   timeBase: Ratio = AUDIO_TIME_BASE;
   #converted?: LiveSound;
+  readonly #source: Stream;
 
-  constructor(private readonly source: Stream) {}
+  constructor(source: Stream) {
+    this.#source = source;
+  }
 
   addTo(muxer: Muxer): Stream {
     const encoder = this.#converted?.encoder;
-    return encoder ? muxer.addEncoded(encoder) : muxer.addCopy(this.source);
+    return encoder ? muxer.addEncoded(encoder) : muxer.addCopy(this.#source);
   }
 
   /** The packets to write for one of the source's. The caller frees both. */
   async take(packet: Packet): Promise<Packet[]> {
-    const { codecId, extradataSize } = this.source.codecpar;
+    const { codecId, extradataSize } = this.#source.codecpar;
     // AAC from MPEG-TS has a header in each packet and none of its own, which a fragmented MP4 cannot take.
     if (codecId === AV_CODEC_ID_AAC && extradataSize > 0) return [packet.clone()!];
-    this.#converted ??= await LiveSound.open(this.source, { name: 'aac', globalHeader: true });
+    this.#converted ??= await LiveSound.open(this.#source, { name: 'aac', globalHeader: true });
     this.timeBase = this.#converted.encoder?.context.timeBase ?? this.timeBase;
     return this.#converted.convert(packet);
   }

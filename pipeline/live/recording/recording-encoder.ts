@@ -15,11 +15,13 @@ export class RecordingEncoder implements Disposable {
   #coder?: { builtFor: string; encoder: Encoder; track: VideoTrack };
   #time = -Infinity;
   #keyframeAt = -Infinity;
+  readonly #segmenter: Segmenter;
+  readonly #crf: number;
 
-  constructor(
-    private readonly segmenter: Segmenter,
-    private readonly crf: number,
-  ) {}
+  constructor(segmenter: Segmenter, crf: number) {
+    this.#segmenter = segmenter;
+    this.#crf = crf;
+  }
 
   /** `frame` is 8-bit 4:2:0 with even sides, and stays the caller's. */
   async write(frame: AvFrame, at: number): Promise<void> {
@@ -30,9 +32,9 @@ export class RecordingEncoder implements Disposable {
     const builtFor = describe(frame, VIDEO_TIME_BASE);
     if (builtFor !== this.#coder?.builtFor) await this.#open(own, builtFor);
     const { encoder, track } = this.#coder!;
-    const keyframe = this.segmenter.isDue(time) || time - this.#keyframeAt >= KEYFRAME_EVERY;
+    const keyframe = this.#segmenter.isDue(time) || time - this.#keyframeAt >= KEYFRAME_EVERY;
     if (keyframe) this.#keyframeAt = time;
-    for (const packet of await encoder.encode(own, keyframe)) await this.segmenter.video(packet, track);
+    for (const packet of await encoder.encode(own, keyframe)) await this.#segmenter.video(packet, track);
   }
 
   [Symbol.dispose](): void {
@@ -41,9 +43,9 @@ export class RecordingEncoder implements Disposable {
   }
 
   async #open(like: AvFrame, builtFor: string): Promise<void> {
-    await this.segmenter.cut();
+    await this.#segmenter.cut();
     this[Symbol.dispose]();
-    const options = { ...X264, crf: this.crf, g: 1000, 'forced-idr': 1, threads: 4 };
+    const options = { ...X264, crf: this.#crf, g: 1000, 'forced-idr': 1, threads: 4 };
     const settings = { name: 'libx264', options, frameRate: { num: 30, den: 1 }, globalHeader: true };
     const encoder = await Encoder.open(like, settings);
     const track: VideoTrack = {

@@ -47,12 +47,13 @@ export class Segment {
   #held?: [Packet, SegmentTrack][] = [];
   #headerBytes?: number;
   #visible = false;
+  readonly start: number;
+  readonly #options: SegmentOptions;
 
   /** `start` is the time of the first packet, a keyframe of the video, on the monotonic clock. */
-  constructor(
-    readonly start: number,
-    private readonly options: SegmentOptions,
-  ) {
+  constructor(start: number, options: SegmentOptions) {
+    this.start = start;
+    this.#options = options;
     const { folder, track, extension } = options;
     this.#file = segmentName(new Date(Date.now() - 1000 * (now() - start)), track, extension);
     this.#hidden = join(folder, hiddenName(this.#file));
@@ -92,7 +93,7 @@ export class Segment {
   }
 
   async #begin(): Promise<void> {
-    const { folder, extension } = this.options;
+    const { folder, extension } = this.#options;
     const held = this.#held!;
     this.#held = undefined;
     await mkdir(folder, { recursive: true });
@@ -114,8 +115,8 @@ export class Segment {
 
   async #reveal(): Promise<void> {
     if (this.#visible || (await stat(this.#hidden)).size <= this.#headerBytes!) return;
-    await rename(this.#hidden, join(this.options.folder, this.#file));
+    await rename(this.#hidden, join(this.#options.folder, this.#file));
     this.#visible = true;
-    this.options.onVisible(this.#file);
+    this.#options.onVisible(this.#file);
   }
 }

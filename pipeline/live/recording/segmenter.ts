@@ -31,16 +31,19 @@ export class Segmenter {
   /** Sound began after the segment's header was written. */
   #lacksSound = false;
   #askedAt = -Infinity;
+  readonly #context: OutputContext<RecordingEvent>;
+  readonly #spec: RecordingSpec;
+  readonly #track: RecordedTrack;
 
-  constructor(
-    private readonly context: OutputContext<RecordingEvent>,
-    private readonly spec: RecordingSpec,
-    private readonly track: RecordedTrack,
-  ) {}
+  constructor(context: OutputContext<RecordingEvent>, spec: RecordingSpec, track: RecordedTrack) {
+    this.#context = context;
+    this.#spec = spec;
+    this.#track = track;
+  }
 
   /** Whether a keyframe at this time would start a segment. */
   isDue(time: number): boolean {
-    return !this.#segment || this.#lacksSound || time - this.#segment.start >= this.spec.segmentSeconds - EARLY;
+    return !this.#segment || this.#lacksSound || time - this.#segment.start >= this.#spec.segmentSeconds - EARLY;
   }
 
   /** Takes a packet and frees it. */
@@ -48,11 +51,11 @@ export class Segmenter {
     const time = timeOf(packet, track);
     if (this.isDue(time) && packet.isKeyframe) {
       await this.cut();
-      const onVisible = (file: string): void => this.context.emit({ type: 'segment', file });
-      this.#segment = new Segment(time, { ...this.spec, track: this.track, extension: track.extension, onVisible });
+      const onVisible = (file: string): void => this.#context.emit({ type: 'segment', file });
+      this.#segment = new Segment(time, { ...this.#spec, track: this.#track, extension: track.extension, onVisible });
     } else if (this.isDue(time) && time - this.#askedAt >= ASK_EVERY) {
       this.#askedAt = time;
-      this.context.emit({ type: 'keyframe-needed' });
+      this.#context.emit({ type: 'keyframe-needed' });
     }
     await (this.#segment?.write(packet, track) ?? packet.free());
   }

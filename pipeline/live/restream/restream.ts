@@ -35,11 +35,12 @@ export class Restream {
   #sound?: { stream: Stream; converter: LiveSound };
   #origin?: number;
   #started = false;
+  readonly #protocol: RelayProtocol;
+  readonly #url: string;
 
-  constructor(
-    private readonly protocol: RelayProtocol,
-    private readonly url: string,
-  ) {
+  constructor(protocol: RelayProtocol, url: string) {
+    this.#protocol = protocol;
+    this.#url = url;
     this.#muxer = new Muxer(url, MUXERS[protocol].name);
   }
 
@@ -52,9 +53,9 @@ export class Restream {
       this.#sound = { converter, stream: this.#muxer.addEncoded(converter.encoder!) };
     }
     const promptly = { flush_packets: 1, max_interleave_delta: INTERLEAVE * 1e6 };
-    await this.#muxer.start({ ...MUXERS[this.protocol].options, ...promptly });
+    await this.#muxer.start({ ...MUXERS[this.#protocol].options, ...promptly });
     this.#started = true;
-    if (this.url.startsWith('rtmps:')) check(this.#muxer.context.setOption(...NEVER_LISTEN), 'cannot set up RTMPS');
+    if (this.#url.startsWith('rtmps:')) check(this.#muxer.context.setOption(...NEVER_LISTEN), 'cannot set up RTMPS');
   }
 
   /** The first chunk is a keyframe. */

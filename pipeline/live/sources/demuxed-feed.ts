@@ -34,12 +34,10 @@ export class DemuxedFeed implements Feed {
   /** On the input's own clock: where a video packet without a time goes. */
   #nextTime = 0;
   #hadVideo = false;
+  readonly #options: DemuxedOptions;
 
-  constructor(
-    input: Demuxer,
-    signal: AbortSignal,
-    private readonly options: DemuxedOptions = {},
-  ) {
+  constructor(input: Demuxer, signal: AbortSignal, options: DemuxedOptions = {}) {
+    this.#options = options;
     this.#input = input;
     this.tracks = Tracks.copy(input);
     this.pausable = options.reopen !== undefined;
@@ -59,15 +57,15 @@ export class DemuxedFeed implements Feed {
     await this.#input.close();
     await (await this.#nextInput?.catch(() => undefined))?.close();
     this.tracks[Symbol.dispose]();
-    await this.options.onClose?.();
+    await this.#options.onClose?.();
   }
 
   #begin(input: Demuxer): void {
     this.#input = input;
     this.#nextTime = input.start;
     this.#hadVideo = false;
-    if (this.options.paced) this.#timeline.splice(input.start);
-    this.#nextInput = this.options.reopen?.();
+    if (this.#options.paced) this.#timeline.splice(input.start);
+    this.#nextInput = this.#options.reopen?.();
     this.#nextInput?.catch(() => {});
   }
 
@@ -102,7 +100,7 @@ export class DemuxedFeed implements Feed {
     if (isVideo) {
       if (input.still) duration = STILL_SECONDS;
       else if (!(duration > 0 && duration < 10)) duration = input.frameRate.den / input.frameRate.num;
-      if (!this.options.paced && UNTIMED.test(input.format)) dts = pts = now();
+      if (!this.#options.paced && UNTIMED.test(input.format)) dts = pts = now();
       dts ??= pts ?? this.#nextTime;
       this.#nextTime = dts + duration;
       this.#hadVideo = true;

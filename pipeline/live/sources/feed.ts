@@ -29,12 +29,11 @@ export interface Feed extends AsyncDisposable {
 /** Why a source gives no video. */
 export class SourceError extends Error {
   override readonly name = 'SourceError';
+  readonly code: Cause['code'];
 
-  constructor(
-    readonly code: Cause['code'],
-    message: string,
-  ) {
+  constructor(code: Cause['code'], message: string) {
     super(message);
+    this.code = code;
   }
 }
 

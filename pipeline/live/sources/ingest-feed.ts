@@ -10,8 +10,11 @@ const CODECS = { h264: AV_CODEC_ID_H264, vp8: AV_CODEC_ID_VP8 };
 /** Where the packets of WHIP publishers arrive, one publisher after another. */
 export class PublishedPackets {
   #queue = new Queue<PublishedPacket>(MAX_WAITING);
+  readonly #requestKeyframe: () => void;
 
-  constructor(private readonly requestKeyframe: () => void) {}
+  constructor(requestKeyframe: () => void) {
+    this.#requestKeyframe = requestKeyframe;
+  }
 
   push(packet: PublishedPacket): void {
     this.#queue.push(packet);
@@ -32,7 +35,7 @@ export class PublishedPackets {
       const first = await queue.shift();
       if (!first || first.codec === 'opus') continue;
       if (first.key) return feed(CODECS[first.codec], first, queue);
-      this.requestKeyframe();
+      this.#requestKeyframe();
     }
   }
 }

@@ -19,12 +19,12 @@ export class Pacer {
   #ended = false;
   #wakeReader = (): void => {};
   #wakeFiller = (): void => {};
+  readonly #tracks: Tracks;
+  readonly #signal: AbortSignal;
 
-  constructor(
-    read: () => Promise<Packet | undefined>,
-    private readonly tracks: Tracks,
-    private readonly signal: AbortSignal,
-  ) {
+  constructor(read: () => Promise<Packet | undefined>, tracks: Tracks, signal: AbortSignal) {
+    this.#tracks = tracks;
+    this.#signal = signal;
     this.#filling = this.#fill(read);
     this.#filling.catch(() => {});
   }
@@ -35,10 +35,10 @@ export class Pacer {
     const [{ time }] = this.#queue;
     if (now() - (this.#origin + time) > LATEST) this.#origin = now() - time;
     const wait = this.#origin + time - now();
-    if (wait > 0.001) await setTimeout(wait * 1000, undefined, { signal: this.signal });
+    if (wait > 0.001) await setTimeout(wait * 1000, undefined, { signal: this.#signal });
     const { packet } = this.#queue.shift()!;
     this.#wakeFiller();
-    const shift = toTicks(this.#origin, this.tracks.of(packet).timeBase);
+    const shift = toTicks(this.#origin, this.#tracks.of(packet).timeBase);
     packet.dts += shift;
     if (isKnown(packet.pts)) packet.pts += shift;
     return packet;
@@ -57,7 +57,7 @@ export class Pacer {
       while (!this.#ended) {
         const packet = await read();
         if (!packet) return;
-        const time = toSeconds(packet.dts, this.tracks.of(packet).timeBase);
+        const time = toSeconds(packet.dts, this.#tracks.of(packet).timeBase);
         // A track's own order is its decoding order, whatever its times say.
         const before = this.#queue.findLastIndex(
           (each) => each.time <= time || each.packet.streamIndex === packet.streamIndex,
@@ -74,7 +74,7 @@ export class Pacer {
 
   #isFull(): boolean {
     const { length } = this.#queue;
-    const lookahead = this.tracks.audio ? LOOKAHEAD : LOOKAHEAD / 5;
+    const lookahead = this.#tracks.audio ? LOOKAHEAD : LOOKAHEAD / 5;
     return length >= MAX_PACKETS || (length > 1 && this.#queue[length - 1].time - this.#queue[0].time > lookahead);
   }
 }

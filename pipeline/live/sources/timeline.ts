@@ -14,9 +14,12 @@ export class Timeline {
   #last?: number;
   #end = 0;
   #audioOffset?: number;
+  readonly #clock?: Clock;
 
   /** With a clock, times follow it. Without one they start at 0, and a pacer gives them their place on the clock. */
-  constructor(private readonly clock?: Clock) {}
+  constructor(clock?: Clock) {
+    this.#clock = clock;
+  }
 
   /** What follows is a recording that starts at `start`, and it goes right after all that came before. */
   splice(start: number): void {
@@ -26,9 +29,9 @@ export class Timeline {
 
   /** What to add to a video packet's times. */
   placeVideo(time: number, duration: number): number {
-    const expected = this.clock?.() ?? this.#end;
+    const expected = this.#clock?.() ?? this.#end;
     const placed = time + (this.#offset ?? Infinity);
-    const strayed = Math.abs(placed - expected) > (this.clock ? LIVE_TOLERANCE : LONGEST_GAP);
+    const strayed = Math.abs(placed - expected) > (this.#clock ? LIVE_TOLERANCE : LONGEST_GAP);
     if (strayed || placed < (this.#last ?? -Infinity) - REORDERING) {
       this.#offset = Math.max(expected, (this.#last ?? -Infinity) + 0.001) - time;
       this.#audioOffset = undefined;

@@ -35,13 +35,16 @@ export class PageSocket {
   #waiting = 0;
   #second = { start: now(), messages: 0 };
   #scopes?: Subscription;
+  readonly #socket: WebSocket;
+  readonly #rights: Rights;
+  readonly #service: Service;
+  readonly #log: FastifyBaseLogger;
 
-  constructor(
-    private readonly socket: WebSocket,
-    private readonly rights: Rights,
-    private readonly service: Service,
-    private readonly log: FastifyBaseLogger,
-  ) {
+  constructor(socket: WebSocket, rights: Rights, service: Service, log: FastifyBaseLogger) {
+    this.#socket = socket;
+    this.#rights = rights;
+    this.#service = service;
+    this.#log = log;
     const visible = service.streams.list().filter(({ name }) => may(rights, 'view', name));
     const streams = visible.map((stream) => service.describe(stream, rights));
     this.#send({ type: 'hello', catalogue: CATALOGUE, presets: this.#presets(), streams });
@@ -50,12 +53,12 @@ export class PageSocket {
   }
 
   announce(stream: Stream): void {
-    if (!may(this.rights, 'view', stream.name)) return;
-    this.#send({ type: 'status', status: this.service.describe(stream, this.rights) });
+    if (!may(this.#rights, 'view', stream.name)) return;
+    this.#send({ type: 'status', status: this.#service.describe(stream, this.#rights) });
   }
 
   announceRemoval(stream: string): void {
-    if (may(this.rights, 'view', stream)) this.#send({ type: 'removed', stream });
+    if (may(this.#rights, 'view', stream)) this.#send({ type: 'removed', stream });
   }
 
   announcePresets(): void {
@@ -63,17 +66,17 @@ export class PageSocket {
   }
 
   #presets(): PresetInfo[] {
-    return may(this.rights, 'admin') ? this.service.presets() : [];
+    return may(this.#rights, 'admin') ? this.#service.presets() : [];
   }
 
   #receive(text: string): void {
     if (now() - this.#second.start >= 1) this.#second = { start: now(), messages: 0 };
     if (++this.#second.messages > LIMITS.aSecond || this.#waiting >= LIMITS.waiting) {
-      return this.socket.close(POLICY_VIOLATION, 'too many messages');
+      return this.#socket.close(POLICY_VIOLATION, 'too many messages');
     }
     this.#waiting++;
     this.#turn = this.#turn.then(async () => {
-      if (this.socket.readyState === this.socket.OPEN) this.#send({ type: 'reply', ...(await this.#answer(text)) });
+      if (this.#socket.readyState === this.#socket.OPEN) this.#send({ type: 'reply', ...(await this.#answer(text)) });
       this.#waiting--;
     });
   }
@@ -88,12 +91,12 @@ export class PageSocket {
     } catch {
       return { id, error: 'the message is malformed' };
     }
-    if (!may(this.rights, 'admin')) return { id, error: 'this token may only watch' };
+    if (!may(this.#rights, 'admin')) return { id, error: 'this token may only watch' };
     try {
       return { id, ...(await this.#carryOut(request)) };
     } catch (error) {
       if (error instanceof InputError || error instanceof Refusal) return { id, error: error.message };
-      this.log.error(error);
+      this.#log.error(error);
       return { id, error: 'the server has failed; see its log' };
     }
   }
@@ -103,7 +106,7 @@ export class PageSocket {
     if (request.type === 'inspect') this.#inspect(request.stream);
     else {
       const { stream, preset, chain } = request;
-      await this.service.tune(stream, { preset, chain: chain === undefined ? undefined : parseChain(chain) });
+      await this.#service.tune(stream, { preset, chain: chain === undefined ? undefined : parseChain(chain) });
     }
     return {};
   }
@@ -111,16 +114,16 @@ export class PageSocket {
   #inspect(stream?: string): void {
     this.#scopes?.close();
     if (stream === undefined) return;
-    this.#scopes = this.service.stream(stream).subscribe(
+    this.#scopes = this.#service.stream(stream).subscribe(
       { kind: 'scopes' },
       {
-        onData: (scopes) => this.socket.bufferedAmount < BUSY_BYTES && this.#send({ type: 'scopes', stream, scopes }),
+        onData: (scopes) => this.#socket.bufferedAmount < BUSY_BYTES && this.#send({ type: 'scopes', stream, scopes }),
       },
     );
   }
 
   #send(notice: Notice): void {
-    if (this.socket.bufferedAmount > MAX_UNREAD_BYTES) this.socket.terminate();
-    else this.socket.send(JSON.stringify(notice));
+    if (this.#socket.bufferedAmount > MAX_UNREAD_BYTES) this.#socket.terminate();
+    else this.#socket.send(JSON.stringify(notice));
   }
 }

@@ -43,14 +43,22 @@ export class Publication {
   #error?: string;
   #drops = 0;
   readonly #at = { retry: -Infinity, keyframe: -Infinity, sound: -Infinity };
+  readonly #stream: Pick<Stream, 'subscribe' | 'status'>;
+  readonly #label: string;
+  readonly #log: Logger;
+  readonly #clock: Clock;
 
   constructor(
-    private readonly stream: Pick<Stream, 'subscribe' | 'status'>,
-    private readonly label: string,
+    stream: Pick<Stream, 'subscribe' | 'status'>,
+    label: string,
     createSender: (requestKeyframe: () => void) => Sender,
-    private readonly log: Logger,
-    private readonly clock: Clock = now,
+    log: Logger,
+    clock: Clock = now,
   ) {
+    this.#stream = stream;
+    this.#label = label;
+    this.#log = log;
+    this.#clock = clock;
     this.#backOff = new BackOff(clock, RETRY_SECONDS);
     this.#sender = createSender(() => this.#requestKeyframe(KEYFRAME_EVERY / 2));
     this.#subscribe();
@@ -58,7 +66,7 @@ export class Publication {
 
   get status(): PublicationStatus {
     const state = this.#error ? 'failed' : this.#attempt?.connected ? 'publishing' : 'connecting';
-    return { target: this.label, state, error: this.#error, drops: this.#drops };
+    return { target: this.#label, state, error: this.#error, drops: this.#drops };
   }
 
   close(): Promise<void> {
@@ -73,11 +81,11 @@ export class Publication {
       this.#fail(reason);
       this.#resubscribe = setTimeout(() => this.#subscribe(), 5000 * RETRY_SECONDS);
     };
-    this.#audio = this.stream.subscribe(
+    this.#audio = this.#stream.subscribe(
       { kind: 'opus' },
       { onData: ({ data, time }) => this.#takeSound({ track: 'audio', data, time, key: true }), onEnd },
     );
-    this.#video = this.stream.subscribe(
+    this.#video = this.#stream.subscribe(
       { kind: 'video', codec: 'h264', rung: 0 },
       { onData: ({ data, time, key }) => this.#takeFrame({ track: 'video', data, time, key }), onEnd },
     );
@@ -90,18 +98,18 @@ export class Publication {
   }
 
   #takeSound(chunk: RelayChunk): void {
-    this.#at.sound = this.clock();
+    this.#at.sound = this.#clock();
     if (this.#attempt?.flow === 'flowing' && this.#sender.behind < BEHIND.skip) this.#sender.send(chunk);
   }
 
   #takeFrame(chunk: RelayChunk): void {
-    if (chunk.key) this.#at.keyframe = this.clock();
+    if (chunk.key) this.#at.keyframe = this.#clock();
     this.#requestKeyframe(KEYFRAME_EVERY);
-    if (chunk.key && this.clock() >= this.#at.retry) this.#connectIfNeeded(chunk);
+    if (chunk.key && this.#clock() >= this.#at.retry) this.#connectIfNeeded(chunk);
     const attempt = this.#attempt;
     if (!attempt) return;
     const { behind } = this.#sender;
-    if (attempt.connected ? behind > BEHIND.lost : this.clock() - attempt.since > CONNECT_SECONDS) {
+    if (attempt.connected ? behind > BEHIND.lost : this.#clock() - attempt.since > CONNECT_SECONDS) {
       void this.#sender.close();
       return this.#fail(attempt.connected ? 'the server has stopped taking data' : 'the server does not answer');
     }
@@ -114,18 +122,18 @@ export class Publication {
 
   /** A target is told the tracks and the size once, so a new size or new sound takes a new connection. */
   #connectIfNeeded({ data: keyframe }: RelayChunk): void {
-    const { width, height } = rendition(this.stream.status.output ?? UNKNOWN_SIZE, 0);
-    const sound = this.clock() - this.#at.sound < SOUND_HOLD;
+    const { width, height } = rendition(this.#stream.status.output ?? UNKNOWN_SIZE, 0);
+    const sound = this.#clock() - this.#at.sound < SOUND_HOLD;
     const old = this.#attempt;
     if (old && (!old.connected || (old.width === width && old.height === height && (old.sound || !sound)))) return;
-    const attempt: Attempt = (this.#attempt = { since: this.clock(), width, height, sound, flow: 'starting' });
+    const attempt: Attempt = (this.#attempt = { since: this.#clock(), width, height, sound, flow: 'starting' });
     const onLost = (reason: string): void => void (attempt === this.#attempt && this.#fail(reason));
     this.#sender.connect({ width, height, sound, keyframe }, onLost).then(
       () => {
         if (attempt !== this.#attempt) return;
         attempt.connected = true;
         this.#error = undefined;
-        this.log.info({ target: this.label }, 'publishing');
+        this.#log.info({ target: this.#label }, 'publishing');
         this.#requestKeyframe(0);
       },
       (error: Error) => onLost(error.message),
@@ -134,15 +142,15 @@ export class Publication {
 
   /** Asks for one, unless the last one came or was asked for less than `seconds` ago. */
   #requestKeyframe(seconds: number): void {
-    if (this.clock() - this.#at.keyframe < seconds) return;
-    this.#at.keyframe = this.clock();
+    if (this.#clock() - this.#at.keyframe < seconds) return;
+    this.#at.keyframe = this.#clock();
     this.#video?.requestKeyframe();
   }
 
   #fail(reason: string): void {
-    if (reason !== this.#error) this.log.warn({ target: this.label }, `cannot publish: ${reason}`);
+    if (reason !== this.#error) this.#log.warn({ target: this.#label }, `cannot publish: ${reason}`);
     this.#attempt = undefined;
     this.#error = reason;
-    this.#at.retry = this.clock() + this.#backOff.next();
+    this.#at.retry = this.#clock() + this.#backOff.next();
   }
 }

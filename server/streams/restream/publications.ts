@@ -11,8 +11,11 @@ import { WhipSender } from './whip-sender.ts';
 export class Publications {
   readonly #streams = new Map<Stream, Map<string, Publication>>();
   readonly #closing = new Set<Promise<void>>();
+  readonly #log: Logger;
 
-  constructor(private readonly log: Logger) {}
+  constructor(log: Logger) {
+    this.#log = log;
+  }
 
   /** These may hold secrets. */
   urls(stream: Stream): string[] {
@@ -55,6 +58,6 @@ export class Publications {
     const { protocol, address, label } = parseTarget(typed, stream.name);
     const createSender = (requestKeyframe: () => void): Sender =>
       protocol === 'whip' ? new WhipSender(address, requestKeyframe) : new RelaySender(protocol, address);
-    return new Publication(stream, label, createSender, this.log.child({ stream: stream.name }));
+    return new Publication(stream, label, createSender, this.#log.child({ stream: stream.name }));
   }
 }

@@ -25,11 +25,13 @@ interface Relay {
 export class RelaySender implements Sender {
   #relay?: Relay;
   #onLost?: (reason: string) => void;
+  readonly #protocol: RelayProtocol;
+  readonly #address: NetworkSource;
 
-  constructor(
-    private readonly protocol: RelayProtocol,
-    private readonly address: NetworkSource,
-  ) {}
+  constructor(protocol: RelayProtocol, address: NetworkSource) {
+    this.#protocol = protocol;
+    this.#address = address;
+  }
 
   get behind(): number {
     const oldest = this.#relay?.waiting[0];
@@ -39,7 +41,7 @@ export class RelaySender implements Sender {
   connect(announcement: Announcement, onLost: (reason: string) => void): Promise<void> {
     this.#onLost = onLost;
     return new Promise((resolve, reject) => {
-      const command = { type: 'open', protocol: this.protocol, address: this.address, ...announcement } as const;
+      const command = { type: 'open', protocol: this.#protocol, address: this.#address, ...announcement } as const;
       this.#ask(command, ({ error }) => (error ? reject(new Error(error)) : resolve()));
     });
   }

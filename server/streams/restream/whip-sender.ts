@@ -31,11 +31,10 @@ export class WhipSender implements Sender {
   readonly #endpoint: URL;
   readonly #credentials: Pick<RequestOptions, 'origin' | 'authorization' | 'fingerprint'>;
   #call?: Call;
+  readonly #requestKeyframe: () => void;
 
-  constructor(
-    { urls: [url], fingerprint }: NetworkSource,
-    private readonly requestKeyframe: () => void,
-  ) {
+  constructor({ urls: [url], fingerprint }: NetworkSource, requestKeyframe: () => void) {
+    this.#requestKeyframe = requestKeyframe;
     this.#endpoint = new URL(url);
     const [user, password] = [this.#endpoint.username, this.#endpoint.password].map((part) => unescape(part));
     const token = user || password;
@@ -115,7 +114,7 @@ export class WhipSender implements Sender {
     for (const kind of sound ? (['video', 'audio'] as const) : (['video'] as const)) {
       const transceiver = connection.addTransceiver(kind, { direction: 'sendonly' });
       transceiver.sender.setStreams([media]);
-      transceiver.sender.onKeyFrameRequest.subscribe(this.requestKeyframe);
+      transceiver.sender.onKeyFrameRequest.subscribe(this.#requestKeyframe);
       tracks[kind] = new TrackSender(transceiver);
     }
     return { connection, tracks, ended: new AbortController() };

@@ -36,11 +36,12 @@ function ease(t: number): number {
 /** A picture with premultiplied alpha, to paint on once. */
 export class Canvas implements Size {
   readonly rgba: Float32Array;
+  readonly width: number;
+  readonly height: number;
 
-  constructor(
-    readonly width: number,
-    readonly height: number,
-  ) {
+  constructor(width: number, height: number) {
+    this.width = width;
+    this.height = height;
     this.rgba = new Float32Array(4 * width * height);
   }
 

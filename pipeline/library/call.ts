@@ -1,8 +1,8 @@
-import { type Chain, parseChain } from './chain/chain.ts';
-import { resolveChain } from './chain/presets.ts';
-import { tryChainFiles } from './compiler/trial.ts';
-import { createEngine } from './engines/create-engine.ts';
-import type { Engine, EngineOptions, Enhancer } from './engines/engine.ts';
+import { type Chain, parseChain } from '../chain/chain.ts';
+import { resolveChain } from '../chain/presets.ts';
+import { tryChainFiles } from '../compiler/trial.ts';
+import { createEngine } from '../engines/create-engine.ts';
+import type { Engine, EngineOptions, Enhancer } from '../engines/engine.ts';
 
 export interface ChainChoice {
   /** Default: `auto`. */
@@ -27,7 +27,7 @@ export function chooseChain({ preset, set, chain }: ChainChoice): Chain {
 }
 
 /** A chain and an engine for one call of the library. It closes what it has started. */
-export class Session implements AsyncDisposable {
+export class LibraryCall implements AsyncDisposable {
   readonly chain: Chain;
   readonly engine: Promise<Engine>;
   readonly #ownsEngine: boolean;

@@ -1,6 +1,6 @@
-import { copyPlane } from './frame/copy-plane.ts';
-import { createFrame, type Frame, type PixelFormat, planeShapes, sameFormat } from './frame/format.ts';
-import { type ChainChoice, chooseChain, type EnhanceOptions, Session } from './session.ts';
+import { copyPlane } from '../frame/copy-plane.ts';
+import { createFrame, type Frame, type PixelFormat, planeShapes, sameFormat } from '../frame/format.ts';
+import { type ChainChoice, chooseChain, type EnhanceOptions, LibraryCall } from './call.ts';
 
 /** Enhances the frames of one clip. It keeps its compiled chain, and what adaptive stages have learnt. */
 export interface FrameEnhancer extends AsyncDisposable {
@@ -19,14 +19,14 @@ export interface FrameEnhancer extends AsyncDisposable {
 }
 
 export async function createEnhancer(options: EnhanceOptions = {}): Promise<FrameEnhancer> {
-  const session = new Session(options);
-  const close = (): Promise<void> => session[Symbol.asyncDispose]();
-  const enhancer = await session.createEnhancer().catch(async (error: unknown) => {
+  const call = new LibraryCall(options);
+  const close = (): Promise<void> => call[Symbol.asyncDispose]();
+  const enhancer = await call.createEnhancer().catch(async (error: unknown) => {
     await close();
     throw error;
   });
   return {
-    engine: (await session.engine).description,
+    engine: (await call.engine).description,
     async enhance(frame, { output, reuse } = {}) {
       using enhanced = await enhancer.enhance(frame, output);
       const { format, time } = enhanced;
