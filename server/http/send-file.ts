@@ -7,8 +7,7 @@ export const downloadQuery = z.object({ download: flag.describe('Ask the browser
 
 /** Sends a file whose path we made ourselves, in ranges if asked. With `saveAs` it is an attachment. */
 export function sendFile(reply: FastifyReply, path: string, saveAs?: string): FastifyReply {
-  // The folder is the root, since the plugin refuses any path under its root that has a dot folder in it.
-  const options = { root: dirname(path), cacheControl: false, dotfiles: 'allow' } as const;
+  const options = { root: dirname(path), cacheControl: false };
   return saveAs
     ? reply.download(basename(path), saveAs, options)
     : reply.sendFile(basename(path), options.root, options);
