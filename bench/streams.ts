@@ -4,9 +4,7 @@
  *   node bench/streams.ts CLIP [--engine gpu] [--preset classic] [--fps 30] [--counts 1,2,4] [--seconds 6]
  *
  * Run it in the package's folder, after the build. Without `--counts` it doubles the streams until some fall behind,
- * then narrows down. It needs only the production dependencies once bundled:
- *
- *   npx esbuild bench/streams.ts --bundle --platform=node --format=esm --packages=external --outfile=dist/bench-streams.mjs
+ * then narrows down.
  */
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
