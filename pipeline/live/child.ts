@@ -6,7 +6,8 @@ import { createEngine } from '../engines/create-engine.ts';
 import { InputError } from '../input-error.ts';
 import { LivePipeline } from './live-pipeline.ts';
 import { openLoopable } from './sources/open-feed.ts';
-import type { Command, PipelineSettings, Report } from './protocol.ts';
+import type { Command, Report } from './messages.ts';
+import type { PipelineSettings } from './protocol.ts';
 
 /** Every stream has its own CPU engine, and more threads than this gain a live frame little. */
 const MAX_THREADS = 4;

@@ -1,7 +1,6 @@
-/** The messages between the server and the child process that runs one stream's pipeline. */
+/** What the server gives a stream's pipeline, and the status that it gets back. */
 import type { EngineOptions, EnhancerSettings, Timing } from '../engines/engine.ts';
 import type { Size } from '../frame/format.ts';
-import type { OutputData, OutputSpec } from './outputs/outputs.ts';
 import type { Source } from './sources/source.ts';
 
 export interface SourceOptions {
@@ -27,26 +26,6 @@ export interface PublishedPacket {
   readonly time: number;
   readonly key: boolean;
 }
-
-export type Command =
-  | { readonly type: 'start'; readonly settings: PipelineSettings }
-  | { readonly type: 'configure'; readonly request: number; readonly settings: Partial<EnhancerSettings> }
-  | { readonly type: 'open'; readonly id: string; readonly spec: OutputSpec }
-  | { readonly type: 'close'; readonly id: string }
-  | { readonly type: 'keyframe'; readonly id: string }
-  | { readonly type: 'publish'; readonly packet: PublishedPacket }
-  | { readonly type: 'unpublish' };
-
-export type Report =
-  /** Answers `start` (request 0) or `configure`. `refusal` is the message of an `InputError`. */
-  | { readonly type: 'reply'; readonly request: number; readonly refusal?: string }
-  /** Sent on each change of state, and every second as a heartbeat. */
-  | { readonly type: 'status'; readonly status: PipelineStatus }
-  | { readonly type: 'output'; readonly id: string; readonly data: OutputData<OutputSpec> }
-  /** The output threw, and is closed. The rest of the stream goes on. */
-  | { readonly type: 'output-failed'; readonly id: string; readonly message: string }
-  /** The decoder cannot go on until the WHIP publisher sends a keyframe. */
-  | { readonly type: 'keyframe-needed' };
 
 /** `idle`: the source is there, but nobody uses the stream, so nothing is decoded. */
 export type StreamState = 'connecting' | 'live' | 'idle' | 'offline';

@@ -5,7 +5,8 @@ import { createInterface } from 'node:readline';
 import type { Logger } from 'pino';
 import type { EnhancerSettings } from '../../pipeline/engines/engine.ts';
 import { InputError } from '../../pipeline/input-error.ts';
-import type { Command, PipelineSettings, PipelineStatus, Report } from '../../pipeline/live/protocol.ts';
+import type { Command, Report } from '../../pipeline/live/messages.ts';
+import type { PipelineSettings, PipelineStatus } from '../../pipeline/live/protocol.ts';
 
 /** A child reports every second. One that is silent this long is stuck in native code. */
 const HUNG_MS = 20_000;

@@ -1,4 +1,4 @@
-import type { Command, Report } from '../../pipeline/live/protocol.ts';
+import type { Command, Report } from '../../pipeline/live/messages.ts';
 import type { OutputData, OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
 
 export interface Subscription extends Disposable {

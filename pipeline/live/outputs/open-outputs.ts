@@ -1,4 +1,4 @@
-import type { Report } from '../protocol.ts';
+import type { Report } from '../messages.ts';
 import type { Packet } from '../../ffmpeg/ffmpeg.ts';
 import type { Tracks } from '../sources/feed.ts';
 import type { LivePicture, Output, OutputContext } from './output.ts';
