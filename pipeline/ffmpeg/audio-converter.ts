@@ -2,7 +2,7 @@ import { avGetSampleFmtName, avRescaleQ, type Stream } from 'node-av/lib';
 import { Decoder } from './decoder.ts';
 import { Encoder, findEncoder } from './encoder.ts';
 import { allocateFrame, type AvFrame, type AvOptions, isKnown, type Packet, rational } from './ffmpeg.ts';
-import { describe, FilterGraph } from './filter-graph.ts';
+import { Filter } from './filter-graph.ts';
 
 /** Channel masks by channel count, in the layouts that both AAC and Opus take. */
 const LAYOUTS = [0x4n, 0x3n, 0x7n, 0x33n, 0x37n, 0x3fn, 0x70fn, 0x63fn];
@@ -23,8 +23,7 @@ export class AudioConverter implements Disposable {
   /** Packets come out in its context's time base, which counts samples. */
   readonly encoder: Encoder;
   readonly #decoder: Decoder;
-  #graph?: FilterGraph;
-  #builtFor = '';
+  readonly #filter = new Filter();
 
   private constructor(decoder: Decoder, encoder: Encoder) {
     this.#decoder = decoder;
@@ -58,16 +57,9 @@ export class AudioConverter implements Disposable {
     const resampled: AvFrame[] = [];
     for (using frame of (await this.#decoder.decode(packet)).frames) {
       if (isKnown(frame.pts)) frame.pts = avRescaleQ(frame.pts, this.#decoder.context.pktTimebase, timeBase);
-      const shape = describe(frame, timeBase);
-      if (shape !== this.#builtFor) {
-        resampled.push(...((await this.#graph?.run(null)) ?? []));
-        this.#graph?.[Symbol.dispose]();
-        this.#graph = new FilterGraph(this.#filters(), [frame], timeBase);
-        this.#builtFor = shape;
-      }
-      resampled.push(...(await this.#graph!.run([frame])));
+      resampled.push(...(await this.#filter.run(this.#filters(), [frame], timeBase)));
     }
-    if (!packet) resampled.push(...((await this.#graph?.run(null)) ?? []));
+    if (!packet) resampled.push(...(await this.#filter.drain()));
     const packets: Packet[] = [];
     for (using frame of resampled) packets.push(...(await this.encoder.encode(frame)));
     if (!packet) packets.push(...(await this.encoder.encode(null)));
@@ -82,7 +74,7 @@ export class AudioConverter implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.#graph?.[Symbol.dispose]();
+    this.#filter[Symbol.dispose]();
     this.#decoder[Symbol.dispose]();
     this.encoder[Symbol.dispose]();
   }

@@ -7,6 +7,23 @@ import {
   FilterGraph as AvFilterGraph,
 } from 'node-av/lib';
 import { allocateFrame, type AvFrame, check, isDrained, isKnown, rational, type Ratio } from './ffmpeg.ts';
+import { PerFormat } from './per-format.ts';
+
+/** A `FilterGraph` for frames whose format may change. The old graph is drained first, so no frame is lost. */
+export class Filter extends PerFormat<FilterGraph> {
+  /** The inputs stay the caller's, who also frees the results. */
+  async run(filters: string, inputs: readonly AvFrame[], timeBase: Ratio): Promise<AvFrame[]> {
+    const format = [filters, ...inputs.map((input) => describe(input, timeBase))].join(' ');
+    const drained = this.isStale(format) ? await this.drain() : [];
+    const graph = await this.get(format, () => new FilterGraph(filters, inputs, timeBase));
+    return [...drained, ...(await graph.run(inputs))];
+  }
+
+  async drain(): Promise<AvFrame[]> {
+    using graph = this.take();
+    return (await graph?.run(null)) ?? [];
+  }
+}
 
 /** FFmpeg filters between one or more inputs and one output. Descriptions hold our own numbers, never users' text. */
 export class FilterGraph implements Disposable {

@@ -9,7 +9,7 @@ import {
 import { checkSize, type Frame, type Size } from '../frame/format.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
 import { type AvFrame, rational, type Ratio, toSeconds } from './ffmpeg.ts';
-import { describe, FilterGraph } from './filter-graph.ts';
+import { Filter } from './filter-graph.ts';
 import { colourTags, frameFormat, hasAlpha, nearestNative, pixelFormatName } from './pixel-formats.ts';
 
 /** A decoded frame as a player shows it, in a format that the engines read. Valid until it is disposed. */
@@ -36,8 +36,7 @@ export async function* toPictures(
   frames: AsyncIterable<AvFrame>,
   options: PictureOptions = {},
 ): AsyncGenerator<Picture> {
-  let graph: FilterGraph | undefined;
-  let builtFor = '';
+  using filter = new Filter();
   let first: Shape | undefined;
   let interlaced = false;
   let held: AvFrame | undefined;
@@ -50,25 +49,18 @@ export async function* toPictures(
       interlaced ||= frame.hasFlags(AV_FRAME_FLAG_INTERLACED);
       const plan = planFilters(frame, interlaced, options.crop, first);
       if (options.keepSize) first ??= plan.shape;
-      const key = plan.filters && `${describe(frame, frame.timeBase)} ${plan.filters}`;
-      if (key !== builtFor) {
-        ready.push(...((await graph?.run(null)) ?? []));
-        graph?.[Symbol.dispose]();
-        graph = undefined;
-        if (plan.filters) graph = new FilterGraph(plan.filters, [frame], frame.timeBase);
-        builtFor = key;
-      }
-      ready.push(...(graph ? await timed(options.times, 'filter', graph.run([frame])) : [frame]));
-      if (graph) frame.free();
+      if (plan.filters) {
+        ready.push(...(await timed(options.times, 'filter', filter.run(plan.filters, [frame], frame.timeBase))));
+        frame.free();
+      } else ready.push(...(await filter.drain()), frame);
       held = undefined;
       while (ready.length > 0) yield wrap(ready.shift()!);
     }
-    ready.push(...((await graph?.run(null)) ?? []));
+    ready.push(...(await filter.drain()));
     while (ready.length > 0) yield wrap(ready.shift()!);
   } finally {
     held?.free();
     for (const frame of ready) frame.free();
-    graph?.[Symbol.dispose]();
   }
 }
 
@@ -118,14 +110,14 @@ function planFilters(
   } else if (frame.alphaMode === AVALPHA_MODE_PREMULTIPLIED && hasAlpha(format.layout)) {
     filters.push('unpremultiply=inplace=1');
   }
-  const turn = orientation(frame);
-  filters.push(...turn);
-  if (turn[0]?.startsWith('transpose')) {
+  const upright = orientation(frame);
+  filters.push(...upright);
+  if (upright[0]?.startsWith('transpose')) {
     shape = { width: shape.height, height: shape.width, aspect: { num: shape.aspect.den, den: shape.aspect.num } };
   }
   if (fitInto) filters.push(...fit(shape, fitInto));
   // Bottom-up rows have a negative stride, which a typed array cannot describe.
-  if (frame.linesize[0] < 0 || turn.includes('vflip')) filters.push('copy');
+  if (frame.linesize[0] < 0 || upright.includes('vflip')) filters.push('copy');
   if (filters.length > 0 || target !== pixelFormatName(frame.format)) filters.push(`format=${target}`);
   return { filters: filters.join(), shape };
 }

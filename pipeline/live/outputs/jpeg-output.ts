@@ -1,7 +1,8 @@
 import { timed } from '../../loop/step-times.ts';
 import { Encoder } from '../../ffmpeg/encoder.ts';
 import { type AvFrame, toTicks } from '../../ffmpeg/ffmpeg.ts';
-import { describe, FilterGraph } from '../../ffmpeg/filter-graph.ts';
+import { describe, Filter } from '../../ffmpeg/filter-graph.ts';
+import { PerFormat } from '../../ffmpeg/per-format.ts';
 import { VIDEO_TIME_BASE } from '../sources/feed.ts';
 import type { LivePicture, Output, OutputContext } from './output.ts';
 import { displaySize } from './video-output.ts';
@@ -18,7 +19,8 @@ const QUALITY = { snapshot: 2 * 118, motion: 5 * 118 };
 
 /** JPEG pictures, for snapshots and MJPEG. */
 export class JpegOutput implements Output {
-  #coder?: { builtFor: string; converter: FilterGraph; encoder?: Encoder };
+  readonly #converter = new Filter();
+  readonly #encoder = new PerFormat<Encoder>();
   #wanted = true;
   #nextAt = -Infinity;
   #count = 0;
@@ -44,30 +46,26 @@ export class JpegOutput implements Output {
   }
 
   close(): void {
-    this.#coder?.converter[Symbol.dispose]();
-    this.#coder?.encoder?.[Symbol.dispose]();
-    this.#coder = undefined;
+    this.#converter[Symbol.dispose]();
+    this.#encoder[Symbol.dispose]();
   }
 
   async #encode(frame: AvFrame): Promise<void> {
-    const builtFor = describe(frame, VIDEO_TIME_BASE);
-    if (builtFor !== this.#coder?.builtFor) this.close();
-    const coder = (this.#coder ??= { builtFor, converter: this.#createConverter(frame) });
-    using converted = (await coder.converter.run([frame]))[0];
+    using converted = (await this.#converter.run(this.#filters(frame), [frame], VIDEO_TIME_BASE))[0];
     // The encoder refuses a time that does not rise, as that of the first picture after the card may not.
     converted.pts = toTicks(this.#count++, VIDEO_TIME_BASE);
     const quality = this.#spec.fps === 0 ? QUALITY.snapshot : QUALITY.motion;
     const options = { flags: '+qscale', global_quality: quality, threads: 1, huffman: 'default' };
-    coder.encoder ??= await Encoder.open(converted, { name: 'mjpeg', options });
-    for (using packet of await coder.encoder.encode(converted)) this.#context.emit(packet.data!);
+    const open = (): Promise<Encoder> => Encoder.open(converted, { name: 'mjpeg', options });
+    const encoder = await this.#encoder.get(describe(converted, VIDEO_TIME_BASE), open);
+    for (using packet of await encoder.encode(converted)) this.#context.emit(packet.data!);
   }
 
   /** JPEG is always full-range BT.601, and browsers show its pixels square. */
-  #createConverter(frame: AvFrame): FilterGraph {
+  #filters(frame: AvFrame): string {
     const full = displaySize(frame);
     const width = Math.min(this.#spec.width || Infinity, full.width);
     const height = Math.max(1, Math.round((full.height * width) / full.width));
-    const filters = `scale=${width}:${height}:flags=bicubic:out_color_matrix=bt601:out_range=pc,setsar=1,format=yuv420p`;
-    return new FilterGraph(filters, [frame], VIDEO_TIME_BASE);
+    return `scale=${width}:${height}:flags=bicubic:out_color_matrix=bt601:out_range=pc,setsar=1,format=yuv420p`;
   }
 }

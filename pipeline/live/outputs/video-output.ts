@@ -5,7 +5,8 @@ import { type Rendition, rendition } from './renditions.ts';
 import { timed } from '../../loop/step-times.ts';
 import { Encoder, type EncoderSettings } from '../../ffmpeg/encoder.ts';
 import { type AvFrame, toTicks } from '../../ffmpeg/ffmpeg.ts';
-import { describe, FilterGraph } from '../../ffmpeg/filter-graph.ts';
+import { describe, Filter } from '../../ffmpeg/filter-graph.ts';
+import { PerFormat } from '../../ffmpeg/per-format.ts';
 import { VIDEO_TIME_BASE } from '../sources/feed.ts';
 import type { LivePicture, Output, OutputContext } from './output.ts';
 
@@ -44,7 +45,10 @@ export function displaySize({ width, height, sampleAspectRatio: { num, den } }: 
 
 /** One rendition, without B-frames or look-ahead: each frame that goes in comes straight out. */
 export class VideoOutput implements Output {
-  #coder?: { builtFor: string; encoder: Encoder; scaler?: FilterGraph; bitrate: number; fps: number };
+  readonly #scaler = new Filter();
+  readonly #encoder = new PerFormat<Encoder>();
+  /** The frame rate that the encoder's bitrate is scaled for. */
+  #fps = NOMINAL_FPS;
   #keyframeWanted = false;
   #keyframeAt = -Infinity;
   #time = -Infinity;
@@ -62,21 +66,18 @@ export class VideoOutput implements Output {
   }
 
   async picture({ frame, time }: Pick<LivePicture, 'frame' | 'time'>): Promise<void> {
-    const builtFor = describe(frame, VIDEO_TIME_BASE);
     const target = rendition(displaySize(frame), this.#spec.rung);
-    if (builtFor !== this.#coder?.builtFor) this.close();
-    const scaler = this.#coder ? this.#coder.scaler : this.#createScaler(frame, target);
-    using scaled = scaler ? (await timed(this.#context.times, 'scale', scaler.run([frame])))[0] : frame.clone()!;
-    if (!this.#coder) {
-      const encoder = await Encoder.open(scaled, encoderSettings(this.#spec.codec, target));
-      this.#coder = { builtFor, encoder, scaler, bitrate: target.bitrate, fps: NOMINAL_FPS };
-    }
-    this.#advance(time);
+    using scaled = await this.#scale(frame, target);
+    const encoder = await this.#encoder.get(describe(scaled, VIDEO_TIME_BASE), () => {
+      this.#fps = NOMINAL_FPS;
+      return Encoder.open(scaled, encoderSettings(this.#spec.codec, target));
+    });
+    this.#advance(time, encoder, target);
     scaled.pts = toTicks(this.#time, VIDEO_TIME_BASE);
     scaled.duration = toTicks(this.#interval, VIDEO_TIME_BASE);
     const forced = this.#keyframeWanted && now() - this.#keyframeAt >= KEYFRAME_GAP;
     if (forced) this.#keyframeWanted = false;
-    for (const packet of await timed(this.#context.times, 'encode', this.#coder.encoder.encode(scaled, forced))) {
+    for (const packet of await timed(this.#context.times, 'encode', encoder.encode(scaled, forced))) {
       // An encoder's first keyframe comes before its first viewer has connected, and must not make that viewer wait.
       if (forced) this.#keyframeAt = now();
       if (packet.isKeyframe && !forced) this.#keyframeWanted = false;
@@ -86,32 +87,27 @@ export class VideoOutput implements Output {
   }
 
   close(): void {
-    this.#coder?.encoder[Symbol.dispose]();
-    this.#coder?.scaler?.[Symbol.dispose]();
-    this.#coder = undefined;
+    this.#encoder[Symbol.dispose]();
+    this.#scaler[Symbol.dispose]();
   }
 
-  #createScaler(frame: AvFrame, { width, height }: Size): FilterGraph | undefined {
+  async #scale(frame: AvFrame, { width, height }: Size): Promise<AvFrame> {
     // VP8 cannot say what its matrix is: it is always BT.601.
     const matrix = this.#spec.codec === 'vp8' ? ':out_color_matrix=bt601' : '';
-    if (!matrix && width === frame.width && height === frame.height) return undefined;
-    return new FilterGraph(
-      `scale=${width}:${height}:flags=bilinear${matrix},setsar=1,format=yuv420p`,
-      [frame],
-      VIDEO_TIME_BASE,
-    );
+    if (!matrix && width === frame.width && height === frame.height) return frame.clone()!;
+    const filters = `scale=${width}:${height}:flags=bilinear${matrix},setsar=1,format=yuv420p`;
+    return (await timed(this.#context.times, 'scale', this.#scaler.run(filters, [frame], VIDEO_TIME_BASE)))[0];
   }
 
   /** Keeps times rising, and the bitrate true to the frame rate. */
-  #advance(time: number): void {
+  #advance(time: number, encoder: Encoder, { bitrate }: Rendition): void {
     const step = Math.max(0.001, time - this.#time);
     this.#time = Math.max(time, this.#time + 0.001);
     if (step < 2) this.#interval += (Math.min(step, BUFFER_SECONDS) - this.#interval) / 8;
-    const coder = this.#coder!;
     const fps = 1 / this.#interval;
-    if (this.#spec.codec !== 'h264' || Math.abs(fps / coder.fps - 1) < 0.1) return;
-    coder.fps = fps;
-    coder.encoder.setBitrate((coder.bitrate * NOMINAL_FPS) / fps, coder.bitrate * BUFFER_SECONDS);
+    if (this.#spec.codec !== 'h264' || Math.abs(fps / this.#fps - 1) < 0.1) return;
+    this.#fps = fps;
+    encoder.setBitrate((bitrate * NOMINAL_FPS) / fps, bitrate * BUFFER_SECONDS);
   }
 }
 

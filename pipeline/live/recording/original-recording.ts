@@ -1,7 +1,7 @@
 import { now } from '../clock.ts';
 import { Decoder } from '../../ffmpeg/decoder.ts';
 import { type Packet, toSeconds } from '../../ffmpeg/ffmpeg.ts';
-import { FilterGraph } from '../../ffmpeg/filter-graph.ts';
+import { Filter } from '../../ffmpeg/filter-graph.ts';
 import { type Tracks, VIDEO_TIME_BASE } from '../sources/feed.ts';
 import type { Output, OutputContext } from '../outputs/output.ts';
 import { RecordingEncoder } from './recording-encoder.ts';
@@ -20,7 +20,8 @@ export class OriginalRecording implements Output {
   readonly #encoder: RecordingEncoder;
   #tracks?: Tracks;
   #copy?: VideoTrack;
-  #raw?: { decoder: Decoder; converter?: FilterGraph };
+  #rawDecoder?: Decoder;
+  readonly #converter = new Filter();
 
   constructor(context: OutputContext<RecordingEvent>, spec: RecordingSpec) {
     this.#segmenter = new Segmenter(context, spec, 'original');
@@ -41,20 +42,20 @@ export class OriginalRecording implements Output {
 
   async close(): Promise<void> {
     using _encoder = this.#encoder;
-    using _decoder = this.#raw?.decoder;
-    using _converter = this.#raw?.converter;
-    this.#raw = this.#copy = undefined;
+    using _decoder = this.#rawDecoder;
+    using _converter = this.#converter;
+    this.#rawDecoder = this.#copy = undefined;
     await this.#segmenter.reset();
   }
 
   async #encode(packet: Packet, tracks: Tracks): Promise<void> {
     const time = toSeconds(packet.dts, VIDEO_TIME_BASE);
     if (now() - time > RAW_PATIENCE) return;
-    const raw = (this.#raw ??= { decoder: await Decoder.open(tracks.video, { threads: 1 }) });
-    for (using frame of (await raw.decoder.decode(packet)).frames) {
+    this.#rawDecoder ??= await Decoder.open(tracks.video, { threads: 1 });
+    for (using frame of (await this.#rawDecoder.decode(packet)).frames) {
       const filters = `crop=${frame.width & ~1}:${frame.height & ~1},format=yuv420p`;
-      raw.converter ??= new FilterGraph(filters, [frame], VIDEO_TIME_BASE);
-      for (using converted of await raw.converter.run([frame])) await this.#encoder.write(converted, time);
+      using converted = (await this.#converter.run(filters, [frame], VIDEO_TIME_BASE))[0];
+      await this.#encoder.write(converted, time);
     }
   }
 }

@@ -1,6 +1,7 @@
 import { Encoder } from '../../ffmpeg/encoder.ts';
 import { type AvFrame, toTicks } from '../../ffmpeg/ffmpeg.ts';
 import { describe } from '../../ffmpeg/filter-graph.ts';
+import { PerFormat } from '../../ffmpeg/per-format.ts';
 import { VIDEO_TIME_BASE } from '../sources/feed.ts';
 import type { Segmenter, VideoTrack } from './segmenter.ts';
 
@@ -12,7 +13,8 @@ const X264 = { preset: 'superfast', tune: 'zerolatency', 'x264-params': 'partiti
 
 /** Encodes frames into a segmenter as H.264. It holds no frame back, so a kill loses none here. */
 export class RecordingEncoder implements Disposable {
-  #coder?: { builtFor: string; encoder: Encoder; track: VideoTrack };
+  readonly #encoder = new PerFormat<Encoder>();
+  #track!: VideoTrack;
   #time = -Infinity;
   #keyframeAt = -Infinity;
   readonly #segmenter: Segmenter;
@@ -29,30 +31,22 @@ export class RecordingEncoder implements Disposable {
     const time = (this.#time = Math.max(at, this.#time + 0.001));
     using own = frame.clone()!;
     Object.assign(own, { pts: toTicks(time, VIDEO_TIME_BASE), duration: toTicks(step, VIDEO_TIME_BASE) });
-    const builtFor = describe(frame, VIDEO_TIME_BASE);
-    if (builtFor !== this.#coder?.builtFor) await this.#open(own, builtFor);
-    const { encoder, track } = this.#coder!;
+    const encoder = await this.#encoder.get(describe(frame, VIDEO_TIME_BASE), () => this.#open(own));
     const keyframe = this.#segmenter.isDue(time) || time - this.#keyframeAt >= KEYFRAME_EVERY;
     if (keyframe) this.#keyframeAt = time;
-    for (const packet of await encoder.encode(own, keyframe)) await this.#segmenter.video(packet, track);
+    for (const packet of await encoder.encode(own, keyframe)) await this.#segmenter.video(packet, this.#track);
   }
 
   [Symbol.dispose](): void {
-    this.#coder?.encoder[Symbol.dispose]();
-    this.#coder = undefined;
+    this.#encoder[Symbol.dispose]();
   }
 
-  async #open(like: AvFrame, builtFor: string): Promise<void> {
+  async #open(like: AvFrame): Promise<Encoder> {
     await this.#segmenter.cut();
-    this[Symbol.dispose]();
     const options = { ...X264, crf: this.#crf, g: 1000, 'forced-idr': 1, threads: 4 };
     const settings = { name: 'libx264', options, frameRate: { num: 30, den: 1 }, globalHeader: true };
     const encoder = await Encoder.open(like, settings);
-    const track: VideoTrack = {
-      timeBase: VIDEO_TIME_BASE,
-      extension: 'mp4',
-      addTo: (muxer) => muxer.addEncoded(encoder),
-    };
-    this.#coder = { builtFor, encoder, track };
+    this.#track = { timeBase: VIDEO_TIME_BASE, extension: 'mp4', addTo: (muxer) => muxer.addEncoded(encoder) };
+    return encoder;
   }
 }
