@@ -2,51 +2,38 @@ import { batch, signal } from '@preact/signals';
 import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { Size } from '../../pipeline/frame/format.ts';
 import { call } from '../connection/api.ts';
-import { catalogue } from '../connection/channel.ts';
 import { latestOnly } from '../ui/latest.ts';
-
-interface Still {
-  /** The request that it answers. */
-  readonly key: string;
-  readonly image: HTMLImageElement;
-}
 
 /** One frame of an uploaded file, before and after. The two change together, so they always show the same moment. */
 export class FilePreview {
   readonly shown = signal<{ before: HTMLImageElement; after: HTMLImageElement; size: Size } | undefined>(undefined);
   readonly error = signal<Error | undefined>(undefined);
-  #stills: readonly Still[] = [];
+  /** The server's name for the original that is shown. Most changes of the chain leave that as it is. */
+  #beforeName: string | null = null;
   readonly #path: string;
 
   constructor(path: string) {
     this.#path = path;
   }
 
-  readonly show = latestOnly(async ({ time, chain }: { time: number; chain: Chain }) => {
-    const geometry = chain.filter(({ stage }) => catalogue.peek()!.geometry.includes(stage));
+  readonly show = latestOnly(async (request: { time: number; chain: Chain }) => {
     try {
-      const before = await this.#still({ time, chain: geometry }, 0);
-      const after = await this.#still({ time, chain }, 1);
-      this.#stills = [before, after];
-      const size = { width: after.image.naturalWidth, height: after.image.naturalHeight };
-      batch(
-        () => ([this.shown.value, this.error.value] = [{ before: before.image, after: after.image, size }, undefined]),
-      );
+      const response = await call('POST', this.#path, request);
+      const [name, after] = [response.headers.get('imenhance-before'), await decode(response, 'The enhanced picture')];
+      let before = name !== null && name === this.#beforeName && this.shown.peek()?.before;
+      before ||= await decode(await call('POST', this.#path, { ...request, before: true }), 'The original');
+      this.#beforeName = name;
+      const shown = { before, after, size: { width: after.naturalWidth, height: after.naturalHeight } };
+      batch(() => ([this.shown.value, this.error.value] = [shown, undefined]));
     } catch (error) {
       this.error.value = error as Error;
     }
   });
+}
 
-  async #still(request: object, side: 0 | 1): Promise<Still> {
-    const key = JSON.stringify(request);
-    if (this.#stills[side]?.key === key) return this.#stills[side];
-    const src = URL.createObjectURL(await (await call('POST', this.#path, request)).blob());
-    const image = Object.assign(new Image(), {
-      src,
-      alt: ['The original', 'The enhanced picture'][side],
-      draggable: false,
-    });
-    await image.decode().finally(() => URL.revokeObjectURL(src));
-    return { key, image };
-  }
+async function decode(response: Response, alt: string): Promise<HTMLImageElement> {
+  const src = URL.createObjectURL(await response.blob());
+  const image = Object.assign(new Image(), { src, alt, draggable: false });
+  await image.decode().finally(() => URL.revokeObjectURL(src));
+  return image;
 }

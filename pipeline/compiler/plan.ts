@@ -1,3 +1,4 @@
+import type { Geometry } from '../chain/geometry.ts';
 import type { FrameFormat, Size } from '../frame/format.ts';
 import { boundsOf } from '../graph/bounds.ts';
 import { Knobs } from '../graph/knobs.ts';
@@ -30,6 +31,8 @@ export interface Control {
 export interface Plan {
   readonly input: FrameFormat;
   readonly output: FrameFormat;
+  /** It follows `retune`. */
+  geometry: Geometry;
   readonly phases: readonly (Pass | Control)[];
   /** Every node, each after its arguments. */
   readonly nodes: readonly Value[];
@@ -125,7 +128,7 @@ function rootsOf({ planes, scopes }: Trace): { memories: Memory[]; traced: Value
 /** Fuses a chain into as few passes as its statistics allow. `fits` says how far one of the engine's passes can reach. */
 export function makePlan(recipe: Recipe, fits: (reach: Reach) => boolean = () => true): Plan {
   const graph = trace(recipe);
-  const { output, scopes } = graph;
+  const { output, geometry, scopes } = graph;
   const { memories, traced } = rootsOf(graph);
   const knobs = new Knobs(traced);
   const roots = limitReach(simplify(rewrite(traced, (value) => masked(knobs.attach(value)))), fits);
@@ -145,11 +148,17 @@ export function makePlan(recipe: Recipe, fits: (reach: Reach) => boolean = () =>
   return {
     input: recipe.input,
     output,
+    geometry,
     phases,
     nodes,
     bounds: boundsOf(nodes),
     kept: new Map(memories.map((memory, index) => [memory, roots[index]])),
     scopes: roots.slice(memories.length, memories.length + scopes.length),
-    retune: (next) => (knobs.turnTo(rootsOf(trace(next)).traced) ? boundsOf(nodes) : undefined),
+    retune(next) {
+      const retraced = trace(next);
+      if (!knobs.turnTo(rootsOf(retraced).traced)) return undefined;
+      this.geometry = retraced.geometry;
+      return boundsOf(nodes);
+    },
   };
 }

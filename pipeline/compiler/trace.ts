@@ -7,6 +7,7 @@ import { createSignal, type Signal } from '../signal/signal.ts';
 import { pack, unpack } from '../signal/planes.ts';
 import { STAGES } from '../stages/index.ts';
 import type { Chain } from '../chain/chain.ts';
+import { geometricSteps, type Geometry } from '../chain/geometry.ts';
 
 export interface Recipe {
   /** Parsed, so that every parameter is there. */
@@ -18,6 +19,7 @@ export interface Recipe {
 
 export interface Trace {
   readonly output: FrameFormat;
+  readonly geometry: Geometry;
   readonly planes: readonly Value[];
   /** Histograms before and after, if asked for. */
   readonly scopes: readonly Value[];
@@ -70,5 +72,6 @@ export function trace({ chain, input, output, scopes }: Recipe): Trace {
     );
   label('pack', planes);
   label('scopes', histograms);
-  return { output: format, planes, scopes: histograms };
+  const geometry = { transposed: result.transposed, steps: geometricSteps(chain) };
+  return { output: format, geometry, planes, scopes: histograms };
 }

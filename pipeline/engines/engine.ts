@@ -1,4 +1,5 @@
 import type { Chain } from '../chain/chain.ts';
+import type { Geometry } from '../chain/geometry.ts';
 import type { Frame, PixelFormat } from '../frame/format.ts';
 
 export const ENGINE_CHOICES = ['auto', 'gpu', 'cpu'] as const;
@@ -51,6 +52,7 @@ export const FRAMES_IN_FLIGHT = 3;
 
 /** Its planes are views of the engine's memory, valid until `release`. Stages may have changed its size. */
 export interface EnhancedFrame extends Frame, Disposable {
+  readonly geometry: Geometry;
   /** Shares of the picture in each of 256 brightness levels. */
   readonly histograms?: { readonly before: Float32Array; readonly after: Float32Array };
   /** `upload`, each pass (named for the stages it holds) and `download`, in order. */

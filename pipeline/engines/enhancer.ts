@@ -100,6 +100,7 @@ export class PlannedEnhancer implements Enhancer {
 
   private async collect(loaded: Loaded, running: ReturnType<Program['run']>, time: number): Promise<EnhancedFrame> {
     const { layout } = loaded;
+    const { output: format, geometry } = layout.plan;
     const makeRoom = (): void => {
       this.inFlight--;
       leave(loaded);
@@ -119,7 +120,8 @@ export class PlannedEnhancer implements Enhancer {
     this.unreleased.add(release);
     const [before, after] = layout.scopes(download.data);
     return {
-      format: layout.plan.output,
+      format,
+      geometry,
       planes: layout.outputPlanes(download.data),
       time,
       histograms: before && { before, after },

@@ -8,10 +8,17 @@ import {
   AVCOL_TRC_RESERVED0,
   AVCOL_TRC_UNSPECIFIED,
 } from 'node-av/constants';
-
-import type { Chain } from '../chain/chain.ts';
+import type { Geometry } from '../chain/geometry.ts';
 import { copyInto, planeCopies } from '../frame/copy-plane.ts';
-import { type Frame, type FrameFormat, planeShapes, type PlaneShape, type Plane, rowBytes } from '../frame/format.ts';
+import {
+  evenSize,
+  type Frame,
+  type FrameFormat,
+  planeShapes,
+  type PlaneShape,
+  type Plane,
+  rowBytes,
+} from '../frame/format.ts';
 import { allocateFrame, type AvFrame, check, rational } from './ffmpeg.ts';
 import { pooledCopy } from './pooled-copy.ts';
 import type { Picture } from './picture.ts';
@@ -26,36 +33,37 @@ const UNTAGGED_TRANSFERS: readonly number[] = [AVCOL_TRC_RESERVED0, AVCOL_TRC_UN
 export interface CopyOptions {
   /** Repeat the last column or row of an odd-sized frame, as H.264 and HEVC demand. */
   readonly even?: boolean;
-  /** The chain that made the frame: a quarter turn inverts the pixel aspect. */
-  readonly chain?: Chain;
-  /** Leave unknown primaries and transfer unknown, as a picture with a colour profile needs. Default: BT.709. */
+  /** Leave unknown primaries and transfer unknown, as a still with a colour profile needs. Default: BT.709. */
   readonly keepUntagged?: boolean;
   /** Copy a large frame on the thread pool, leaving this thread to feed the engine. */
   readonly offThread?: boolean;
 }
 
+/** A frame, which is placed as its source was unless a chain has given it a geometry. */
+type Placed = Frame & { readonly geometry?: Geometry };
+
 /** Copies enhanced frames out of engine memory into FFmpeg frames, whose buffers it reuses. */
 export class FramePool implements Disposable {
   #frames: AvFrame[] = [];
 
-  /** Any number of encoders may read the copy; then free it. */
-  async copy(enhanced: Frame, source: Picture, options: CopyOptions = {}): Promise<AvFrame> {
-    const { format } = enhanced;
-    const pad = (side: number): number => (options.even ? side + (side % 2) : side);
-    const padded = { ...format, width: pad(format.width), height: pad(format.height) };
-    const owner = this.#take(padded);
-    const frame = owner.clone()!;
+  /** Frames of one format, stacked from the top down. Any number of encoders may read the copy; then free it. */
+  async copy(frames: readonly Placed[], source: Picture, options: CopyOptions = {}): Promise<AvFrame> {
+    const { format } = frames[0];
+    const padded = options.even ? { ...format, ...evenSize(format) } : format;
+    const owner = this.#take({ ...padded, height: padded.height * frames.length });
+    const stack = owner.clone()!;
     // The owner's views are made once. V8 would count new ones as a new frame of memory.
     const [data, strides, paddedShapes] = [owner.data!, owner.linesize, planeShapes(padded)];
     const copy = options.offThread ? pooledCopy : copyInto;
-    await Promise.all(
-      planeShapes(format).map((shape, i) => copy(data[i], planeCopies(enhanced.planes[i], strides[i], shape))),
+    const copies = frames.flatMap(({ planes }, position) =>
+      planeShapes(format).map(async (shape, i) => {
+        const target = data[i].subarray(position * paddedShapes[i].height * strides[i]);
+        await copy(target, planeCopies(planes[i], strides[i], shape));
+        repeatEdges({ data: target, stride: strides[i] }, shape, paddedShapes[i]);
+      }),
     );
-    planeShapes(format).forEach((shape, i) =>
-      repeatEdges({ data: data[i], stride: strides[i] }, shape, paddedShapes[i]),
-    );
-
-    return describeFrame(frame, format, source, options);
+    await Promise.all(copies);
+    return describeFrame(stack, frames.at(-1)!, source, options);
   }
 
   /** A frame whose buffer nobody else holds. The pool grows to the number of frames in use at once. */
@@ -82,25 +90,18 @@ export class FramePool implements Disposable {
 /** Gives an enhanced frame the time, pixel aspect and primaries of its source. */
 export function describeFrame<Result extends AvFrame>(
   frame: Result,
-  format: FrameFormat,
+  { format, geometry }: Placed,
   source: Picture,
-  options: CopyOptions,
+  options: CopyOptions = {},
 ): Result {
   const { pts, duration, timeBase, sampleAspectRatio: aspect, colorPrimaries, colorTrc } = source.av;
   Object.assign(frame, { pts, duration, timeBase, colorPrimaries, colorTrc }, colourTags(format));
-  frame.sampleAspectRatio = isTurned(options.chain) ? rational({ num: aspect.den, den: aspect.num }) : aspect;
+  frame.sampleAspectRatio = geometry?.transposed ? rational({ num: aspect.den, den: aspect.num }) : aspect;
   if (!options.keepUntagged) {
     if (UNTAGGED_PRIMARIES.includes(colorPrimaries)) frame.colorPrimaries = AVCOL_PRI_BT709;
     if (UNTAGGED_TRANSFERS.includes(colorTrc)) frame.colorTrc = AVCOL_TRC_BT709;
   }
   return frame;
-}
-
-function isTurned(chain: Chain = []): boolean {
-  const turns = chain.filter((step: { stage: string; bypass?: boolean; angle?: unknown }) => {
-    return step.stage === 'rotate' && !step.bypass && Number(step.angle) % 180 !== 0;
-  });
-  return turns.length % 2 === 1;
 }
 
 function repeatEdges({ data, stride }: Plane, filled: PlaneShape, whole: PlaneShape): void {

@@ -6,7 +6,7 @@ import {
   AVCOL_TRC_ARIB_STD_B67,
   AVCOL_TRC_SMPTE2084,
 } from 'node-av/constants';
-import { checkSize, type Frame, type Size } from '../frame/format.ts';
+import { checkSize, evenSize, type Frame, type Size } from '../frame/format.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
 import { type AvFrame, rational, type Ratio, toSeconds } from './ffmpeg.ts';
 import { Filter } from './filter-graph.ts';
@@ -125,8 +125,9 @@ function planFilters(
 /** To BT.709 at 10 bits, so that enhancing comes before any loss of depth. `tonemapx` works on 2x2 blocks. */
 function toneMap({ width, height }: Size): string {
   const map = 'format=yuv420p10le,tonemapx=tonemap=bt2390:desat=0:t=bt709:m=bt709:p=bt709:r=tv:format=yuv420p10le';
-  if (width % 2 === 0 && height % 2 === 0) return map;
-  return `scale=${width + (width % 2)}:${height + (height % 2)},${map},scale=${width}:${height}`;
+  const even = evenSize({ width, height });
+  if (even.width === width && even.height === height) return map;
+  return `scale=${even.width}:${even.height},${map},scale=${width}:${height}`;
 }
 
 /** The filters for the nearest of the eight right-angled orientations. Decoders turn EXIF into a display matrix. */
@@ -150,8 +151,8 @@ function fit(shape: Shape, frame: Shape): string[] {
   const filters = [`scale=${width}:${height}`];
   if (width !== frame.width || height !== frame.height) {
     // `pad` rounds an odd size down where chroma is subsampled.
-    const [paddedWidth, paddedHeight] = [frame.width, frame.height].map((side) => side + (side % 2));
-    filters.push(`pad=${paddedWidth}:${paddedHeight}:-1:-1`, `crop=${frame.width}:${frame.height}:0:0:exact=1`);
+    const padded = evenSize(frame);
+    filters.push(`pad=${padded.width}:${padded.height}:-1:-1`, `crop=${frame.width}:${frame.height}:0:0:exact=1`);
   }
   return [...filters, `setsar=${frame.aspect.num}/${frame.aspect.den}:max=65535`];
 }

@@ -80,6 +80,11 @@ export function rowBytes(shape: Pick<PlaneShape, 'width' | 'channels'> & { reado
   return shape.width * shape.channels * shape.bytes;
 }
 
+/** The size with odd sides padded, as 4:2:0 encoders demand. */
+export function evenSize({ width, height }: Size): Size {
+  return { width: width + (width % 2), height: height + (height % 2) };
+}
+
 /** Refuses a size that the engines do not take. */
 export function checkSize({ width, height }: Size): void {
   if (![width, height].every((side) => Number.isInteger(side) && side >= 1 && side <= MAX_SIDE)) {

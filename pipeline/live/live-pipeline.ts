@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Chain } from '../chain/chain.ts';
 import type { Engine, EnhancedFrame, Enhancer, EnhancerSettings } from '../engines/engine.ts';
 import type { Frame, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
@@ -32,8 +31,6 @@ export class LivePipeline {
   readonly published: PublishedPackets;
   readonly #status: StatusKeeper;
   readonly #pool = new FramePool();
-  /** The chain that each picture in flight was given, which may have changed since. */
-  readonly #chains = new WeakMap<object, Chain>();
   #enhancerSettings: EnhancerSettings;
   #connection = new AbortController();
   #playback?: Playback;
@@ -131,7 +128,6 @@ export class LivePipeline {
   }
 
   async #enhance(frame: Frame, format?: PixelFormat): Promise<EnhancedFrame> {
-    this.#chains.set(frame, this.#enhancerSettings.chain);
     const start = performance.now();
     const enhanced = await this.#enhancer.enhance(frame, format);
     // A profiling enhancer names its own steps.
@@ -140,14 +136,13 @@ export class LivePipeline {
   }
 
   async #deliver(enhanced: EnhancedFrame, original: Picture, codec: string): Promise<void> {
-    const chain = this.#chains.get(original)!;
-    using frame = await this.#pool.copy(enhanced, original, { even: true, chain });
+    using frame = await this.#pool.copy([enhanced], original, { even: true });
     this.#pictureAt = now();
     this.#status.countFrame();
     const { width, height } = original.format;
     const state = this.#demand() === 'pictures' ? 'live' : 'idle';
     this.#status.update({ state, cause: undefined, input: { width, height, codec }, output: displaySize(frame) });
-    await this.outputs.picture({ frame, time: original.time, pair: { original, enhanced, chain } });
+    await this.outputs.picture({ frame, time: original.time, pair: { original, enhanced } });
   }
 
   #demand(): ReturnType<PlaybackHost['demand']> {

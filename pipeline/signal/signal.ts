@@ -7,6 +7,8 @@ import type { Pixels } from './planes.ts';
 /** What a stage takes and returns: expressions for the frame's pixels, and for what is known about them. */
 export interface Signal extends Pixels {
   readonly size: Size;
+  /** Whether its rows run along the source's columns. */
+  readonly transposed: boolean;
   /** Bits to which this stage's result must be right: the output's, and more where later stages amplify. */
   readonly precision: number;
   readonly overview: Overview;
@@ -24,10 +26,11 @@ export function createSignal(
   size: Size,
   { rgb, alpha, splitOf }: Pixels,
   { precision, gain, sourceStep }: Pick<Signal, 'precision' | 'gain' | 'sourceStep'>,
+  transposed = false,
 ): Signal {
   checkSize(size);
   const measured = survey(size, { rgb, splitOf }, sourceStep.mul(gain));
-  return { size, rgb, alpha, splitOf, precision, gain, sourceStep, noiseLeft: constant(1), ...measured };
+  return { size, transposed, rgb, alpha, splitOf, precision, gain, sourceStep, noiseLeft: constant(1), ...measured };
 }
 
 /** In source codes. Compression hides noise from measurement, and leaves errors of about this size. */
@@ -60,6 +63,7 @@ export function refineSplit(signal: Signal, change: (colour: Split) => { colour:
 }
 
 /** Moves every channel, alpha too, onto a grid of another size, and measures the result afresh. */
-export function reshape(signal: Signal, size: Size, move: (channel: Value) => Value): Signal {
-  return createSignal(size, { rgb: each(signal.rgb, move), alpha: signal.alpha && move(signal.alpha) }, signal);
+export function reshape(signal: Signal, size: Size, move: (channel: Value) => Value, transposes = false): Signal {
+  const pixels = { rgb: each(signal.rgb, move), alpha: signal.alpha && move(signal.alpha) };
+  return createSignal(size, pixels, signal, signal.transposed !== transposes);
 }

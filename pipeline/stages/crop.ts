@@ -7,7 +7,7 @@ import { defineStage, pixels } from './stage.ts';
 export const crop = defineStage({
   name: 'crop',
   summary: 'Keeps a rectangle, or the part of it that is in the picture.',
-  reshapes: true,
+  geometric: true,
   parameters: {
     x: pixels('Its left edge.'),
     y: pixels('Its top edge.'),

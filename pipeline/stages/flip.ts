@@ -6,7 +6,7 @@ import { choice, defineStage } from './stage.ts';
 export const flip = defineStage({
   name: 'flip',
   summary: 'Mirrors the picture.',
-  reshapes: true,
+  geometric: true,
   parameters: {
     direction: choice({
       choices: ['horizontal', 'vertical'],

@@ -6,7 +6,7 @@ import { choice, defineStage } from './stage.ts';
 export const rotate = defineStage({
   name: 'rotate',
   summary: 'Turns the picture.',
-  reshapes: true,
+  geometric: true,
   parameters: {
     angle: choice({ choices: [0, 90, 180, 270], default: 90, meaning: 'Degrees clockwise.' }),
   },
@@ -18,7 +18,8 @@ export const rotate = defineStage({
       180: [backwards('x', width), backwards('y', height)],
       270: [backwards('y', width), coordinate('x')],
     }[angle];
-    const size = angle === 180 ? signal.size : { width: height, height: width };
-    return reshape(signal, size, (channel) => sample(signal.size, channel, x, y));
+    const transposes = angle !== 180;
+    const size = transposes ? { width: height, height: width } : signal.size;
+    return reshape(signal, size, (channel) => sample(signal.size, channel, x, y), transposes);
   },
 });

@@ -45,7 +45,7 @@ function resampler(grid: Size, axis: Axis, to: number): Resampler {
 export const scale = defineStage({
   name: 'scale',
   summary: 'Resizes, with a bicubic filter that does not alias.',
-  reshapes: true,
+  geometric: true,
   parameters: {
     width: pixels('0 follows the height, keeping the shape.'),
     height: pixels('0 follows the width, keeping the shape.'),

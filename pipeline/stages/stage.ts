@@ -39,8 +39,8 @@ export interface Stage<Parameters extends Record<string, Parameter> = Record<str
   readonly name: string;
   readonly summary: string;
   readonly parameters: Parameters;
-  /** Whether it moves pixels, so that a before and after view must move its original too. */
-  readonly reshapes?: boolean;
+  /** Whether it moves or hides pixels, so that a before and after view must run it on the original too. */
+  readonly geometric?: boolean;
   /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */
   apply(signal: Signal, values: Values<Parameters>): Signal;
 }

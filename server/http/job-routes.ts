@@ -1,4 +1,6 @@
+import { hash } from 'node:crypto';
 import * as z from 'zod';
+import { geometricSteps } from '../../pipeline/chain/geometry.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { type Api, bytesOf } from './app.ts';
@@ -71,7 +73,9 @@ export function jobRoutes(app: Api, service: Service): void {
       const gone = new AbortController();
       reply.raw.once('close', () => gone.abort());
       const { chain } = await service.chooseChain(body);
-      const jpeg = await jobs.preview(id, chain, body.time, gone.signal);
+      const steps = geometricSteps(chain);
+      const jpeg = await jobs.preview(id, body.before ? steps : chain, body.time, gone.signal);
+      reply.header('imenhance-before', hash('sha256', JSON.stringify([body.time, steps])));
       return reply.type('image/jpeg').send(jpeg);
     },
   );

@@ -109,6 +109,7 @@ export const jobRequestSchema = chainChoiceSchema.extend(jobOptionsSchema.omit({
 
 export const previewRequestSchema = chainChoiceSchema.extend({
   time: z.number().min(0).max(1e7).default(0).describe('Seconds into a video.'),
+  before: z.boolean().optional().describe("The original, lined up with the chain's result."),
 });
 
 export const jobSchema = z.object({

@@ -1,7 +1,8 @@
 import * as fc from 'fast-check';
 import { randomFillSync } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { SoftwareScaleContext } from 'node-av/lib';
+import { expect, test, vi } from 'vitest';
 import { FRAMES_IN_FLIGHT } from '../../pipeline/engines/engine.ts';
 import { createFrame } from '../../pipeline/frame/format.ts';
 import { runFrameLoop } from '../../pipeline/loop/frame-loop.ts';
@@ -15,7 +16,7 @@ const FRAMES = 20;
 async function simulate(policy: 'wait' | 'drop', delays: number[], failure?: { part: number; at: number }) {
   const state = { held: 0, most: 0, dropped: 0, delivered: [] as number[], error: undefined };
   const step = async (part: number, time: number) => {
-    for (let turn = 0; turn < delays[part]; turn++) await setImmediate();
+    for (let tick = 0; tick < delays[part]; tick++) await setImmediate();
     if (failure?.part === part && failure.at === time) throw new Error('broken');
   };
   const hold = (time: number) => {
@@ -65,13 +66,19 @@ test('a fault in any part rejects and releases everything', () =>
 test.each(['yuv420', 'rgba', 'gray'] as const)(
   'a large %s frame is copied exactly on the thread pool',
   async (layout) => {
-    const frame = createFrame({ ...WEB_VIDEO, layout, depth: 16, width: 1001, height: 1001 });
+    // Only a plane whose rows lie as far apart as FFmpeg's is one piece, large enough to hand over.
+    const frame = createFrame({ ...WEB_VIDEO, layout, depth: 16, width: 1024, height: 1001 });
     for (const { data } of frame.planes) randomFillSync(data);
     using pool = new FramePool();
     using av = trialFrame(2, 2);
     const source = { ...frame, av, [Symbol.dispose]() {} };
-    using direct = await pool.copy(frame, source, { even: true });
-    using threaded = await pool.copy(frame, source, { even: true, offThread: true });
+    // FFmpeg's asynchronous scaler is what does the copying on libuv's threads.
+    using scale = vi.spyOn(SoftwareScaleContext.prototype, 'scale');
+    using direct = await pool.copy([frame], source, { even: true });
+    expect(scale).not.toHaveBeenCalled();
+    using threaded = await pool.copy([frame], source, { even: true, offThread: true });
+    const pooledBytes = scale.mock.calls.reduce((sum, [[from]]) => sum + from.length, 0);
+    expect(pooledBytes).toBeGreaterThan(0.95 * frame.planes[0].data.length);
     expect(threaded.toBuffer().equals(direct.toBuffer())).toBe(true);
   },
 );

@@ -1,7 +1,6 @@
 import { availableParallelism } from 'node:os';
-import type { Chain } from '../../chain/chain.ts';
 import type { EnhancedFrame } from '../../engines/engine.ts';
-import type { Frame, PixelFormat } from '../../frame/format.ts';
+import { evenSize, type PixelFormat, sameFormat, type Size } from '../../frame/format.ts';
 import { InputError } from '../../input-error.ts';
 import { BorrowedFrame } from '../../ffmpeg/borrowed-frame.ts';
 import type { AvFrame } from '../../ffmpeg/ffmpeg.ts';
@@ -12,7 +11,6 @@ import { hasAlpha, isYuv, pixelFormatName } from '../../ffmpeg/pixel-formats.ts'
 import type { Encoding } from './encoding.ts';
 
 export interface FinishOptions {
-  readonly chain: Chain;
   /** Put the original to the left of the result. */
   readonly compare?: boolean;
   /** The output is a picture or an animation: colours need no tags, and viewers assume square pixels. */
@@ -53,29 +51,24 @@ export class Finisher implements Disposable {
   /** For a video encoder: the frame where it lies, if it needs no change. */
   borrow(enhanced: EnhancedFrame, source: Picture): BorrowedFrame | undefined {
     const { format } = enhanced;
-    if (this.#flattens || this.#graph || format.width % 2 === 1 || format.height % 2 === 1) return undefined;
+    if (this.#flattens || this.#graph || !sameFormat(format, { ...format, ...evenSize(format) })) return undefined;
     const frame = BorrowedFrame.of(enhanced);
-    return frame && describeFrame(frame, format, source, { chain: this.#options.chain });
+    return frame && describeFrame(frame, enhanced, source);
   }
 
   /** The caller frees the results. */
-  async finish(enhanced: Frame, source: Picture): Promise<AvFrame[]> {
-    const { chain, picture, compare, warn } = this.#options;
-    const { codec, shortestSide = 1 } = this.#encoding;
+  async finish(enhanced: EnhancedFrame, source: Picture): Promise<AvFrame[]> {
+    const { picture, compare, warn } = this.#options;
+    const { codec, even, shortestSide = 1 } = this.#encoding;
     const { width, height } = enhanced.format;
     if (Math.min(width, height) < shortestSide) {
       throw new InputError(`${width}x${height} is too small for ${codec}, which needs ${shortestSide} pixels a side`);
     }
-    const frame = await this.#pool.copy(enhanced, source, {
-      chain,
-      even: this.#encoding.even,
-      keepUntagged: picture,
-      offThread: SPARE_CORES,
-    });
+    const frame = await this.#pool.copy([enhanced], source, { even, keepUntagged: picture, offThread: SPARE_CORES });
     if (this.#flattens && flatten(frame, picture ? 255 : 0)) {
       warn(`transparency cannot be carried, and was filled with ${picture ? 'white' : 'black'}`);
     }
-    const filters = this.#filters(frame, source.av);
+    const filters = this.#filters(frame, source.av, enhanced.format);
     if (!filters) return [frame];
 
     using _filtered = frame;
@@ -99,11 +92,11 @@ export class Finisher implements Disposable {
     return frames.map((frame) => Object.assign(frame, this.#carried.shift()));
   }
 
-  #filters(frame: AvFrame, original: AvFrame): string {
+  #filters(frame: AvFrame, original: AvFrame, unpadded: Size): string {
     const { pixelFormat, pixels } = this.#encoding;
     const { num, den } = frame.sampleAspectRatio;
     const filters: string[] = [];
-    if (this.#options.compare) filters.push(sideBySide(original, frame, this.pixels));
+    if (this.#options.compare) filters.push(sideBySide(original, frame, unpadded, this.pixels));
     if (this.#options.picture && !this.#options.still && num !== den) {
       filters.push(num > den ? `scale=round(iw*${num}/${den}):ih` : `scale=iw:round(ih*${den}/${num})`, 'setsar=1');
     }
@@ -130,11 +123,11 @@ function convertTo(pixelFormat: string, { layout, matrix, range }: PixelFormat):
 }
 
 /** The original is scaled to the result's height, since stages may have changed the size. */
-function sideBySide(original: AvFrame, result: AvFrame, pixels: PixelFormat): string {
+function sideBySide(original: AvFrame, result: AvFrame, unpadded: Size, pixels: PixelFormat): string {
   const [from, to] = [original.sampleAspectRatio, result.sampleAspectRatio];
-  const unchanged = result.width - original.width <= 1 && Math.abs(result.height - original.height) <= 1;
+  const unchanged = unpadded.width === original.width && unpadded.height === original.height;
   const scaled = (original.width * from.num * to.den * result.height) / (from.den * to.num * original.height);
-  const width = unchanged && result.width >= original.width ? result.width : 2 * Math.ceil(scaled / 2);
+  const width = unchanged ? result.width : 2 * Math.ceil(scaled / 2);
   // Subsampled chroma cannot be joined at an odd column.
   const odd = width % 2 === 1 && isYuv(pixels.layout);
   const common = convertTo(odd ? 'yuva444p16le' : pixelFormatName(result.format), pixels);

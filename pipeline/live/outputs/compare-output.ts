@@ -19,7 +19,7 @@ export class CompareOutput implements Output {
   /** The offline card has no halves. A player of this view goes by the stream's status instead. */
   async picture({ pair, time }: LivePicture): Promise<void> {
     if (!pair) return;
-    using frame = await this.#halves.stack(pair.original, pair.enhanced, pair.chain);
+    using frame = await this.#halves.stack(pair.original, pair.enhanced);
     await this.#video.picture({ frame, time });
   }
 

@@ -1,5 +1,5 @@
 import { AVCOL_PRI_BT709, AVCOL_TRC_BT709 } from 'node-av/constants';
-import type { Size } from '../../frame/format.ts';
+import { evenSize, type Size } from '../../frame/format.ts';
 import { allocateFrame, type AvFrame, check, rational } from '../../ffmpeg/ffmpeg.ts';
 import { colourTags, toAvFormat, WEB_VIDEO } from '../../ffmpeg/pixel-formats.ts';
 import { VIDEO_TIME_BASE } from '../sources/feed.ts';
@@ -17,7 +17,7 @@ const LUMA = { ground: 32, ink: 170 };
 
 /** The picture that stands in for a lost source, so that no player shows a frozen frame as if it were live. */
 export function drawOfflineCard(size: Size): AvFrame {
-  const [width, height] = [size.width, size.height].map((side) => side + (side % 2));
+  const { width, height } = evenSize(size);
   const frame = Object.assign(allocateFrame(), { width, height, format: toAvFormat(WEB_VIDEO) }, colourTags(WEB_VIDEO));
   Object.assign(frame, {
     colorPrimaries: AVCOL_PRI_BT709,

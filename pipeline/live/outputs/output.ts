@@ -1,4 +1,3 @@
-import type { Chain } from '../../chain/chain.ts';
 import type { Engine, EnhancedFrame } from '../../engines/engine.ts';
 import type { StepTimes } from '../../loop/step-times.ts';
 import type { AvFrame, Packet } from '../../ffmpeg/ffmpeg.ts';
@@ -11,7 +10,7 @@ export interface LivePicture {
   readonly frame: AvFrame;
   readonly time: number;
   /** The same picture before and after the chain. Absent when `frame` is the card that says the source is offline. */
-  readonly pair?: { readonly original: Picture; readonly enhanced: EnhancedFrame; readonly chain: Chain };
+  readonly pair?: { readonly original: Picture; readonly enhanced: EnhancedFrame };
 }
 
 /**

@@ -25,8 +25,6 @@ export type Request = z.infer<typeof requestSchema>;
 
 export interface Catalogue {
   readonly stages: readonly StageInfo[];
-  /** The stages that a "before" picture goes through too. */
-  readonly geometry: readonly string[];
   readonly maxSteps: number;
   readonly defaultPreset: string;
 }

@@ -1,7 +1,6 @@
 import type { FastifyBaseLogger } from 'fastify';
 import type { WebSocket } from 'ws';
 import { describeStages, MAX_STEPS, parseChain } from '../../../pipeline/chain/chain.ts';
-import { GEOMETRY_STAGES } from '../../../pipeline/chain/geometry.ts';
 import { DEFAULT_PRESET } from '../../../pipeline/chain/presets.ts';
 import { InputError } from '../../../pipeline/input-error.ts';
 import { now } from '../../../pipeline/live/clock.ts';
@@ -24,7 +23,6 @@ const POLICY_VIOLATION = 1008;
 
 const CATALOGUE: Catalogue = {
   stages: describeStages(),
-  geometry: GEOMETRY_STAGES,
   maxSteps: MAX_STEPS,
   defaultPreset: DEFAULT_PRESET,
 };
