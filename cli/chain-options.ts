@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import type { Chain } from '../pipeline/chain/chain.ts';
 import { DEFAULT_PRESET, PRESETS, resolveChain } from '../pipeline/chain/presets.ts';
 import { ENGINE_CHOICES } from '../pipeline/engines/engine.ts';
+import { repeatable } from './repeatable.ts';
 
 /** Read, and saved to, when no `--config` is given. */
 export const DEFAULT_CONFIG = 'imenhance.yaml';
@@ -27,7 +28,7 @@ export function addChainOptions(command: Command): Command {
     .option(
       '--set <stage.parameter=value>',
       'change a parameter of the preset; repeatable (see `imenhance stages`)',
-      (setting: string, earlier: string[] = []) => [...earlier, setting],
+      repeatable,
     );
   return addEngineOptions(command);
 }

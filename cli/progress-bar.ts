@@ -1,15 +1,7 @@
-export interface Progress {
-  readonly frames: number;
-  readonly fraction?: number;
-  readonly finished?: number;
-  readonly total?: number;
-}
+import type { BatchProgress } from '../pipeline/files/batch/ledger.ts';
 
-interface Terminal {
-  readonly isTTY?: boolean;
-  readonly columns?: number;
-  write(text: string): unknown;
-}
+export type Progress = Pick<BatchProgress, 'frames'> & Partial<BatchProgress>;
+type Terminal = Pick<NodeJS.WriteStream, 'isTTY' | 'columns' | 'write'>;
 
 const REDRAW_MS = 100;
 const BAR_CELLS = 24;

@@ -6,7 +6,7 @@ import type { JobOptions } from '../pipeline/files/job-options.ts';
 import type { BatchResult } from '../pipeline/files/process-files.ts';
 import { statIfExists } from '../pipeline/files/staging.ts';
 import { InputError } from '../pipeline/input-error.ts';
-import { formatOf, isPictureFormat } from '../pipeline/files/write/formats.ts';
+import { formatOf, isStillFormat } from '../pipeline/files/write/formats.ts';
 import { StepTimes } from '../pipeline/loop/step-times.ts';
 import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';
@@ -24,11 +24,11 @@ export interface ProcessOptions extends ChainOptions, JobOptions {
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** Opening a GPU and compiling for it take longer than the CPU needs for one picture. */
+/** Opening a GPU and compiling for it take longer than the CPU needs for one still. */
 function engineFor([input, ...others]: string[], { engine, adapter }: ProcessOptions): ProcessOptions['engine'] {
   const format = formatOf(input);
-  const isOnePicture = others.length === 0 && format && isPictureFormat(format) && !input.includes('%');
-  return engine === 'auto' && !adapter && isOnePicture ? 'cpu' : engine;
+  const isOneStill = others.length === 0 && format && isStillFormat(format) && !input.includes('%');
+  return engine === 'auto' && !adapter && isOneStill ? 'cpu' : engine;
 }
 
 export async function runProcess(inputs: string[], options: ProcessOptions): Promise<void> {

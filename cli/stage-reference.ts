@@ -1,5 +1,5 @@
 import { describeStages, type StageInfo, type Step } from '../pipeline/chain/chain.ts';
-import { DEFAULT_PRESET, type Preset, PRESETS } from '../pipeline/chain/presets.ts';
+import { DEFAULT_PRESET, PRESETS } from '../pipeline/chain/presets.ts';
 import type { ParameterInfo } from '../pipeline/stages/stage.ts';
 
 function values(info: ParameterInfo): string {
@@ -29,8 +29,8 @@ function presetRows(): string[][] {
 
 const HEADINGS = ['parameter', 'default', 'values', 'meaning'];
 
-export function referenceData(): { stages: StageInfo[]; presets: Readonly<Record<string, Preset>> } {
-  return { stages: describeStages(), presets: PRESETS };
+export function referenceJson(): string {
+  return JSON.stringify({ stages: describeStages(), presets: PRESETS }, null, 2);
 }
 
 export function referenceText(): string {

@@ -7,7 +7,7 @@ export function registerStages(program: Command): void {
     .option('--json', 'print them as JSON')
     .option('--markdown', 'print them as the reference page, docs/stages.md')
     .action(async ({ json, markdown }: { json?: boolean; markdown?: boolean }) => {
-      const { referenceData, referenceMarkdown, referenceText } = await import('./stage-reference.ts');
-      console.log(json ? JSON.stringify(referenceData(), null, 2) : markdown ? referenceMarkdown() : referenceText());
+      const { referenceJson, referenceMarkdown, referenceText } = await import('./stage-reference.ts');
+      console.log(json ? referenceJson() : markdown ? referenceMarkdown() : referenceText());
     });
 }

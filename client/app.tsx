@@ -10,7 +10,7 @@ import { FilesPage } from './pages/files.tsx';
 import { RecordingsPage } from './pages/recordings.tsx';
 import { SignIn } from './pages/sign-in.tsx';
 import { TopBar } from './pages/top-bar.tsx';
-import { useDroppedFiles } from './pages/uploads.ts';
+import { useDroppedFiles } from './pages/transfers.ts';
 import { WatchPage } from './pages/watch.tsx';
 import { hrefOf, route } from './route.ts';
 import { Button } from './ui/button.tsx';

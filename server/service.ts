@@ -26,7 +26,7 @@ import {
   type StreamEntry,
   withFallback,
 } from './config/stream-entry.ts';
-import { Jobs } from './uploads/jobs.ts';
+import { Uploads } from './uploads/uploads.ts';
 import { Publications } from './streams/restream/publications.ts';
 import { Recorders } from './recordings/recorders.ts';
 import { refuse } from './refusal.ts';
@@ -54,7 +54,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
   readonly streams: StreamRegistry;
   readonly recorders: Recorders;
   readonly publications: Publications;
-  readonly jobs: Jobs;
+  readonly uploads: Uploads;
   readonly seats: Seats;
   tokens: Tokens;
   readonly #declared: DeclaredStreams;
@@ -74,11 +74,11 @@ export class Service extends EventEmitter<{ presets: [] }> {
     this.streams = new StreamRegistry({ log, engine, lingerSeconds });
     this.recorders = new Recorders(this.streams, config.recording, log);
     this.publications = new Publications(log);
-    this.jobs = new Jobs(() => this.config, engine, log);
+    this.uploads = new Uploads(() => this.config, engine, log);
     const live = new Set<string>();
     const note = (name: string, isLive: boolean): void => {
       live[isLive ? 'add' : 'delete'](name);
-      this.jobs.giveWay(live.size > 0);
+      this.uploads.giveWay(live.size > 0);
     };
     this.streams
       .on('status', ({ name, state }) => note(name, state === 'live'))
@@ -213,7 +213,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
   async close(): Promise<void> {
     this.seats[Symbol.dispose]();
     await this.options.file?.close();
-    await Promise.all([this.streams.close(), this.jobs.close(), this.recorders.close()]);
+    await Promise.all([this.streams.close(), this.uploads.close(), this.recorders.close()]);
     await this.publications.settled();
   }
 

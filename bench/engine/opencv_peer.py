@@ -43,11 +43,11 @@ def classic(new, height, width):
     return [by_product, by_ratio, by_hsv], (height * 3 // 2, width)
 
 
-def turn(new, height, width):
-    narrow, turned = new((height, width)), new((height, width))
+def rotate(new, height, width):
+    narrow, rotated = new((height, width)), new((height, width))
 
     def run(frame, out):
-        return cv2.cvtColor(cv2.flip(cv2.convertScaleAbs(frame, narrow, 1 / 257), -1, turned), cv2.COLOR_GRAY2RGBA, out)
+        return cv2.cvtColor(cv2.flip(cv2.convertScaleAbs(frame, narrow, 1 / 257), -1, rotated), cv2.COLOR_GRAY2RGBA, out)
 
     return [run], (height, width, 4)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 peer, work, width, height, threads, source, target = sys.argv[1:]
 width, height = int(width), int(height)
-shape, dtype = {"classic": ((height * 3 // 2, width), np.uint8), "turn": ((height, width), np.uint16)}.get(
+shape, dtype = {"classic": ((height * 3 // 2, width), np.uint8), "rotate": ((height, width), np.uint16)}.get(
     work, ((height, width, 3), np.uint8)
 )
 frames = np.fromfile(source, dtype).reshape(-1, *shape)

@@ -56,7 +56,7 @@ def classic(frame, blur):
     return torch.cat([to_bytes(y * (219 / 255) + 16).flatten(), to_bytes(chroma * (224 / 255) + 128).flatten()])
 
 
-def turn(frame, blur):
+def rotate(frame, blur):
     grey = ((frame.flip(0, 1).int() & 0xFFFF).float() * (1 / 257) + 0.5).int()
     return grey * 0x010101 - 0x01000000
 

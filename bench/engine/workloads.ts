@@ -21,8 +21,8 @@ export const CLASSIC = [video(1280, 720), video(1920, 1080), video(2200, 1600), 
 
 export const REPORTED = [
   {
-    title: '16-bit grey 4000x3000, turned, to RGBA',
-    work: 'turn',
+    title: '16-bit grey 4000x3000, rotated, to RGBA',
+    work: 'rotate',
     input: formatOf('gray', 4000, 3000, 16),
     output: formatOf('rgba'),
     chain: [{ stage: 'rotate', angle: 180 }],

@@ -44,7 +44,7 @@ export async function api<Result>(method: string, path: string, body?: object): 
 }
 
 /** `fetch` cannot tell how much it has sent. */
-export function upload<Result>(
+export function sendFile<Result>(
   path: string,
   file: File,
   onProgress: (share: number) => void,

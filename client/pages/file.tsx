@@ -2,7 +2,7 @@ import { useSignal } from '@preact/signals';
 import { ChevronLeft, FileX, ImageOff, Play } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
-import type { Job } from '../../server/http/schemas.ts';
+import type { Upload } from '../../server/http/schemas.ts';
 import { call } from '../connection/api.ts';
 import { catalogue, presets } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';
@@ -17,15 +17,15 @@ import { clock, fileSize, sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { report } from '../ui/toast.tsx';
 import { useTitle } from '../ui/use-title.ts';
-import { describeMedia, DownloadButton, isBusy, jobPath, JobProgress, pollInterval } from './job-parts.tsx';
+import { describeMedia, DownloadButton, isBusy, uploadPath, UploadStatus, pollInterval } from './upload-parts.tsx';
 
-/** By job, for as long as the page is open: its tuning now, and the one that its result was made with. */
+/** By upload, for as long as the page is open: its tuning now, and the one that its result was made with. */
 const tunings = new Map<string, { current?: Tuning; processed?: Tuning }>();
 
 export function FilePage({ id }: { readonly id: string }): JSX.Element {
-  const { data: job, error, refresh } = usePolled<Job>(jobPath(id), pollInterval);
-  useTitle(job?.name ?? 'Files');
-  if (job) return <Editor job={job} refresh={refresh} />;
+  const { data: upload, error, refresh } = usePolled<Upload>(uploadPath(id), pollInterval);
+  useTitle(upload?.name ?? 'Files');
+  if (upload) return <Editor upload={upload} refresh={refresh} />;
   return (
     <main class="alone">
       <h1 class="unseen">File</h1>
@@ -45,24 +45,24 @@ function defaultTuning(): Tuning {
   return { preset, chain: presets.value.find(({ name }) => name === preset)!.chain };
 }
 
-function Editor({ job, refresh }: { readonly job: Job; refresh(): void }): JSX.Element {
-  const { id, media } = job;
+function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void }): JSX.Element {
+  const { id, media } = upload;
   const kept = useMemo(() => tunings.get(id) ?? tunings.set(id, {}).get(id)!, [id]);
   const tuning = useSignal(kept.current ?? defaultTuning());
   const time = useSignal(0);
   const layout = useSignal<Layout>('wipe');
   const stage = useRef<HTMLElement>(null);
   const zoom = useMemo(() => new Zoom(), []);
-  const preview = useMemo(() => new FilePreview(jobPath(id, '/preview')), [id]);
+  const preview = useMemo(() => new FilePreview(uploadPath(id, '/preview')), [id]);
   const { chain } = tuning.value;
   useEffect(() => preview.show({ time: time.value, chain }), [preview, time.value, chain]);
   const [shown, error] = [preview.shown.value, preview.error.value];
   const outdated = kept.processed !== undefined && kept.processed.chain !== chain;
-  const ready = job.state === 'done';
+  const ready = upload.state === 'done';
 
   async function process(): Promise<void> {
     const started = (kept.current = tuning.value);
-    await call('POST', jobPath(id, '/start'), { chain: started.chain });
+    await call('POST', uploadPath(id, '/start'), { chain: started.chain });
     kept.processed = started;
     refresh();
   }
@@ -71,8 +71,8 @@ function Editor({ job, refresh }: { readonly job: Job; refresh(): void }): JSX.E
     <main class="workspace">
       <header>
         <Button icon={ChevronLeft} label="All files" href={hrefOf('files')} />
-        <h1>{job.name}</h1>
-        <p class="facts">{describeMedia(job)}</p>
+        <h1>{upload.name}</h1>
+        <p class="facts">{describeMedia(upload)}</p>
       </header>
       <section ref={stage} class="stage" aria-label="Preview">
         <Viewer layout={layout.value} zoom={zoom} size={media} {...shown}>
@@ -112,19 +112,19 @@ function Editor({ job, refresh }: { readonly job: Job; refresh(): void }): JSX.E
         </div>
       </section>
       <TuningPanel tuning={tuning.value} onChange={(changed) => (tuning.value = kept.current = changed)}>
-        {isBusy(job) ? (
+        {isBusy(upload) ? (
           <div class="wide running">
-            <JobProgress job={job} />
-            <Button onClick={() => call('POST', jobPath(id, '/cancel')).then(refresh, report)}>Cancel</Button>
+            <UploadStatus upload={upload} />
+            <Button onClick={() => call('POST', uploadPath(id, '/cancel')).then(refresh, report)}>Cancel</Button>
           </div>
         ) : (
           <>
-            {job.error && (
+            {upload.error && (
               <p class="wide problem" role="alert">
-                {sentence(job.error)}
+                {sentence(upload.error)}
               </p>
             )}
-            {job.result?.warnings.map((warning) => (
+            {upload.result?.warnings.map((warning) => (
               <p key={warning} class="wide hint">
                 {sentence(warning)}
               </p>
@@ -138,8 +138,8 @@ function Editor({ job, refresh }: { readonly job: Job; refresh(): void }): JSX.E
               {ready ? 'Process again' : 'Process'}
             </Button>
             {ready && (
-              <DownloadButton class="wide" job={job} look={outdated ? undefined : 'primary'}>
-                Download{outdated && ' the earlier result'} ({fileSize(job.result!.bytes)})
+              <DownloadButton class="wide" upload={upload} look={outdated ? undefined : 'primary'}>
+                Download{outdated && ' the earlier result'} ({fileSize(upload.result!.bytes)})
               </DownloadButton>
             )}
           </>

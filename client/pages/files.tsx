@@ -1,7 +1,7 @@
-import { CircleAlert, Film, Image, Trash2, Upload, X } from 'lucide-preact';
+import { CircleAlert, Film, Image, Trash2, Upload as UploadIcon, X } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Job } from '../../server/http/schemas.ts';
+import type { Upload } from '../../server/http/schemas.ts';
 import { call } from '../connection/api.ts';
 import { session } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';
@@ -11,14 +11,14 @@ import { fileSize, sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { report } from '../ui/toast.tsx';
 import { useTitle } from '../ui/use-title.ts';
-import { describeMedia, DownloadButton, isBusy, jobPath, JobProgress, pollInterval, Progress } from './job-parts.tsx';
-import { sendFiles, uploads } from './uploads.ts';
+import { DownloadButton, pollInterval, Progress, uploadPath, UploadStatus } from './upload-parts.tsx';
+import { sendFiles, transfers } from './transfers.ts';
 
 export function FilesPage(): JSX.Element {
   useTitle('Files');
   const picker = useRef<HTMLInputElement>(null);
-  const { data: jobs = [], error, refresh } = usePolled<Job[]>('api/jobs', (all) => pollInterval(...all));
-  useEffect(refresh, [uploads.value.length]);
+  const { data: uploads = [], error, refresh } = usePolled<Upload[]>('api/jobs', (all) => pollInterval(...all));
+  useEffect(refresh, [transfers.value.length]);
   const limit = fileSize(session.value!.maxUploadBytes);
 
   function pick({ currentTarget: input }: { currentTarget: HTMLInputElement }): void {
@@ -33,7 +33,7 @@ export function FilesPage(): JSX.Element {
       </header>
       <div class="empty">
         <Message
-          icon={Upload}
+          icon={UploadIcon}
           title="Drop a video or a photo"
           detail={`Tune it on a preview, process it on the server, and download the result. Up to ${limit}.`}
         >
@@ -45,9 +45,9 @@ export function FilesPage(): JSX.Element {
       </div>
       {error && <p class="problem">{sentence(error.message)}</p>}
       <ul class="rows">
-        {uploads.value.map(({ file, share, error: refusal, remove }) => (
+        {transfers.value.map(({ file, share, error: refusal, remove }) => (
           <li key={file} class={refusal ? 'fault' : ''}>
-            {refusal ? <CircleAlert size={18} aria-hidden /> : <Upload size={18} aria-hidden />}
+            {refusal ? <CircleAlert size={18} aria-hidden /> : <UploadIcon size={18} aria-hidden />}
             <div>
               <b>{file.name}</b>
               {refusal ? <p role="alert">{sentence(refusal)}</p> : <Progress label="Uploading" share={share} />}
@@ -55,18 +55,18 @@ export function FilesPage(): JSX.Element {
             <Button icon={X} label={`${refusal ? 'Dismiss' : 'Cancel'} ${file.name}`} onClick={remove} />
           </li>
         ))}
-        {jobs.map((job) => (
-          <li key={job.id} class={job.error ? 'fault' : ''}>
-            {job.media.kind === 'video' ? <Film size={18} aria-hidden /> : <Image size={18} aria-hidden />}
+        {uploads.map((upload) => (
+          <li key={upload.id} class={upload.error ? 'fault' : ''}>
+            {upload.media.kind === 'video' ? <Film size={18} aria-hidden /> : <Image size={18} aria-hidden />}
             <div>
-              <a href={hrefOf('files', job.id)}>{job.name}</a>
-              {isBusy(job) ? <JobProgress job={job} /> : <p>{job.error ? sentence(job.error) : describeMedia(job)}</p>}
+              <a href={hrefOf('files', upload.id)}>{upload.name}</a>
+              <UploadStatus upload={upload} />
             </div>
-            {job.state === 'done' && <DownloadButton job={job} label={`Download ${job.result!.name}`} />}
+            {upload.state === 'done' && <DownloadButton upload={upload} label={`Download ${upload.result!.name}`} />}
             <Button
               icon={Trash2}
-              label={`Delete ${job.name}`}
-              onClick={() => call('DELETE', jobPath(job.id)).then(refresh, report)}
+              label={`Delete ${upload.name}`}
+              onClick={() => call('DELETE', uploadPath(upload.id)).then(refresh, report)}
             />
           </li>
         ))}

@@ -34,8 +34,8 @@ export interface DemuxerOptions {
   readonly closeIo?: () => Promise<void> | void;
   /** Fires on an interrupt and before closing: end here any read callback of `io` that is waiting. */
   readonly onInterrupt?: () => void;
-  /** Calls that may wait for `io` take their turn here. */
-  readonly turns?: PQueue;
+  /** Calls that may wait for `io` queue here. */
+  readonly queue?: PQueue;
   /** An image demuxer's data is one picture, whatever follows it (a phone's depth map or motion clip). */
   readonly singleImage?: boolean;
   /** Read on the calling thread. For a local file that is several times cheaper, but a slow disk stalls the caller. */
@@ -61,7 +61,7 @@ export class Demuxer implements AsyncDisposable {
   #interrupted = false;
   #reads = 0;
   #reading: Promise<unknown> = Promise.resolve();
-  /** Of a call whose turn has not come. */
+  /** Of a call that is still in the queue. */
   #queued?: AbortController;
   #closing?: Promise<void>;
 
@@ -91,28 +91,28 @@ export class Demuxer implements AsyncDisposable {
     if (io) this.context.pb = io;
     signal?.addEventListener('abort', this.interrupt);
     using settings = dictionary(options);
-    check(await this.#inTurn(() => this.context.openInput(url, demuxer, settings)), 'cannot open the input');
+    check(await this.#inQueue(() => this.context.openInput(url, demuxer, settings)), 'cannot open the input');
     this.format = this.context.iformat?.name ?? '';
     this.still = singleImage === true && this.pictures;
     // Probing a picture would decode it a second time.
     if (this.still) this.context.setFlags(AVFMT_FLAG_NOPARSE);
-    else check(await this.#inTurn(() => this.context.findStreamInfo()), 'cannot read the input');
+    else check(await this.#inQueue(() => this.context.findStreamInfo()), 'cannot read the input');
     this.streams = this.context.streams;
     this.video = mainVideo(this.streams);
     // AVIF and HEIF pictures come through the MP4 demuxer.
     this.still ||= singleImage === true && this.video.nbFrames === 1n && this.video.timeBase.den === 1;
   }
 
-  async #inTurn(call: () => Promise<number>): Promise<number> {
-    const { turns } = this.#options;
-    if (!turns) return call();
+  async #inQueue(call: () => Promise<number>): Promise<number> {
+    const { queue } = this.#options;
+    if (!queue) return call();
     if (this.#interrupted) return AVERROR_EXIT;
     const { signal } = (this.#queued = new AbortController());
     const start = (): Promise<number> => {
       this.#queued = undefined;
       return call();
     };
-    return turns
+    return queue
       .add(start, { signal })
       .catch((error: unknown) => (signal.aborted ? AVERROR_EXIT : Promise.reject(error)));
   }
@@ -152,9 +152,9 @@ export class Demuxer implements AsyncDisposable {
     const packet = allocatePacket();
     let code = AVERROR_EAGAIN as number;
     while (!this.#interrupted) {
-      // An occasional turn of the event loop lets signals and aborts through.
+      // An occasional iteration of the event loop lets signals and aborts through.
       if (this.#options.blocking && ++this.#reads % 256 !== 0) code = this.context.readFrameSync(packet);
-      else code = await (this.#reading = this.#inTurn(() => this.context.readFrame(packet)));
+      else code = await (this.#reading = this.#inQueue(() => this.context.readFrame(packet)));
       if (code >= 0) return packet;
       if (code !== AVERROR_EAGAIN) break;
       await setTimeout(5);

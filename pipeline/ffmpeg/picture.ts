@@ -54,17 +54,18 @@ export async function* toPictures(
         frame.free();
       } else ready.push(...(await filter.drain()), frame);
       held = undefined;
-      while (ready.length > 0) yield wrap(ready.shift()!);
+      while (ready.length > 0) yield toPicture(ready.shift()!);
     }
     ready.push(...(await filter.drain()));
-    while (ready.length > 0) yield wrap(ready.shift()!);
+    while (ready.length > 0) yield toPicture(ready.shift()!);
   } finally {
     held?.free();
     for (const frame of ready) frame.free();
   }
 }
 
-function wrap(av: AvFrame): Picture {
+/** Takes over a frame in a format that the engines read. */
+export function toPicture(av: AvFrame): Picture {
   const strides = av.linesize;
   const format = frameFormat(av);
   // FFmpeg gives 8-bit grey a palette as a second plane.

@@ -11,7 +11,7 @@ import {
 
 /** How one file is processed. Plain data, so that it can travel in a request or a queue. */
 export interface JobOptions extends EncodeOptions {
-  /** Default: by the output's extension. */
+  /** Default: by the destination's extension. */
   readonly format?: FormatName;
   /** Seconds to skip. */
   readonly start?: number;

@@ -10,7 +10,7 @@ import { type StepTimes, timed } from '../loop/step-times.ts';
 import { type AvFrame, MediaError } from '../ffmpeg/ffmpeg.ts';
 import type { Picture } from '../ffmpeg/picture.ts';
 import { abortOnClose } from '../ffmpeg/send.ts';
-import { chooseEncoding, type Encoding } from './write/encoding.ts';
+import { chooseEncoding } from './write/encoding.ts';
 import { Finisher } from './write/finisher.ts';
 import { CONTAINERS } from './write/formats.ts';
 import { openDestination, requestedFormat } from './write/destination.ts';
@@ -20,13 +20,13 @@ import { Staging, type StagingOptions } from './staging.ts';
 
 export interface Job extends JobOptions, StagingOptions {
   readonly input: string | Readable;
-  readonly output: string | Writable;
+  readonly destination: string | Writable;
   readonly chain: Chain;
 }
 
 export interface JobProgress {
   readonly frames: number;
-  /** Seconds of the output written. */
+  /** Seconds of the result written. */
   readonly time: number;
   /** 0 to 1. Undefined when the input does not tell its length. */
   readonly fraction?: number;
@@ -50,23 +50,23 @@ export interface JobResult {
   readonly frames: number;
   readonly width: number;
   readonly height: number;
-  /** FFmpeg's name for the video or picture encoder. */
+  /** FFmpeg's name for the encoder of the video or the still. */
   readonly encoder: string;
-  /** Damage that was found, and whatever the output could not hold. */
+  /** Damage that was found, and whatever the result could not hold. */
   readonly warnings: readonly string[];
 }
 
 /**
- * Enhances one input into one output, which appears whole or not at all. It rejects with the signal's reason, or with
- * an `InputError` that starts with the input's name when the input, the options or the disk are at fault.
+ * Enhances one input into one destination: source -> frame loop -> finisher -> writer -> staging. The result appears
+ * whole or not at all. It rejects with the signal's reason, or with an `InputError` that starts with the input's name
+ * when the input, the options or the disk are at fault.
  */
 export async function runJob(job: Job, context: JobContext): Promise<JobResult> {
   const closed = new AbortController();
   // After a fault the listener stays, since the stream may emit its error later.
-  const unwatch = typeof job.output === 'string' ? undefined : abortOnClose(job.output, closed);
-  const signals = context.signal ? [context.signal, closed.signal] : [closed.signal];
+  const unwatch = typeof job.destination === 'string' ? undefined : abortOnClose(job.destination, closed);
   try {
-    const result = await run(job, context, signals);
+    const result = await run(job, context, closed.signal);
     unwatch?.();
     return result;
   } catch (thrown) {
@@ -83,59 +83,47 @@ export async function runJob(job: Job, context: JobContext): Promise<JobResult> 
   }
 }
 
-function describeCall({ input, output }: Job, { syscall, path }: NodeJS.ErrnoException): string {
+function describeCall({ input, destination }: Job, { syscall, path }: NodeJS.ErrnoException): string {
   const inputPath = typeof input === 'string' ? input : (input as ReadStream).path;
   if (syscall === 'read' || (path !== undefined && path === inputPath)) return 'read it';
-  return `write ${typeof output === 'string' ? output : 'the output'}`;
+  return `write ${typeof destination === 'string' ? destination : 'the output'}`;
 }
 
-async function run(job: Job, context: JobContext, signals: AbortSignal[]): Promise<JobResult> {
-  const { times, onProgress, blocking } = context;
+async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<JobResult> {
+  const { times, onProgress, blocking, enhancer: given } = context;
   const warnings = new Set<string>();
   const warn = (message: string): void => void warnings.add(message);
   const stop = new AbortController();
-  const signal = AbortSignal.any([...signals, stop.signal]);
+  const signal = AbortSignal.any([closed, stop.signal, context.signal ?? closed]);
 
-  const requested = requestedFormat(job.output, job);
-  await using source = await openSource(job.input, job, { signal, times, blocking, warn });
+  const io = { signal, times, blocking, warn };
+  const requested = requestedFormat(job.destination, job);
+  await using source = await openSource(job.input, job, io);
   const format = requested ?? (source.input?.pictures ? 'png' : 'mkv');
   const options = optionsFor(format, job);
   const lost = new Set<string>();
   await using staging = new Staging(job);
-  const destination = await openDestination(job.output, source, staging, options, {
-    format,
-    times,
-    blocking,
-    signal,
-    warn,
-    dropped: (what) => lost.add(what),
-  });
+  const dropped = (what: string): void => void lost.add(what);
+  const destination = await openDestination(job.destination, source, staging, options, { ...io, format, dropped });
   await using writer = destination.writer;
 
   // The first picture decides the encoding.
-  let plan: { encoding: Encoding; finisher: Finisher } | undefined;
-  using _finisher = { [Symbol.dispose]: () => plan?.finisher[Symbol.dispose]() };
+  let finisher: Finisher | undefined;
+  using _finisher = { [Symbol.dispose]: () => finisher?.[Symbol.dispose]() };
+  const finishing = { ...job, image: !CONTAINERS[format]?.codecs.length, fromStill: source.input?.still, warn };
   const output = ({ format: pixels }: Picture): PixelFormat => {
-    if (!plan) {
-      const encoding = chooseEncoding(format, destination.kind === 'clip', pixels, options);
-      const picture = !CONTAINERS[format]?.codecs.length;
-      plan = {
-        encoding,
-        finisher: new Finisher(pixels, encoding, { ...job, picture, still: source.input?.still, warn }),
-      };
-    }
-    return plan.finisher.pixels;
+    finisher ??= new Finisher(pixels, chooseEncoding(format, destination.kind === 'clip', pixels, options), finishing);
+    return finisher.pixels;
   };
 
   const result = { frames: 0, width: 0, height: 0 };
   const write = async (frames: AvFrame[], picture?: Picture): Promise<void> => {
     for (const frame of frames) {
       Object.assign(result, { frames: result.frames + 1, width: frame.width, height: frame.height });
-      await writer.write(frame, plan!.encoding, picture);
+      await writer.write(frame, finisher!.encoding, picture);
     }
   };
   const pictures = source.pictures((packet) => writer.carry(packet));
-  const { enhancer: given } = context;
   let borrowing: Enhancer | Promise<Enhancer> | undefined;
   await runFrameLoop({
     pictures: destination.kind === 'frame' ? firstOf(pictures) : pictures,
@@ -145,7 +133,7 @@ async function run(job: Job, context: JobContext, signals: AbortSignal[]): Promi
         const isFirst = !borrowing;
         const need = { input: frame.format, output: pixels, still: source.input?.still === true };
         const enhancer = await (borrowing ??= typeof given === 'function' ? given(need) : given);
-        // Nothing may come between these two calls, since pictures share an enhancer.
+        // Nothing may come between these two calls, since stills share an enhancer.
         if (isFirst) enhancer.reset();
         return enhancer.enhance(frame, pixels);
       },
@@ -153,15 +141,13 @@ async function run(job: Job, context: JobContext, signals: AbortSignal[]): Promi
     policy: 'wait',
     output,
     async sink(enhanced, picture, keep) {
-      const borrowed = writer.borrows ? plan!.finisher.borrow(enhanced, picture) : undefined;
-      const frames = borrowed
-        ? [borrowed]
-        : await timed(times, 'convert', () => plan!.finisher.finish(enhanced, picture));
+      const borrowed = writer.borrows ? finisher!.borrow(enhanced, picture) : undefined;
+      const frames = borrowed ? [borrowed] : await timed(times, 'convert', () => finisher!.finish(enhanced, picture));
       if (borrowed) keep();
       else enhanced.release();
       await write(frames, picture);
-      // A picture's metadata goes with it only while its source is at hand.
-      if (destination.kind !== 'clip') await write(await plan!.finisher.drain(), picture);
+      // A still's metadata goes with it only while its source is at hand.
+      if (destination.kind !== 'clip') await write(await finisher!.drain(), picture);
       const fraction = source.duration && Math.min(Math.max(picture.time / source.duration, 0), 1);
       onProgress?.({ frames: result.frames, time: picture.time, fraction });
     },
@@ -169,10 +155,8 @@ async function run(job: Job, context: JobContext, signals: AbortSignal[]): Promi
     signal,
     times,
   });
-  if (!plan) {
-    throw new InputError(whyEmpty(options));
-  }
-  await write(await plan.finisher.drain());
+  if (!finisher) throw new InputError(whyEmpty(options));
+  await write(await finisher.drain());
   await writer.finish();
   signal.throwIfAborted();
   await timed(times, 'write', () => staging.commit());

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { InputError } from '../input-error.ts';
 import type { StepTimes } from '../loop/step-times.ts';
-import { isPictureFormat } from './write/formats.ts';
+import { isStillFormat } from './write/formats.ts';
 import { type EnhanceOptions, LibraryCall } from '../library/call.ts';
 import { BatchLedger, type BatchListener, type FileOutcome } from './batch/ledger.ts';
 import { planBatch } from './batch/plan.ts';
@@ -12,7 +12,7 @@ import { type JobContext, type JobProgress, type JobResult, runJob } from './job
 import { type JobOptions, parseJobOptions } from './job-options.ts';
 
 interface RunOptions extends EnhanceOptions, JobOptions, Pick<JobContext, 'blocking'> {
-  /** Stops the work and removes unfinished outputs. The call rejects with the signal's reason. */
+  /** Stops the work and removes unfinished results. The call rejects with the signal's reason. */
   readonly signal?: AbortSignal;
   /** Collects the time of each step, and the engine's memory. */
   readonly profile?: { readonly times: StepTimes; engineBytes?: number };
@@ -30,11 +30,11 @@ export interface ProcessFilesOptions extends RunOptions, BatchListener {
 export interface BatchResult {
   /** In the order of the inputs. */
   readonly files: readonly FileOutcome[];
-  /** Files in the folders that are not named like a video or a picture. */
+  /** Files in the folders that are not named like a video or a still. */
   readonly ignored: readonly string[];
 }
 
-/** Enhances a video, a picture or an image sequence. The output appears whole or not at all. */
+/** Enhances a video, a still or an image sequence. The result appears whole or not at all. */
 export async function processFile(
   input: string | Readable,
   output: string | Writable,
@@ -45,7 +45,7 @@ export async function processFile(
   await using call = new LibraryCall(options);
   const enhancer = call.createEnhancer(profile !== undefined);
   const context = { enhancer, signal, onProgress, blocking, times: profile?.times };
-  const result = await runJob({ ...settings, input, output, chain: call.chain }, context);
+  const result = await runJob({ ...settings, input, destination: output, chain: call.chain }, context);
   if (profile) profile.engineBytes = call.bytes;
   return result;
 }
@@ -73,9 +73,9 @@ export async function processFiles(
   const queue = work.values();
   const lane = async (): Promise<void> => {
     for (const item of queue) {
-      const { input, output, format, modified } = item;
+      const { input, destination, format, modified } = item;
       const onProgress = (progress: JobProgress): void => ledger.advance(item, progress);
-      const job = { ...settings, input, output, format, modified, chain: call.chain };
+      const job = { ...settings, input, destination, format, modified, chain: call.chain };
       const result = await pool
         .lend((enhancer) => runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }))
         .catch((error: Error) => (error instanceof InputError ? error : new Error(`${input}: ${error?.message}`)));
@@ -85,7 +85,7 @@ export async function processFiles(
       ledger.settle(item, result);
     }
   };
-  const kind = work.every(({ format }) => isPictureFormat(format)) ? 'pictures' : 'clips';
+  const kind = work.every(({ format }) => isStillFormat(format)) ? 'stills' : 'clips';
   const lanes = Math.min(options.jobs ?? defaultJobs(kind), work.length);
   const ends = await Promise.allSettled(Array.from({ length: lanes }, lane));
   for (const end of ends) if (end.status === 'rejected') throw end.reason;

@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
-/** Numbered pictures, named like `frames/%04d.png`. Only the last part of the path holds the number. */
+/** Numbered stills, named like `frames/%04d.png`. Only the last part of the path holds the number. */
 export interface Sequence {
   path(index: number): string;
   /** The files that exist, in the order of their numbers. Gaps are allowed. */

@@ -1,15 +1,18 @@
-import { createHash, randomBytes } from 'node:crypto';
+/*
+ * A result is written under a hidden name in its destination's folder, flushed, and only then given its own name, which
+ * is atomic within a folder. The hidden name says which machine and process wrote it, so a later run can tell what a
+ * killed process left from what a running one is still writing.
+ */
+import { hash, randomBytes } from 'node:crypto';
 import { readlinkSync, type Stats } from 'node:fs';
 import { link, lstat, mkdir, open, readdir, rename, rm, stat, unlink, utimes, writeFile } from 'node:fs/promises';
 import { hostname, platform } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../input-error.ts';
 
+const pidNamespace = platform() === 'linux' ? readlinkSync('/proc/self/ns/pid') : '';
 /** Process ids mean something only on one machine and in one container, and a folder may be shared by several. */
-export const PLACE = createHash('sha256')
-  .update(hostname() + (platform() === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''))
-  .digest('hex')
-  .slice(0, 8);
+export const PLACE = hash('sha256', hostname() + pidNamespace).slice(0, 8);
 const PART = new RegExp(`^\\.imenhance-${PLACE}-(\\d+)-\\w+\\.part$`);
 const swept = new Set<string>();
 
@@ -75,8 +78,8 @@ export class Staging implements AsyncDisposable {
   async commit(): Promise<void> {
     // Without this a power cut could leave an empty file under the final name.
     for (const { part } of this.#files.filter(({ flushed }) => !flushed)) {
-      const file = await open(part, 'r+');
-      await file.datasync().finally(() => file.close());
+      await using file = await open(part, 'r+');
+      await file.datasync();
     }
     const { overwrite, modified } = this.#options;
     for (const { part, target } of this.#files) {
@@ -107,17 +110,17 @@ async function claim(part: string, target: string): Promise<void> {
 async function sweep(folder: string): Promise<void> {
   if (swept.has(folder)) return;
   swept.add(folder);
-  for (const name of await readdir(folder).catch((): string[] => [])) {
-    const pid = PART.exec(name)?.[1];
-    if (pid && !isRunning(Number(pid))) await unlink(join(folder, name)).catch(() => {});
-  }
+  await removeFiles(folder, (name) => PART.test(name) && !isRunning(Number(PART.exec(name)![1])));
 }
 
 /** Removes what other attempts at one job have written, on whichever machine. */
-export async function removeParts(folder: string, tag: string): Promise<void> {
-  for (const name of await readdir(folder).catch((): string[] => [])) {
-    if (name.startsWith('.imenhance-') && name.endsWith(`${tag}.part`)) await rm(join(folder, name), { force: true });
-  }
+export function removeParts(folder: string, tag: string): Promise<void> {
+  return removeFiles(folder, (name) => name.startsWith('.imenhance-') && name.endsWith(`${tag}.part`));
+}
+
+async function removeFiles(folder: string, isUnwanted: (name: string) => boolean): Promise<void> {
+  const names = await readdir(folder).catch((): string[] => []);
+  await Promise.allSettled(names.filter(isUnwanted).map((name) => unlink(join(folder, name))));
 }
 
 export function isRunning(pid: number): boolean {

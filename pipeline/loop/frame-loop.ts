@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { type EnhancedFrame, type Enhancer, FRAMES_IN_FLIGHT } from '../engines/engine.ts';
 import type { Frame, PixelFormat } from '../frame/format.ts';
 import { Queue } from './queue.ts';
@@ -32,8 +33,12 @@ export interface FrameLoop<Source extends Frame & Disposable> {
 }
 
 /**
- * Reads, enhances and delivers frames, all three at once. It resolves at the end of `pictures` and rejects with the
- * first fault or the signal's reason; either way it has nothing in flight or unreleased by then.
+ * Reads, enhances and delivers frames, as three loops that run at once with a bounded queue between each two:
+ *
+ *     pictures -> read -> waiting -> enhance -> working -> deliver -> sink
+ *
+ * `working` holds promises, so the engine overlaps frames and the sink still gets them in order. It resolves at the end
+ * of `pictures` and rejects with the first fault or the signal's reason; by then nothing is in flight or unreleased.
  */
 export async function runFrameLoop<Source extends Frame & Disposable>(loop: FrameLoop<Source>): Promise<void> {
   const { signal, policy } = loop;
@@ -87,10 +92,8 @@ export async function runFrameLoop<Source extends Frame & Disposable>(loop: Fram
     }
   }
 
-  const abort = (): void => fail(signal?.reason);
-  signal?.addEventListener('abort', abort);
+  using _abort = signal && addAbortListener(signal, () => fail(signal.reason));
   const reading = read().catch(fail);
   await Promise.all([reading.then(() => waiting.end()), enhance(), deliver()]);
-  signal?.removeEventListener('abort', abort);
   if (failure) throw failure.error;
 }

@@ -6,18 +6,16 @@ export interface StepTime {
 
 /** Totals of the time that each step of the pipeline has taken. */
 export class StepTimes {
-  readonly #steps = new Map<string, { calls: number; milliseconds: number }>();
+  readonly #steps = new Map<string, StepTime>();
 
   add(step: string, milliseconds: number): void {
     const total = this.#steps.get(step) ?? { calls: 0, milliseconds: 0 };
-    total.calls++;
-    total.milliseconds += milliseconds;
-    this.#steps.set(step, total);
+    this.#steps.set(step, { step, calls: total.calls + 1, milliseconds: total.milliseconds + milliseconds });
   }
 
   /** In the order in which the steps first finished. */
   list(): StepTime[] {
-    return [...this.#steps].map(([step, total]) => ({ step, ...total }));
+    return [...this.#steps.values()];
   }
 }
 

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { jobSchema, type PublicationStatus, type StreamInfo, streamInfoSchema } from './schemas.ts';
+import { uploadSchema, type PublicationStatus, type StreamInfo, streamInfoSchema } from './schemas.ts';
 import type { Service } from '../service.ts';
 
 type Sample = readonly [labels: Record<string, string>, value: number | undefined];
@@ -66,9 +66,9 @@ export function metricsRoutes(app: FastifyInstance, service: Service): void {
   perTarget('up', '1 while the target is connected.', (status) => Number(status.state === 'publishing'));
   perTarget('dropped_frames_total', 'Frames skipped because the target was behind.', (status) => status.drops);
   metric('jobs', 'File jobs.', ['state'], () =>
-    jobSchema.shape.state.options.map((each) => [
+    uploadSchema.shape.state.options.map((each) => [
       { state: each },
-      service.jobs.list().filter((job) => job.state === each).length,
+      service.uploads.list().filter((upload) => upload.state === each).length,
     ]),
   );
   metric('config_valid', '0 while the last edit of the config file is refused.', [], () => [

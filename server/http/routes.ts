@@ -9,13 +9,13 @@ import { nameSchema } from '../config/schema.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import type { Api } from './app.ts';
-import { jobRoutes } from './job-routes.ts';
+import { uploadRoutes } from './upload-routes.ts';
 import { pictureRoutes } from './picture-routes.ts';
 import { recordingRoutes } from './recording-routes.ts';
 import {
   chainChoiceSchema,
   errorSchema,
-  jobSchema,
+  uploadSchema,
   presetInfoSchema,
   savedSchema,
   type Session,
@@ -29,7 +29,7 @@ const { version } = createRequire(import.meta.url)('#package') as { version: str
 /** Collects the OpenAPI document from the routes that are added after it. */
 export async function describeRoutes(app: FastifyInstance, prefix: string): Promise<void> {
   const schemaRegistry = z.registry<{ id: string }>();
-  const named = { Chain: chainSchema, Stream: streamInfoSchema, Job: jobSchema, Error: errorSchema };
+  const named = { Chain: chainSchema, Stream: streamInfoSchema, Job: uploadSchema, Error: errorSchema };
   for (const [id, schema] of Object.entries(named)) schemaRegistry.add(schema, { id });
   const transform = createJsonSchemaTransform({ schemaRegistry });
   await app.register(swagger, {
@@ -127,5 +127,5 @@ export async function apiRoutes(scope: FastifyInstance, { service }: { service: 
   streamRoutes(app, service);
   pictureRoutes(app, service);
   recordingRoutes(app, service);
-  jobRoutes(app, service);
+  uploadRoutes(app, service);
 }

@@ -112,7 +112,7 @@ export const previewRequestSchema = chainChoiceSchema.extend({
   before: z.boolean().optional().describe("The original, lined up with the chain's result."),
 });
 
-export const jobSchema = z.object({
+export const uploadSchema = z.object({
   id: z.string(),
   name: z.string(),
   state: z.enum(['uploaded', 'queued', 'running', 'done', 'failed', 'cancelled']),
@@ -123,4 +123,4 @@ export const jobSchema = z.object({
   error: z.string().optional(),
   result: z.object({ name: z.string(), bytes: z.int(), ...size, warnings: z.array(z.string()).readonly() }).optional(),
 });
-export type Job = z.infer<typeof jobSchema>;
+export type Upload = z.infer<typeof uploadSchema>;

@@ -1,5 +1,5 @@
 import { type Job, Queue } from 'bullmq';
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -14,7 +14,7 @@ import { connectRedis } from './redis.ts';
 import { QUEUE_NAME, stamp, type Task, type TaskResult } from './task.ts';
 
 export interface SubmitOptions extends ChainChoice, JobOptions, BatchListener {
-  /** Whether `output` is a folder for all the inputs, or the file for the only one. */
+  /** Whether `destination` is a folder for all the inputs, or the file for the only one. */
   readonly isBatch: boolean;
   /** Takes back the files that no worker has begun. The call rejects with the signal's reason. */
   readonly signal: AbortSignal;
@@ -27,26 +27,26 @@ type Pending = Map<string, { readonly item: Item; readonly task: Task }>;
 
 const POLL_MS = 200;
 /** Each poll lists the whole queue, so a long one is polled less often. */
-const POLL_MS_A_JOB = 0.1;
+const POLL_MS_A_TASK = 0.1;
 const BULK = 500;
-/** Time to take jobs back, which Redis may never answer. */
+/** Time to take tasks back, which Redis may never answer. */
 const WITHDRAW_MS = 5000;
-/** Seconds that Redis keeps a finished job, for a submitter that was cut off meanwhile. */
+/** Seconds that Redis keeps a finished task, for a submitter that was cut off meanwhile. */
 const KEEP = { age: 24 * 3600 };
 
 /** Has workers process files, and resolves when each is settled, however often they or Redis restart. */
 export async function submitFiles(
   url: string,
   inputs: readonly string[],
-  output: string,
+  destination: string,
   options: SubmitOptions,
 ): Promise<BatchResult> {
   const { signal } = options;
   const settings = parseJobOptions(options);
   const chain = mapChainFiles(chooseChain(options), (path) => resolve(path));
   const { items, ignored } = options.isBatch
-    ? await planBatch(inputs, output, settings)
-    : { items: [{ input: inputs[0], output, format: settings.format }], ignored: [] };
+    ? await planBatch(inputs, destination, settings)
+    : { items: [{ input: inputs[0], destination, format: settings.format }], ignored: [] };
   const connection = await connectRedis(url, options.onNotice);
   const defaultJobOptions = { removeOnComplete: KEEP, removeOnFail: KEEP };
   const queue = new Queue<Task, TaskResult>(QUEUE_NAME, { connection, defaultJobOptions }).on('error', () => {});
@@ -54,18 +54,20 @@ export async function submitFiles(
     const ledger = new BatchLedger<Item>(items, options);
     const pending: Pending = new Map();
     for (const item of ledger.work) {
-      const paths = { input: resolve(item.input), output: resolve(item.output) };
+      const paths = { input: resolve(item.input), output: resolve(item.destination) };
       const own = { options: { ...settings, format: item.format }, modified: item.modified };
-      const work = { version: 1, ...paths, chain, ...own, outputStamp: await stamp(item.output) } as const;
+      const work = { version: 1, ...paths, chain, ...own, outputStamp: await stamp(item.destination) } as const;
       const task: Task = { ...work, modified: item.modified ?? performance.timeOrigin + performance.now() };
-      // The same work has the same ID, so a command that is run again joins the jobs that are under way.
-      pending.set(createHash('sha256').update(JSON.stringify(work)).digest('hex').slice(0, 24), { item, task });
+      // The same work has the same ID, so a command that is run again joins the tasks that are under way.
+      pending.set(hash('sha256', JSON.stringify(work)).slice(0, 24), { item, task });
     }
     signal.throwIfAborted();
     await Promise.race([follow(queue, pending, ledger, options), once(signal, 'abort')]).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
-    if (signal.aborted) await Promise.race([withdraw(queue, pending), sleep(WITHDRAW_MS, 0, { ref: false })]);
+    // Redis refuses to remove the tasks that are running.
+    const withdrawn = signal.aborted && Promise.allSettled(pending.keys().map((id) => queue.remove(id)));
+    if (withdrawn) await Promise.race([withdrawn, sleep(WITHDRAW_MS, 0, { ref: false })]);
     signal.throwIfAborted();
     return { files: ledger.outcomes, ignored };
   } finally {
@@ -73,12 +75,7 @@ export async function submitFiles(
   }
 }
 
-/** Removes whichever of the jobs are not running. */
-async function withdraw(queue: Queue<Task, TaskResult>, pending: Pending): Promise<void> {
-  await Promise.allSettled([...pending.keys()].map((id) => queue.remove(id)));
-}
-
-/** It polls, because events that Redis loses in a restart would never come, and neither would lost jobs. */
+/** It polls, because events that Redis loses in a restart would never come, and neither would lost tasks. */
 async function follow(
   queue: Queue<Task, TaskResult>,
   pending: Pending,
@@ -86,16 +83,16 @@ async function follow(
   { signal, onNotice }: SubmitOptions,
 ): Promise<void> {
   const add = async (ids: string[], resubmitted: boolean): Promise<void> => {
-    const jobs = ids.map((jobId) => ({
+    const entries = ids.map((jobId) => ({
       name: 'enhance',
       data: { ...pending.get(jobId)!.task, resubmitted },
       opts: { jobId },
     }));
-    while (jobs.length > 0 && !signal.aborted) await queue.addBulk(jobs.splice(0, BULK));
+    while (entries.length > 0 && !signal.aborted) await queue.addBulk(entries.splice(0, BULK));
   };
-  // An earlier run's verdict is out of date: the output has gone since, or what failed may have been mended.
+  // An earlier run's verdict is out of date: the result has gone since, or what failed may have been mended.
   const earlier = await Promise.all([...pending.keys()].map((id) => queue.getJob(id)));
-  await Promise.all(earlier.map((job) => job?.finishedOn && queue.remove(job.id!)));
+  await Promise.all(earlier.map((entry) => entry?.finishedOn && queue.remove(entry.id!)));
   await add([...pending.keys()], false);
   // Hosted services may forbid the command behind this.
   const workers = await queue.getWorkersCount().catch(() => undefined);
@@ -103,19 +100,19 @@ async function follow(
     onNotice('waiting for a worker: start one with `imenhance worker --queue URL`');
 
   while (pending.size > 0) {
-    await sleep(POLL_MS + POLL_MS_A_JOB * pending.size, undefined, { signal });
+    await sleep(POLL_MS + POLL_MS_A_TASK * pending.size, undefined, { signal });
     const queued = new Set(await queue.getRanges(['waiting', 'active']));
     const left = [...pending.keys()].filter((id) => !queued.has(id));
-    const [active, jobs] = await Promise.all([queue.getActive(), Promise.all(left.map((id) => queue.getJob(id)))]);
-    for (const { id, progress } of active.filter((job) => job && pending.has(job.id!))) {
+    const [active, entries] = await Promise.all([queue.getActive(), Promise.all(left.map((id) => queue.getJob(id)))]);
+    for (const { id, progress } of active.filter((entry) => entry && pending.has(entry.id!))) {
       if (typeof progress === 'object') ledger.advance(pending.get(id!)!.item, progress as JobProgress);
     }
-    for (const [index, job] of jobs.entries()) {
-      if (!job?.finishedOn) continue;
-      ledger.settle(pending.get(left[index])!.item, resultOf(job));
+    for (const [index, entry] of entries.entries()) {
+      if (!entry?.finishedOn) continue;
+      ledger.settle(pending.get(left[index])!.item, resultOf(entry));
       pending.delete(left[index]);
     }
-    const lost = left.filter((_, index) => !jobs[index]);
+    const lost = left.filter((_, index) => !entries[index]);
     await add(lost, true);
   }
 }

@@ -7,23 +7,23 @@ import { statIfExists } from '../../pipeline/files/staging.ts';
 
 export const QUEUE_NAME = 'imenhance';
 
-/** One file's job. Its paths are absolute, and must mean the same on every machine. */
+/** One file's entry in the queue. Its paths are absolute, and must mean the same on every machine. */
 export const taskSchema = z.strictObject({
   version: z.literal(1),
   input: z.string(),
   output: z.string(),
   chain: chainSchema,
   options: jobOptionsSchema.strict(),
-  /** The modification time that the output gets, which tells it from another job's output of the same name. */
+  /** The modification time that the result gets, which tells it from another task's result of the same name. */
   modified: z.number(),
-  /** The output's `stamp` at submission. Any other means that it has been written since. */
+  /** The destination's `stamp` at submission. Any other means that it has been written since. */
   outputStamp: z.string(),
-  /** Set when Redis had lost the job, and with it the count of its attempts. */
+  /** Set when Redis had lost the task, and with it the count of its attempts. */
   resubmitted: z.boolean().optional(),
 });
 export type Task = z.infer<typeof taskSchema>;
 
-/** `done`: an earlier attempt wrote the output, and could not report it. */
+/** `done`: an earlier attempt wrote the result, and could not report it. */
 export type TaskResult = JobResult | 'done';
 
 /** Tells one file at a path from another, on any machine, even of the same modification time. Empty if there is none. */

@@ -15,9 +15,9 @@ export interface WorkerOptions {
   readonly engine: Engine;
   /** Files at a time. */
   readonly jobs: number;
-  /** Seconds without a sign of life after which a job goes to another worker. */
+  /** Seconds without a sign of life after which a task goes to another worker. */
   readonly lease: number;
-  /** Hands the running jobs back, and ends the work. */
+  /** Hands the running tasks back, and ends the work. */
   readonly signal: AbortSignal;
   readonly log: (line: string) => void;
 }
@@ -25,7 +25,7 @@ export interface WorkerOptions {
 /** Workers that a file may outlive. One that crashes them all must not do so for ever. */
 const MAX_STALLS = 3;
 const PROGRESS_MS = 250;
-/** Time to hand jobs back, which Redis may never answer. */
+/** Time to hand tasks back, which Redis may never answer. */
 const GRACE_MS = 5000;
 
 /** Works on the queue until the signal fires. Rejects after a fault that is not the file's, such as a lost GPU. */
@@ -36,18 +36,18 @@ export async function work(url: string, options: WorkerOptions): Promise<void> {
   setMaxListeners(0, signal);
   const connection = await connectRedis(url, log);
 
-  async function take(job: Job<Task, TaskResult>, token?: string): Promise<TaskResult> {
-    const { data: task } = taskSchema.safeParse(job.data);
-    if (!task) throw new Error(`${job.data?.input}: its worker runs another release of imenhance`);
+  async function take(entry: Job<Task, TaskResult>, token?: string): Promise<TaskResult> {
+    const { data: task } = taskSchema.safeParse(entry.data);
+    if (!task) throw new Error(`${entry.data?.input}: its worker runs another release of imenhance`);
     try {
       signal.throwIfAborted();
       log(`started: ${task.input}`);
-      const result = await attempt(job, task, engine, signal);
+      const result = await attempt(entry, task, engine, signal);
       log(`${result === 'done' ? 'already done' : 'done'}: ${task.output}`);
       return result;
     } catch (error) {
       if (signal.aborted) {
-        await job.moveToWait(token);
+        await entry.moveToWait(token);
         throw new WaitingError();
       }
       // Otherwise this worker would go on to fail every file of the queue.
@@ -76,10 +76,10 @@ export async function work(url: string, options: WorkerOptions): Promise<void> {
   broken.signal.throwIfAborted();
 }
 
-/** A job may be attempted twice, even at once. The disk, and not Redis, says whether its output has been made. */
-async function attempt(job: Job, task: Task, engine: Engine, signal: AbortSignal): Promise<TaskResult> {
+/** A task may be attempted twice, even at once. The disk, and not Redis, says whether its result has been made. */
+async function attempt(entry: Job, task: Task, engine: Engine, signal: AbortSignal): Promise<TaskResult> {
   const { input, output, options, modified, outputStamp } = task;
-  const tag = job.id!;
+  const tag = entry.id!;
   const isMade = async (): Promise<boolean> => {
     const stats = await statIfExists(output).catch(() => undefined);
     if (!stats || !isMadeFrom(stats, modified)) return false;
@@ -90,14 +90,14 @@ async function attempt(job: Job, task: Task, engine: Engine, signal: AbortSignal
     if (reported.pending || performance.now() - reported.at < PROGRESS_MS) return;
     reported = { at: performance.now(), pending: true };
     const sent = (): unknown => (reported.pending = false);
-    job.updateProgress(progress).then(sent, sent);
+    entry.updateProgress(progress).then(sent, sent);
   };
-  const isRepeat = task.resubmitted || job.attemptsStarted > 1;
+  const isRepeat = task.resubmitted || entry.attemptsStarted > 1;
   try {
     if (isRepeat && (await isMade())) return 'done';
     await using call = new LibraryCall({ chain: task.chain, engine });
     const context = { enhancer: call.createEnhancer(), signal, onProgress };
-    return await runJob({ ...options, input, output, chain: call.chain, tag, modified }, context);
+    return await runJob({ ...options, input, destination: output, chain: call.chain, tag, modified }, context);
   } catch (error) {
     // A rival attempt has finished first.
     if (error instanceof InputError && (await isMade())) return 'done';

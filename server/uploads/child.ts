@@ -2,12 +2,12 @@
 import { Writable } from 'node:stream';
 import { createEngine } from '../../pipeline/engines/create-engine.ts';
 import type { Engine } from '../../pipeline/engines/engine.ts';
-import { type Job as FileJob, type JobProgress, type JobResult, runJob } from '../../pipeline/files/job.ts';
+import { type Job, type JobProgress, type JobResult, runJob } from '../../pipeline/files/job.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import { MediaError } from '../../pipeline/ffmpeg/ffmpeg.ts';
 import { openFile } from '../../pipeline/files/read/open-file.ts';
 import { readPictures } from '../../pipeline/files/read/read-pictures.ts';
-import type { Job } from '../http/schemas.ts';
+import type { Upload } from '../http/schemas.ts';
 import type { Answer, Order } from './tasks.ts';
 
 const PROGRESS_MS = 200;
@@ -27,12 +27,12 @@ function onProgress(progress: JobProgress): void {
   answer({ type: 'progress', progress });
 }
 
-async function run(job: FileJob): Promise<JobResult> {
+async function run(job: Job): Promise<JobResult> {
   await using enhancer = (await engine!).createEnhancer({ chain: job.chain });
   return await runJob(job, { enhancer, onProgress, blocking: true });
 }
 
-async function probe(path: string): Promise<Job['media']> {
+async function probe(path: string): Promise<Upload['media']> {
   await using input = await openFile(path);
   for await (using picture of readPictures(input)) {
     const { width, height } = picture.format;
@@ -45,10 +45,10 @@ async function probe(path: string): Promise<Job['media']> {
 
 async function preview({ input, chain, time }: Extract<Order, { kind: 'preview' }>['task']): Promise<Uint8Array> {
   const chunks: Buffer[] = [];
-  const output = new Writable({ write: (chunk: Buffer, _encoding, done) => (chunks.push(chunk), done()) });
+  const destination = new Writable({ write: (chunk: Buffer, _encoding, done) => (chunks.push(chunk), done()) });
   for (const back of STEPS_BACK) {
     try {
-      await run({ input, output, chain, format: 'jpg', start: Math.max(0, time - back) });
+      await run({ input, destination, chain, format: 'jpg', start: Math.max(0, time - back) });
       break;
     } catch (error) {
       if (back === STEPS_BACK.at(-1) || !(error as Error).message.includes('no frame after')) throw error;

@@ -1,12 +1,12 @@
 /** The messages between the server and the process that works on uploaded files. */
 import type { EngineOptions } from '../../pipeline/engines/engine.ts';
-import type { Job as FileJob, JobProgress, JobResult } from '../../pipeline/files/job.ts';
-import type { Job } from '../http/schemas.ts';
+import type { Job, JobProgress, JobResult } from '../../pipeline/files/job.ts';
+import type { Upload } from '../http/schemas.ts';
 
 export interface Tasks {
-  probe(task: { readonly input: string }): Job['media'];
-  preview(task: Pick<FileJob, 'chain'> & { readonly input: string; readonly time: number }): Uint8Array;
-  process(task: FileJob & { readonly input: string; readonly output: string }): JobResult;
+  probe(task: { readonly input: string }): Upload['media'];
+  preview(task: Pick<Job, 'chain'> & { readonly input: string; readonly time: number }): Uint8Array;
+  process(task: Job & { readonly input: string; readonly destination: string }): JobResult;
 }
 
 export type Order = {

@@ -95,7 +95,7 @@ test('two inputs never share an output', async () => {
   await fc.assert(
     fc.asyncProperty(inputs, async (paths) => {
       const { items } = await planBatch(paths, path('planned'), {});
-      expect(new Set(items.map(({ output }) => output.toLowerCase())).size).toBe(paths.length);
+      expect(new Set(items.map(({ destination }) => destination.toLowerCase())).size).toBe(paths.length);
     }),
     { seed: 1 },
   );

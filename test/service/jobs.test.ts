@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { getPriority } from 'node:os';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { jobSchema } from '../../server/http/schemas.ts';
+import { uploadSchema } from '../../server/http/schemas.ts';
 import { dimPicture, makeClip } from '../support/clips.ts';
 import { descendants } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
@@ -53,7 +53,7 @@ test('a video is uploaded, previewed, processed and downloaded', async () => {
     /^400 webm cannot hold/,
   );
   await server.json('POST', `/api/jobs/${id}/start`, BRIGHT);
-  expect(jobSchema.strict().parse(await reaches(id, 'done'))).toMatchObject({ fraction: 1, frames: 20 });
+  expect(uploadSchema.strict().parse(await reaches(id, 'done'))).toMatchObject({ fraction: 1, frames: 20 });
   const result = await server.call('GET', `/api/jobs/${id}/result?download=true`);
   expect(result.headers.get('content-disposition')).toContain("filename*=UTF-8''my%20%22clip%22%20%C3%A9-enhanced.mp4");
   writeFileSync(folder.file('result.mp4'), Buffer.from(await result.arrayBuffer()));

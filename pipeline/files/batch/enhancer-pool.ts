@@ -8,14 +8,14 @@ const MAX_IDLE_BYTES = 192 * 2 ** 20;
 interface Entry {
   readonly starting: Promise<Enhancer>;
   enhancer?: Enhancer;
-  /** The formats that it has planned for, and whether for single pictures. */
+  /** The formats that it has planned for, and whether for stills. */
   key: string;
   users: number;
 }
 
 /**
  * Lends enhancers that last saw the same formats: planning for others costs more than enhancing a small photo. A clip
- * has its enhancer to itself. Single pictures leave nothing behind in one, so they share it.
+ * has its enhancer to itself. Stills leave nothing behind in one, so they share it.
  */
 export class EnhancerPool {
   readonly #create: () => Promise<Enhancer>;

@@ -22,7 +22,7 @@ export interface BatchListener {
   readonly onFile?: (outcome: FileOutcome) => void;
 }
 
-type Entry = Pick<BatchItem, 'input' | 'output' | 'verdict'>;
+type Entry = Pick<BatchItem, 'input' | 'destination' | 'verdict'>;
 
 /** A batch's outcomes and its combined progress, wherever its files are processed. */
 export class BatchLedger<Item extends Entry> {
@@ -51,9 +51,9 @@ export class BatchLedger<Item extends Entry> {
     this.#report();
   }
 
-  /** `done` means that the output was there already. */
+  /** `done` means that the result was there already. */
   settle(item: Item, result: JobResult | Error | 'done'): void {
-    const { input, output } = item;
+    const { input, destination: output } = item;
     let outcome: FileOutcome = { input, output, status: 'skipped' };
     if (result instanceof Error) outcome = { input, output, status: 'failed', error: result.message };
     else if (result !== 'done') outcome = { input, output, status: 'done', ...result };

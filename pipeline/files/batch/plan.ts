@@ -1,20 +1,24 @@
+/*
+ * Plans a batch before any work starts. It walks the inputs, chooses each one's format, and gives each a destination
+ * that no other wants. It then looks at what is there already, so that a run that was cut off goes on where it stopped.
+ */
 import type { Stats } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { InputError } from '../../input-error.ts';
-import { CONTAINERS, type FormatName, formatOf, isPictureFormat } from '../write/formats.ts';
+import { CONTAINERS, type FormatName, formatOf, isStillFormat } from '../write/formats.ts';
 import type { JobOptions } from '../job-options.ts';
 import { identity, statIfExists } from '../staging.ts';
 
-const PICTURES = /^\.(png|jpe?g|jpe|jfif|tiff?|webp|bmp|avif|hei[cf]|jxl|jp2|tga|p[bgpn]m|exr|dpx|qoi)$/i;
+const STILLS = /^\.(png|jpe?g|jpe|jfif|tiff?|webp|bmp|avif|hei[cf]|jxl|jp2|tga|p[bgpn]m|exr|dpx|qoi)$/i;
 const VIDEOS =
   /^\.(mp4|m4v|mov|qt|mkv|webm|gif|apng|avi|m?ts|m2ts|m2[tv]|mpe?g|vob|mod|tod|wmv|asf|f[l4]v|3g[p2]|mxf|ogv|dv|y4m|nut|ivf|dav|h?26[45]|hevc|mjpe?g|rm|rmvb)$/i;
 
 export interface BatchItem {
   readonly input: string;
-  readonly output: string;
+  readonly destination: string;
   readonly format: FormatName;
-  /** The input's modification time. The output gets it too, which tells a later run what it was made from. */
+  /** The input's modification time. The result gets it too, which tells a later run what it was made from. */
   readonly modified?: number;
   /** Why it needs no job: an earlier run has done it, or it cannot be done. */
   readonly verdict?: 'done' | InputError;
@@ -22,27 +26,27 @@ export interface BatchItem {
 
 export interface BatchPlan {
   readonly items: readonly BatchItem[];
-  /** Files in the folders whose extension is not that of a video or picture. */
+  /** Files in the folders whose extension is not that of a video or still. */
   readonly ignored: readonly string[];
 }
 
 interface Found {
   readonly input: string;
-  /** Its path under the output folder, before the extension is chosen. */
+  /** Its path under the destination folder, before the extension is chosen. */
   readonly name: string;
   readonly stats?: Stats;
   readonly error?: InputError;
 }
 
-/** Lists the inputs, folders with all that is under them, and gives each an output of its own in `folder`. */
+/** Lists the inputs, folders with all that is under them, and gives each a destination of its own in `folder`. */
 export async function planBatch(inputs: readonly string[], folder: string, options: JobOptions): Promise<BatchPlan> {
   const target = await statIfExists(folder);
   if (target ? !target.isDirectory() : formatOf(folder) && !/[\\/]$/.test(folder)) {
     throw new InputError(`the output for several inputs must be a folder, and ${folder} is not`);
   }
-  const { found, ignored, namesOutput } = await findInputs(inputs, target && identity(target));
+  const { found, ignored, namesDestination } = await findInputs(inputs, target && identity(target));
   // A later run could not tell the results in such a folder from its inputs, and would enhance them again.
-  if (namesOutput) {
+  if (namesDestination) {
     throw new InputError(
       `the output folder ${folder} is also an input: choose another, such as ${join(folder, 'enhanced')}`,
     );
@@ -52,48 +56,45 @@ export async function planBatch(inputs: readonly string[], folder: string, optio
   const names = chooseNames(found, formats);
   const sources = new Set(found.flatMap(({ stats }) => (stats ? [identity(stats)] : [])));
   const items = found.map(async ({ input, stats, error }, i): Promise<BatchItem> => {
-    const item = { input, output: join(folder, names[i]), format: formats[i], modified: stats?.mtimeMs };
-    const existing = await statIfExists(item.output).catch(() => undefined);
+    const item = { input, destination: join(folder, names[i]), format: formats[i], modified: stats?.mtimeMs };
+    const existing = await statIfExists(item.destination).catch(() => undefined);
     if (!existing || !stats) return { ...item, verdict: error };
     if (sources.has(identity(existing))) {
-      return { ...item, verdict: new InputError(`${input}: the output ${item.output} is itself an input`) };
+      return { ...item, verdict: new InputError(`${input}: the output ${item.destination} is itself an input`) };
     }
     if (options.overwrite) return item;
     if (isMadeFrom(existing, stats.mtimeMs)) return { ...item, verdict: 'done' };
-    const cause = `the output ${item.output} already exists, and was not made from this file as it is now`;
+    const cause = `the output ${item.destination} already exists, and was not made from this file as it is now`;
     return { ...item, verdict: new InputError(`${input}: ${cause}; use --overwrite to replace it`) };
   });
   return { items: await Promise.all(items), ignored };
 }
 
 /** FAT and its kin round a time, to steps of 10 ms to 2 s. Other disks keep it to the microsecond or better. */
-export function isMadeFrom(output: Stats, modified: number): boolean {
-  const tolerance = output.mtimeMs % 10 === 0 ? 2000 : 0.01;
-  return output.isFile() && output.size > 0 && Math.abs(output.mtimeMs - modified) < tolerance;
+export function isMadeFrom(result: Stats, modified: number): boolean {
+  const tolerance = result.mtimeMs % 10 === 0 ? 2000 : 0.01;
+  return result.isFile() && result.size > 0 && Math.abs(result.mtimeMs - modified) < tolerance;
 }
 
-/** It passes over the folder whose identity is `output`, and says whether one of `inputs` names that folder. */
+/** It passes over the folder whose identity is `destination`, and says whether one of `inputs` names that folder. */
 async function findInputs(
   inputs: readonly string[],
-  output?: string,
-): Promise<{ found: Found[]; ignored: string[]; namesOutput: boolean }> {
+  destination?: string,
+): Promise<{ found: Found[]; ignored: string[]; namesDestination: boolean }> {
   const found = new Map<string, Found>();
   const ignored: string[] = [];
   const visited = new Set<string>();
-  let namesOutput = false;
+  let namesDestination = false;
   async function visit(input: string, name: string, given: boolean): Promise<void> {
     try {
       const stats = await statIfExists(input);
       if (stats?.isDirectory()) {
-        if (identity(stats) === output) return void (namesOutput ||= given);
+        if (identity(stats) === destination) return void (namesDestination ||= given);
         if (visited.has(identity(stats)) && !given) return;
         visited.add(identity(stats));
         const entries = (await readdir(input)).filter((entry) => !entry.startsWith('.')).sort();
         for (const entry of entries) await visit(join(input, entry), join(given ? '' : name, entry), false);
-      } else if (
-        !given &&
-        (![PICTURES, VIDEOS].some((kind) => kind.test(extname(input))) || stats?.isFile() === false)
-      ) {
+      } else if (!given && (![STILLS, VIDEOS].some((kind) => kind.test(extname(input))) || stats?.isFile() === false)) {
         ignored.push(input);
       } else if (!stats && name.includes('\ufffd')) {
         found.set(resolve(input), { input, name, error: new InputError(`${input}: its name is not UTF-8: rename it`) });
@@ -104,14 +105,14 @@ async function findInputs(
     }
   }
   for (const input of inputs) await visit(input, basename(input), true);
-  return { found: [...found.values()], ignored, namesOutput };
+  return { found: [...found.values()], ignored, namesDestination };
 }
 
 /** `format` acts on the inputs of its own kind. The others keep their format if it can be written. */
 function chooseFormat(input: string, { format, codec }: JobOptions): FormatName {
-  const isPicture = PICTURES.test(extname(input));
-  if (format && isPictureFormat(format) === isPicture) return format;
-  if (isPicture) return formatOf(input) ?? (/^\.(jpe|jfif)$/i.test(extname(input)) ? 'jpg' : 'png');
+  const isStill = STILLS.test(extname(input));
+  if (format && isStillFormat(format) === isStill) return format;
+  if (isStill) return formatOf(input) ?? (/^\.(jpe|jfif)$/i.test(extname(input)) ? 'jpg' : 'png');
   const candidates: FormatName[] = [formatOf(input) ?? 'mp4', 'mp4', 'mkv'];
   return candidates.find((name) => !codec || name === 'gif' || CONTAINERS[name]?.codecs.includes(codec))!;
 }
@@ -131,10 +132,8 @@ function chooseNames(found: readonly Found[], formats: readonly FormatName[]): s
   const taken = new Set<string>();
   const take = (i: number, name: string): void => void taken.add(key((names[i] = name)));
   for (const round of [0, 1, 2]) {
-    const wanted = new Map<string, number[]>();
-    for (const [i, wish] of wishes.entries()) {
-      if (names[i] === undefined) wanted.set(key(wish[round]), [...(wanted.get(key(wish[round])) ?? []), i]);
-    }
+    const unnamed = wishes.keys().filter((i) => names[i] === undefined);
+    const wanted = Map.groupBy(unnamed, (i) => key(wishes[i][round]));
     for (const [name, [i, rival]] of wanted) if (rival === undefined && !taken.has(name)) take(i, wishes[i][round]);
   }
   for (const [i, [plain]] of wishes.entries()) {

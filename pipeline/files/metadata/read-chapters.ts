@@ -1,6 +1,7 @@
 import { AV_LOG_INFO } from 'node-av/constants';
 import { Log } from 'node-av/lib';
 import { randomUUID } from 'node:crypto';
+import { locks } from 'node:worker_threads';
 import type { Demuxer } from '../../ffmpeg/demuxer.ts';
 
 export interface Chapter {
@@ -10,15 +11,12 @@ export interface Chapter {
   readonly title: string;
 }
 
-/** There is one log for the process, so captures take turns. */
-let lastCapture: Promise<unknown> = Promise.resolve();
-
-/** node-av does not expose chapters, so they are read from FFmpeg's description of the input. Call before reading. */
+/**
+ * node-av does not expose chapters, so FFmpeg is made to describe the input to its log, as `ffprobe` does, and they are
+ * read from that. There is one log for the whole process, hence the lock. Call before reading packets.
+ */
 export async function readChapters(input: Demuxer): Promise<Chapter[]> {
-  const capture = lastCapture.then(() => describeInput(input));
-  lastCapture = capture.catch(() => {});
-  const messages = await capture;
-
+  const messages = await locks.request('imenhance: FFmpeg log', () => describeInput(input));
   const chapters: { start: number; end: number; title: string }[] = [];
   let inTitle = false;
   // Each message is one call to the log: a label, or the value that follows one.
@@ -43,18 +41,12 @@ async function describeInput(input: Demuxer): Promise<string[]> {
   const messages: string[] = [];
   const end = randomUUID();
   // The log's callback does not keep the process alive.
-  const keepAlive = setInterval(() => {}, 1000);
-  try {
-    await new Promise<void>((resolve) => {
-      Log.setCallback((_, message) => (message === end ? resolve() : messages.push(message)), {
-        maxLevel: AV_LOG_INFO,
-      });
-      input.context.dumpFormat(0, '', false);
-      Log.log(AV_LOG_INFO, end);
-    });
-    return messages;
-  } finally {
-    clearInterval(keepAlive);
-    Log.setCallback(null);
-  }
+  using _keepAlive = setInterval(() => {}, 1000);
+  const { promise: ended, resolve } = Promise.withResolvers<void>();
+  Log.setCallback((_, message) => (message === end ? resolve() : messages.push(message)), { maxLevel: AV_LOG_INFO });
+  using _callback = { [Symbol.dispose]: () => Log.setCallback(null) };
+  input.context.dumpFormat(0, '', false);
+  Log.log(AV_LOG_INFO, end);
+  await ended;
+  return messages;
 }

@@ -1,3 +1,7 @@
+/*
+ * Carries a still's colour profile, EXIF and print density to its result. The EXIF is first made true of the result.
+ * What an encoder takes from the frame is attached to that; the rest is spliced into the encoded file, by its format.
+ */
 import { AV_FRAME_DATA_EXIF, AV_FRAME_DATA_ICC_PROFILE } from 'node-av/constants';
 import type { Size } from '../../frame/format.ts';
 import type { AvFrame } from '../../ffmpeg/ffmpeg.ts';
@@ -34,7 +38,7 @@ export function readStillMetadata(frame: AvFrame): StillMetadata {
   };
 }
 
-/** Whether a picture's EXIF says more than how its pixels are laid out, which every TIFF's does. */
+/** Whether a still's EXIF says more than how its pixels are laid out, which every TIFF's does. */
 export function describesScene(frame: AvFrame): boolean {
   using metadata = frame.getMetadata();
   return Object.keys(metadata.getAll()).some((key) => /Make|Model|Date|GPS|Artist|Copyright|Description/.test(key));
@@ -72,7 +76,7 @@ export function holdsExif(format: string, exif: Buffer): boolean {
   return format !== 'tiff' && (format !== 'jpg' || exif.length + 8 <= JPEG_SEGMENT_BYTES);
 }
 
-/** Adds to an encoded picture what its encoder leaves out. */
+/** Adds to an encoded still what its encoder leaves out. */
 export function embedStillMetadata(format: string, file: Buffer, size: Size, metadata: StillMetadata): Buffer {
   if (format === 'jpg') return withJpegSegments(file, metadata);
   if (format === 'tiff' && metadata.profile) return withTiffProfile(file, metadata.profile);

@@ -1,4 +1,4 @@
-/* What a picture file holds that FFmpeg's decoders do not pass on, or not whole. */
+/* Walks a JPEG's segments, a PNG's chunks or a TIFF's tags for what FFmpeg's decoders do not pass on, or not whole. */
 import { crc32 } from 'node:zlib';
 import type { FormatName } from '../write/formats.ts';
 import { TiffDirectory } from './tiff-directory.ts';
@@ -10,7 +10,7 @@ export interface StillParts {
   readonly exif?: Buffer;
   /** The print density in dots an inch, if it is the same across and down. */
   readonly dpi?: number;
-  /** Names of what no output gets. */
+  /** Names of what no result gets. */
   readonly lost: readonly string[];
   readonly cutShort?: boolean;
 }

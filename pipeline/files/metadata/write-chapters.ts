@@ -2,7 +2,7 @@
  * node-av cannot hand chapters to a muxer. So the muxer is made to leave room in the file's header, and the chapters
  * are written into that room afterwards, which moves nothing else in the file.
  */
-import { type FileHandle, open } from 'node:fs/promises';
+import type { FileHandle } from 'node:fs/promises';
 import type { AvOptions } from '../../ffmpeg/ffmpeg.ts';
 import type { Chapter } from './read-chapters.ts';
 
@@ -13,18 +13,13 @@ export interface ChapterPatch {
   /** Tags for the video stream. */
   readonly videoTags?: AvOptions;
   /** Call when the muxer has finished. `headerBytes` is the file's length just after its header was written. */
-  apply(path: string, headerBytes: number): Promise<void>;
+  apply(file: FileHandle, headerBytes: number): Promise<void>;
 }
 
 function uint(value: number, bytes: 4 | 8): Buffer {
   const buffer = Buffer.alloc(8);
   buffer.writeBigUInt64BE(BigInt(Math.round(value)));
   return buffer.subarray(8 - bytes);
-}
-
-async function edit(path: string, change: (file: FileHandle) => Promise<unknown>): Promise<void> {
-  const file = await open(path, 'r+');
-  await change(file).finally(() => file.close());
 }
 
 async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
@@ -46,12 +41,11 @@ export function matroskaChapters(chapters: readonly Chapter[]): ChapterPatch {
   return {
     count: chapters.length,
     muxerOptions: { metadata_header_padding: bytes.length },
-    apply: (path, headerBytes) =>
-      edit(path, async (file) => {
-        const position = headerBytes - bytes.length;
-        if ((await readAt(file, position, 1))[0] !== 0xec) throw new Error('the muxer left no room for chapters');
-        await file.write(bytes, 0, bytes.length, position);
-      }),
+    async apply(file, headerBytes) {
+      const position = headerBytes - bytes.length;
+      if ((await readAt(file, position, 1))[0] !== 0xec) throw new Error('the muxer left no room for chapters');
+      await file.write(bytes, 0, bytes.length, position);
+    },
   };
 }
 
@@ -84,15 +78,14 @@ export function mp4Chapters(all: readonly Chapter[]): ChapterPatch {
   return {
     count: chapters.length,
     videoTags: { handler_name: `VideoHandler${padding}` },
-    apply: (path) =>
-      edit(path, async (file) => {
-        // With `faststart` the index is the second box.
-        const position = (await readAt(file, 0, 4)).readUInt32BE();
-        const moov = await readAt(file, position, (await readAt(file, position, 4)).readUInt32BE());
-        const patched = rebuild('moov', moov.subarray(8));
-        if (patched.length !== moov.length) throw new Error('the muxer left no room for chapters');
-        await file.write(patched, 0, patched.length, position);
-      }),
+    async apply(file) {
+      // With `faststart` the index is the second box.
+      const position = (await readAt(file, 0, 4)).readUInt32BE();
+      const moov = await readAt(file, position, (await readAt(file, position, 4)).readUInt32BE());
+      const patched = rebuild('moov', moov.subarray(8));
+      if (patched.length !== moov.length) throw new Error('the muxer left no room for chapters');
+      await file.write(patched, 0, patched.length, position);
+    },
   };
 }
 

@@ -6,7 +6,11 @@ export const LONGEST_PACKET = 1800;
 /** Matroska's resolution: two frames closer than this would share a timestamp there. */
 const NUDGE_SECONDS = 0.001;
 
-/** Gives each decoded frame a time later than the one before, and a duration, whatever the stream declares. */
+/**
+ * Gives each decoded frame a time later than the one before, and a duration, whatever the stream declares. It trusts
+ * `pts` or `dts`, whichever has failed to rise less often, as FFmpeg's best-effort timestamp does. A frame with neither
+ * starts where the last one ended, and one that would not be later is nudged past it.
+ */
 export class FrameClock {
   /** The stream's time base, divided until a nudge fits. */
   readonly timeBase: Ratio;

@@ -1,7 +1,7 @@
 import { AVERROR_EINVAL, AVERROR_EOF, AVERROR_INVALIDDATA, AVIO_FLAG_READ } from 'node-av/constants';
 import { IOContext } from 'node-av/lib';
 import { createWriteStream } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { extname, join, resolve } from 'node:path';
 import { addAbortSignal, type Readable } from 'node:stream';
@@ -14,21 +14,17 @@ import { Demuxer, type DemuxerOptions } from '../../ffmpeg/demuxer.ts';
 const PIPE_BUFFER_BYTES = 256 * 1024;
 
 /** A read that waits for a stream holds a thread of libuv's pool. One must stay free, since a stream may need it. */
-let turns: PQueue | undefined;
+let waitingReads: PQueue | undefined;
 const WAITING_READS = Math.max((Number(process.env.UV_THREADPOOL_SIZE) || 4) - 1, 1);
 
 /** Opens a local file by its literal name. Its content cannot open anything else. Errors do not repeat the name. */
-export function openFile(path: string, signal?: AbortSignal, blocking = false): Promise<Demuxer> {
-  return openPath(path, { signal, blocking });
-}
-
-async function openPath(path: string, options: DemuxerOptions, cleanUp?: () => Promise<void>): Promise<Demuxer> {
+export async function openFile(path: string, options: DemuxerOptions = {}): Promise<Demuxer> {
   const io = new IOContext();
   check(await io.open2(`file:${resolve(path)}`, AVIO_FLAG_READ), 'cannot open it');
   const extension = /^\.\w+$/.exec(extname(path))?.[0].toLowerCase() ?? '';
   const closeIo = async (): Promise<void> => {
     io.closepSync();
-    await cleanUp?.();
+    await options.closeIo?.();
   };
   return openConfined(extension, { ...options, io, closeIo, singleImage: !/^\.mjpe?g$/.test(extension) });
 }
@@ -41,8 +37,8 @@ export async function openStream(stream: Readable, signal?: AbortSignal): Promis
   let held: Buffer | undefined = await next();
   if (held && needsSeeking(held)) return spool(held, next, signal);
 
-  const { default: Turns } = await import('p-queue');
-  turns ??= new Turns({ concurrency: WAITING_READS });
+  const { default: Queue } = await import('p-queue');
+  waitingReads ??= new Queue({ concurrency: WAITING_READS });
   const io = new IOContext();
   io.allocContextWithCallbacks(PIPE_BUFFER_BYTES, 0, async (size) => {
     if (held?.length === 0) held = await next();
@@ -51,7 +47,8 @@ export async function openStream(stream: Readable, signal?: AbortSignal): Promis
     held = held.subarray(size);
     return piece;
   });
-  return openConfined('', { io, turns, closeIo: () => io.freeContext(), signal, onInterrupt: () => stream.destroy() });
+  const closeIo = (): void => io.freeContext();
+  return openConfined('', { io, queue: waitingReads, closeIo, signal, onInterrupt: () => stream.destroy() });
 }
 
 /** An unfragmented MP4 or MOV may keep its index at the end. */
@@ -60,16 +57,15 @@ function needsSeeking(head: Buffer): boolean {
 }
 
 async function spool(head: Buffer, next: () => Promise<Buffer | undefined>, signal?: AbortSignal): Promise<Demuxer> {
-  const folder = await mkdtemp(join(tmpdir(), 'imenhance-'));
-  const cleanUp = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  const { path: folder, remove } = await mkdtempDisposable(join(tmpdir(), 'imenhance-'));
   try {
     const path = join(folder, 'input');
     await pipeline(async function* () {
       for (let chunk: Buffer | undefined = head; chunk; chunk = await next()) yield chunk;
     }, createWriteStream(path));
-    return await openPath(path, { signal }, cleanUp);
+    return await openFile(path, { signal, closeIo: remove });
   } catch (error) {
-    await cleanUp();
+    await remove();
     throw error;
   }
 }

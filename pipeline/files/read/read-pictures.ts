@@ -13,7 +13,7 @@ import type { Demuxer } from '../../ffmpeg/demuxer.ts';
 import { type Picture, toPictures } from '../../ffmpeg/picture.ts';
 import { planTiffRepair } from './tiff-repair.ts';
 
-/** An `Input`, or a stand-in for a source without a demuxer. */
+/** A `Demuxer`, or a stand-in for a source without a demuxer. */
 export type VideoInput = Pick<Demuxer, 'video' | 'still' | 'frameRate' | 'read'>;
 
 export interface ReadOptions {
@@ -48,7 +48,7 @@ export async function* decodeFrames(input: VideoInput, options: ReadOptions = {}
   const { index, timeBase, codecpar, sampleAspectRatio } = input.video;
   if (Math.max(codecpar.width, codecpar.height) > MAX_SIDE) checkSize(codecpar);
   const isTiff = codecpar.codecId === AV_CODEC_ID_TIFF;
-  // Frame threads have nothing to share out in one picture, and would part a TIFF's frame from its tiles.
+  // Frame threads have nothing to share out in a still, and would part a TIFF's frame from its tiles.
   using decoder = await Decoder.open(input.video, {
     ...((input.still || isTiff) && { threads: 1 }),
     ...options.decoder,

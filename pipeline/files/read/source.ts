@@ -2,13 +2,12 @@ import { stat } from 'node:fs/promises';
 import { createReadStream, fstatSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { InputError } from '../../input-error.ts';
-import type { StepTimes } from '../../loop/step-times.ts';
 import { type AvFrame, type Packet, rational, type Ratio } from '../../ffmpeg/ffmpeg.ts';
-import type { Demuxer } from '../../ffmpeg/demuxer.ts';
+import type { Demuxer, DemuxerOptions } from '../../ffmpeg/demuxer.ts';
 import { type Chapter, readChapters } from '../metadata/read-chapters.ts';
 import { openFile, openStream } from './open-file.ts';
 import { type Picture, toPictures } from '../../ffmpeg/picture.ts';
-import { decodeFrames, readPictures } from './read-pictures.ts';
+import { decodeFrames, type ReadOptions, readPictures } from './read-pictures.ts';
 import { Timeline } from './timeline.ts';
 import { DamageLog, formatTime } from './damage-log.ts';
 import type { JobOptions } from '../job-options.ts';
@@ -28,10 +27,7 @@ export interface Source extends AsyncDisposable {
   pictures(carry: (packet: Packet) => Promise<void> | void): AsyncIterable<Picture>;
 }
 
-export interface SourceContext {
-  readonly signal: AbortSignal;
-  readonly times?: StepTimes;
-  readonly blocking?: boolean;
+export interface SourceContext extends Pick<DemuxerOptions, 'signal' | 'blocking'>, Pick<ReadOptions, 'times'> {
   readonly warn: (message: string) => void;
 }
 
@@ -42,7 +38,7 @@ export async function openSource(
   context: SourceContext,
 ): Promise<Source> {
   if (typeof from !== 'string') {
-    // Standard input may be redirected from the very file that is named as the output.
+    // Standard input may be redirected from the very file that is named as the destination.
     const files = 'fd' in from && typeof from.fd === 'number' ? [identity(fstatSync(from.fd))] : [];
     return fileSource(await openStream(from, context.signal), files, options, context);
   }
@@ -50,9 +46,7 @@ export async function openSource(
   if (stats?.isDirectory()) throw new InputError('it is a folder');
   if (stats?.isFile() && stats.size === 0) throw new InputError('the file is empty');
   if (stats) {
-    const input = await (stats.isFile()
-      ? openFile(from, context.signal, context.blocking)
-      : openStream(createReadStream(from), context.signal));
+    const input = await (stats.isFile() ? openFile(from, context) : openStream(createReadStream(from), context.signal));
     return fileSource(input, [identity(stats)], options, context);
   }
   const paths = (await parseSequence(from)?.list()) ?? [];
@@ -104,15 +98,11 @@ async function sequenceSource(all: string[], options: JobOptions, context: Sourc
 
   async function* frames(): AsyncGenerator<AvFrame> {
     for (const [i, path] of paths.entries()) {
-      const onDamage = (): void => context.warn(`${path} is damaged`);
-      await using input = await openFile(path, context.signal, context.blocking).catch((error: unknown) => {
-        if (!(error instanceof InputError)) throw error;
-        return undefined;
-      });
-      if (!input) {
-        onDamage();
-        continue;
-      }
+      const onDamage = (): undefined => void context.warn(`${path} is damaged`);
+      await using input = await openFile(path, context).catch((error: unknown) =>
+        error instanceof InputError ? onDamage() : Promise.reject(error),
+      );
+      if (!input) continue;
       for await (const frame of decodeFrames(input, { times: context.times, onDamage })) {
         yield Object.assign(frame, { timeBase, pts: BigInt(i) * step, duration: step });
         break;

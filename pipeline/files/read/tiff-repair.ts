@@ -1,4 +1,7 @@
-/* The kinds of TIFF that FFmpeg decodes wrongly, with no error. Each is either put right or refused. */
+/*
+ * FFmpeg decodes some kinds of TIFF wrongly, with no error, so each file's tags are read first. Tiles are relabelled as
+ * strips before decoding. Signed samples, premultiplied alpha and full-range YCbCr are put right after it. The rest are refused.
+ */
 import { AVALPHA_MODE_PREMULTIPLIED, AVCOL_RANGE_JPEG } from 'node-av/constants';
 import { checkSize } from '../../frame/format.ts';
 import { InputError } from '../../input-error.ts';

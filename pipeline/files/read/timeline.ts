@@ -8,6 +8,7 @@ import {
   AVMEDIA_TYPE_SUBTITLE,
 } from 'node-av/constants';
 import { isKnown, MediaError, type Packet, type Ratio, toSeconds, toTicks } from '../../ffmpeg/ffmpeg.ts';
+import type { JobOptions } from '../job-options.ts';
 import { LONGEST_PACKET } from './frame-clock.ts';
 import type { Demuxer } from '../../ffmpeg/demuxer.ts';
 
@@ -24,12 +25,6 @@ const INDEXED = /^(mov|matroska|avi|mxf)/;
 /** More bytes than this between two Matroska packets is no header: the demuxer skipped damage. */
 const SKIPPED_BYTES = 256;
 
-export interface Cut {
-  /** Seconds from the beginning. */
-  readonly start?: number;
-  readonly duration?: number;
-}
-
 export interface TimelineEvents {
   /** Times are seconds from the beginning of the input. */
   onDamage(time: number): void;
@@ -45,7 +40,11 @@ interface Track {
   done?: boolean;
 }
 
-/** Reads a file's packets onto one unbroken clock that starts at zero, within a cut, and reads on past damage. */
+/**
+ * Reads a file's packets onto one unbroken clock that starts at zero, within a cut, and reads on past damage. One offset
+ * is added to the timestamps of all tracks, which keeps them in step; where a recorder's clock jumped, the offset changes
+ * to close the gap. A cut's video starts at the keyframe before it, and `keep` drops that lead-in once it is decoded.
+ */
 export class Timeline implements Disposable {
   readonly #input: Demuxer;
   readonly #events: TimelineEvents;
@@ -68,7 +67,7 @@ export class Timeline implements Disposable {
   #position?: bigint;
   #skippedBytes = false;
 
-  constructor(input: Demuxer, cut: Cut, events: TimelineEvents) {
+  constructor(input: Demuxer, cut: Pick<JobOptions, 'start' | 'duration'>, events: TimelineEvents) {
     this.#input = input;
     this.#events = events;
     this.#start = cut.start ?? 0;
@@ -99,7 +98,7 @@ export class Timeline implements Disposable {
     if (this.#start === 0 || time >= 0) this.#events.onDamage(Math.max(time + this.#start, 0));
   };
 
-  /** The next packet that the output needs, or undefined at the end. */
+  /** The next packet that the job needs, or undefined at the end. */
   readonly read = async (): Promise<Packet | undefined> => {
     if (this.#seekTo !== undefined) await this.#input.seek(this.#seekTo);
     this.#seekTo = undefined;

@@ -1,7 +1,7 @@
 import type { Stream } from 'node-av/lib';
 import { AudioConverter } from '../../ffmpeg/audio-converter.ts';
 import { type Packet, type Ratio, toSeconds } from '../../ffmpeg/ffmpeg.ts';
-import type { Track } from './tracks.ts';
+import type { Track } from './writer.ts';
 
 /** ISO/IEC 13818-7: the header without its checksum, and what its rate and channel fields stand for. */
 const HEADER_BYTES = 7;

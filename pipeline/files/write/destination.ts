@@ -1,8 +1,8 @@
 import type { Writable } from 'node:stream';
 import { InputError } from '../../input-error.ts';
 import { send } from '../../ffmpeg/send.ts';
-import { CONTAINERS, FORMAT_NAMES, type FormatName, formatOf, isPictureFormat } from './formats.ts';
-import { PictureWriter } from './picture-writer.ts';
+import { CONTAINERS, FORMAT_NAMES, type FormatName, formatOf, isStillFormat } from './formats.ts';
+import { StillWriter } from './still-writer.ts';
 import { VideoWriter } from './video-writer.ts';
 import type { Writer, WriterOptions } from './writer.ts';
 import type { JobOptions } from '../job-options.ts';
@@ -12,8 +12,8 @@ import { checkTarget, type Staging } from '../staging.ts';
 
 export interface Destination {
   readonly writer: Writer;
-  /** `frame` is one picture taken from a video, `pictures` a file for each frame, and `clip` one file for all. */
-  readonly kind: 'frame' | 'pictures' | 'clip';
+  /** `frame` is one still taken from a video, `stills` a file for each frame, and `clip` one file for all. */
+  readonly kind: 'frame' | 'stills' | 'clip';
   /** Files of the sequence that were there before, and have not been written anew. */
   readonly leftOver?: ReadonlySet<string>;
 }
@@ -37,9 +37,9 @@ export async function openDestination(
   const { format } = writing;
   const { input } = source;
   const check = (path: string): Promise<void> => checkTarget(path, source.files, options.overwrite ?? false);
-  const pictures = (store: (file: Buffer) => Promise<void>): Writer => new PictureWriter(store, input, writing);
+  const stills = (store: (file: Buffer) => Promise<void>): Writer => new StillWriter(store, input, writing);
 
-  const sequence = typeof to === 'string' && isPictureFormat(format) && !input?.still ? parseSequence(to) : undefined;
+  const sequence = typeof to === 'string' && isStillFormat(format) && !input?.still ? parseSequence(to) : undefined;
   if (sequence) {
     const leftOver = new Set(await sequence.list());
     for (const path of leftOver) await check(path);
@@ -49,16 +49,16 @@ export async function openDestination(
       leftOver.delete(path);
       return staging.write(path, file);
     };
-    return { kind: 'pictures', writer: pictures(store), leftOver };
+    return { kind: 'stills', writer: stills(store), leftOver };
   }
 
   if (typeof to === 'string') await check(to);
   const takesFrame = options.start !== undefined && options.duration === undefined && !input?.still;
-  // A piped picture is not known to be the only one, but nearly always is.
-  const isPipedPicture = input?.pictures && !input.seekable;
+  // A piped still is not known to be the only one, but nearly always is.
+  const isPipedStill = input?.pictures && !input.seekable;
   const animates =
-    (format === 'webp' && !isPipedPicture) || (format === 'png' && /^(apng|gif)$/.test(input?.format ?? ''));
-  if (CONTAINERS[format] && (!isPictureFormat(format) || (animates && !input?.still && !takesFrame))) {
+    (format === 'webp' && !isPipedStill) || (format === 'png' && /^(apng|gif)$/.test(input?.format ?? ''));
+  if (CONTAINERS[format] && (!isStillFormat(format) || (animates && !input?.still && !takesFrame))) {
     const tuned = options.crf !== undefined || options.encoderPreset !== undefined;
     const settings = { frameRate: source.frameRate, hardwareSeconds: tuned ? undefined : source.duration };
     const target = typeof to === 'string' ? await staging.add(to) : to;
@@ -67,7 +67,7 @@ export async function openDestination(
   }
 
   let stored = false;
-  const writer = pictures(async (file) => {
+  const writer = stills(async (file) => {
     if (typeof to !== 'string') return send(to, file, writing.signal);
     if (stored) {
       throw new InputError(
@@ -77,5 +77,5 @@ export async function openDestination(
     stored = true;
     await staging.write(to, file);
   });
-  return { kind: takesFrame ? 'frame' : 'pictures', writer };
+  return { kind: takesFrame ? 'frame' : 'stills', writer };
 }

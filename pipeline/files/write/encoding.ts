@@ -8,7 +8,7 @@ import { CONTAINERS, type EncodeOptions, ENCODER_PRESETS, type FormatName, type 
 // SVT-AV1 prints to the terminal by itself, and this is its only switch.
 process.env.SVT_LOG ??= '0';
 
-/** How one output is encoded. */
+/** How one result is encoded. */
 export interface Encoding {
   readonly codec?: VideoCodec;
   /** FFmpeg's encoder. */
@@ -41,7 +41,7 @@ export function chooseEncoding(
   options: EncodeOptions,
 ): Encoding {
   const codec = options.codec ?? CONTAINERS[format]?.codecs[0];
-  const choice = codec ? video(codec, format, source, options) : picture(format, animated, source, options);
+  const choice = codec ? video(codec, format, source, options) : image(format, animated, source, options);
   return { codec, even: false, pixelFormat: pixelFormatName(toAvFormat(choice.pixels)), ...choice };
 }
 
@@ -80,7 +80,7 @@ function video(codec: VideoCodec, format: FormatName, source: PixelFormat, optio
   }
 }
 
-function picture(format: FormatName, animated: boolean, source: PixelFormat, options: EncodeOptions): Choice {
+function image(format: FormatName, animated: boolean, source: PixelFormat, options: EncodeOptions): Choice {
   const { quality = DEFAULT_QUALITY } = options;
   const alpha = hasAlpha(source.layout);
   const layout = alpha ? 'rgba' : source.layout === 'gray' ? 'gray' : 'rgb';

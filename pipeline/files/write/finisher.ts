@@ -4,7 +4,7 @@ import { evenSize, type PixelFormat, sameFormat, type Size } from '../../frame/f
 import { InputError } from '../../input-error.ts';
 import { BorrowedFrame } from '../../ffmpeg/borrowed-frame.ts';
 import type { AvFrame } from '../../ffmpeg/ffmpeg.ts';
-import { describe, FilterGraph } from '../../ffmpeg/filter-graph.ts';
+import { Filter } from '../../ffmpeg/filter-graph.ts';
 import { describeFrame, FramePool } from '../../ffmpeg/frame-pool.ts';
 import type { Picture } from '../../ffmpeg/picture.ts';
 import { hasAlpha, isYuv, pixelFormatName } from '../../ffmpeg/pixel-formats.ts';
@@ -13,10 +13,10 @@ import type { Encoding } from './encoding.ts';
 export interface FinishOptions {
   /** Put the original to the left of the result. */
   readonly compare?: boolean;
-  /** The output is a picture or an animation: colours need no tags, and viewers assume square pixels. */
-  readonly picture: boolean;
-  /** The input is one picture, so its pixel aspect is a print density that no viewer applies. */
-  readonly still?: boolean;
+  /** The result is a still or an animation: colours need no tags, and viewers assume square pixels. */
+  readonly image: boolean;
+  /** The input is a still, so its pixel aspect is a print density that no viewer applies. */
+  readonly fromStill?: boolean;
   readonly warn: (message: string) => void;
 }
 
@@ -28,21 +28,25 @@ const PALETTE_SIDE = 320;
 
 type Carried = Pick<AvFrame, 'pts' | 'duration' | 'colorPrimaries' | 'colorTrc'>;
 
-/** Makes enhanced frames into what the encoder takes. Usually that needs no filter, and for x264 no copy. */
+/**
+ * Makes enhanced frames into what the encoder takes. Usually the engine has written that already: x264 then borrows the
+ * frame where it lies, and other encoders get a copy. Otherwise the copy is flattened onto a background, and filters
+ * put the original beside it, square its pixels, or give it a palette or a format that the engines do not write.
+ */
 export class Finisher implements Disposable {
   /** The format to ask the engine for. */
   readonly pixels: PixelFormat;
-  readonly #encoding: Encoding;
+  readonly encoding: Encoding;
   readonly #options: FinishOptions;
   readonly #flattens: boolean;
   readonly #pool = new FramePool();
   /** Of the frames inside the graph: some filters drop these. */
   readonly #carried: Carried[] = [];
-  #graph?: FilterGraph;
-  #builtFor?: string;
+  readonly #filter = new Filter();
+  #hasFiltered = false;
 
   constructor(source: PixelFormat, encoding: Encoding, options: FinishOptions) {
-    this.#encoding = encoding;
+    this.encoding = encoding;
     this.#options = options;
     this.#flattens = hasAlpha(source.layout) && !hasAlpha(encoding.pixels.layout);
     this.pixels = this.#flattens ? { ...encoding.pixels, layout: 'rgba', depth: 8, range: 'full' } : encoding.pixels;
@@ -51,41 +55,36 @@ export class Finisher implements Disposable {
   /** For a video encoder: the frame where it lies, if it needs no change. */
   borrow(enhanced: EnhancedFrame, source: Picture): BorrowedFrame | undefined {
     const { format } = enhanced;
-    if (this.#flattens || this.#graph || !sameFormat(format, { ...format, ...evenSize(format) })) return undefined;
+    if (this.#flattens || this.#hasFiltered || !sameFormat(format, { ...format, ...evenSize(format) }))
+      return undefined;
     const frame = BorrowedFrame.of(enhanced);
     return frame && describeFrame(frame, enhanced, source);
   }
 
   /** The caller frees the results. */
   async finish(enhanced: EnhancedFrame, source: Picture): Promise<AvFrame[]> {
-    const { picture, compare, warn } = this.#options;
-    const { codec, even, shortestSide = 1 } = this.#encoding;
+    const { image, compare, warn } = this.#options;
+    const { codec, even, shortestSide = 1 } = this.encoding;
     const { width, height } = enhanced.format;
     if (Math.min(width, height) < shortestSide) {
       throw new InputError(`${width}x${height} is too small for ${codec}, which needs ${shortestSide} pixels a side`);
     }
-    const frame = await this.#pool.copy([enhanced], source, { even, keepUntagged: picture, offThread: SPARE_CORES });
-    if (this.#flattens && flatten(frame, picture ? 255 : 0)) {
-      warn(`transparency cannot be carried, and was filled with ${picture ? 'white' : 'black'}`);
+    const frame = await this.#pool.copy([enhanced], source, { even, keepUntagged: image, offThread: SPARE_CORES });
+    if (this.#flattens && flatten(frame, image ? 255 : 0)) {
+      warn(`transparency cannot be carried, and was filled with ${image ? 'white' : 'black'}`);
     }
     const filters = this.#filters(frame, source.av, enhanced.format);
     if (!filters) return [frame];
 
     using _filtered = frame;
-    const inputs = compare ? [source.av, frame] : [frame];
-    const key = inputs.map((input) => describe(input, frame.timeBase)).join();
-    const results = key === this.#builtFor ? [] : await this.drain();
-    this.#graph ??= new FilterGraph(filters, inputs, frame.timeBase);
-    this.#builtFor = key;
+    this.#hasFiltered = true;
     const { pts, duration, colorPrimaries, colorTrc } = frame;
     this.#carried.push({ pts, duration, colorPrimaries, colorTrc });
-    return [...results, ...this.#restore(await this.#graph.run(inputs))];
+    return this.#restore(await this.#filter.run(filters, compare ? [source.av, frame] : [frame], frame.timeBase));
   }
 
   async drain(): Promise<AvFrame[]> {
-    using graph = this.#graph;
-    this.#graph = undefined;
-    return this.#restore((await graph?.run(null)) ?? []);
+    return this.#restore(await this.#filter.drain());
   }
 
   #restore(frames: AvFrame[]): AvFrame[] {
@@ -93,11 +92,11 @@ export class Finisher implements Disposable {
   }
 
   #filters(frame: AvFrame, original: AvFrame, unpadded: Size): string {
-    const { pixelFormat, pixels } = this.#encoding;
+    const { pixelFormat, pixels } = this.encoding;
     const { num, den } = frame.sampleAspectRatio;
     const filters: string[] = [];
     if (this.#options.compare) filters.push(sideBySide(original, frame, unpadded, this.pixels));
-    if (this.#options.picture && !this.#options.still && num !== den) {
+    if (this.#options.image && !this.#options.fromStill && num !== den) {
       filters.push(num > den ? `scale=round(iw*${num}/${den}):ih` : `scale=iw:round(ih*${den}/${num})`, 'setsar=1');
     }
     if (pixelFormat === 'pal8') {
@@ -111,7 +110,7 @@ export class Finisher implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.#graph?.[Symbol.dispose]();
+    this.#filter[Symbol.dispose]();
     this.#pool[Symbol.dispose]();
   }
 }

@@ -1,4 +1,4 @@
-/* The output formats and their codecs. This file loads no FFmpeg, so the command line can list the choices. */
+/* The formats of results, and their codecs. This file loads no FFmpeg, so the command line can list the choices. */
 import { extname } from 'node:path';
 
 export const VIDEO_CODECS = ['h264', 'hevc', 'vp9', 'av1', 'ffv1'] as const;
@@ -69,7 +69,7 @@ export const CONTAINERS: Partial<Record<FormatName, Container>> = {
 
 const ALIASES: Record<string, FormatName> = { m4v: 'mp4', jpeg: 'jpg', tif: 'tiff' };
 
-export function isPictureFormat(format: FormatName): boolean {
+export function isStillFormat(format: FormatName): boolean {
   return /^(png|jpg|tiff|webp)$/.test(format);
 }
 

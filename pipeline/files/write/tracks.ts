@@ -14,14 +14,9 @@ import type { Muxer } from '../../ffmpeg/muxer.ts';
 import { AdtsTrack } from './adts-track.ts';
 import type { Container } from './formats.ts';
 import { convertCue, isTextSubtitle, MOV_TEXT_HEADER, type TextFormat } from './subtitles.ts';
+import type { Track } from './writer.ts';
 
 const TEXT_CODECS = { mov_text: AV_CODEC_ID_MOV_TEXT, subrip: AV_CODEC_ID_SUBRIP, webvtt: AV_CODEC_ID_WEBVTT };
-
-/** A stream of the input, other than its video, on its way into the output. */
-export interface Track extends Partial<Disposable> {
-  /** Takes a packet and frees it. `null` ends the track. */
-  write(packet: Packet | null): Promise<void>;
-}
 
 export function codecName(stream: Stream): string {
   return avGetCodecName(stream.codecpar.codecId) ?? 'unknown';
@@ -44,12 +39,12 @@ export function setTags(
 }
 
 /**
- * Adds a stream to the output, copied or converted. Undefined if the container has no place for it. Cover art is
+ * Adds a stream to the muxer, copied or converted. Undefined if the container has no place for it. Cover art is
  * added only if its packet is given (`Stream.attachedPic` crashes in node-av 6.1).
  */
 export async function addTrack(
   source: Stream,
-  output: Muxer,
+  muxer: Muxer,
   container: Container,
   cover: Packet | undefined,
 ): Promise<Track | undefined> {
@@ -60,18 +55,15 @@ export async function addTrack(
     stream.disposition = source.disposition;
     return stream;
   };
-  const copy = (
-    change: (packet: Packet) => boolean = () => true,
-    stream = labelled(output.addCopy(source)),
-  ): Track => ({
-    write: async (packet) => (packet && change(packet) ? output.write(packet, stream, timeBase) : packet?.free()),
+  const copy = (change: (packet: Packet) => boolean = () => true, stream = labelled(muxer.addCopy(source))): Track => ({
+    write: async (packet) => (packet && change(packet) ? muxer.write(packet, stream, timeBase) : packet?.free()),
   });
 
   if (source.hasDisposition(AV_DISPOSITION_ATTACHED_PIC)) {
     const type = { mjpeg: 'jpeg', png: 'png' }[codec];
     if (!type || !cover) return undefined;
     if (container.muxer !== 'matroska') return copy();
-    const stream = labelled(output.context.newStream(), { filename: `cover.${type}`, mimetype: `image/${type}` });
+    const stream = labelled(muxer.context.newStream(), { filename: `cover.${type}`, mimetype: `image/${type}` });
     Object.assign(stream.codecpar, { codecType: AVMEDIA_TYPE_ATTACHMENT, extradata: cover.data });
     return copy(() => false, stream);
   }
@@ -82,7 +74,7 @@ export async function addTrack(
       const { subtitles } = container;
       if (subtitles?.copy.test(codec)) return copy();
       if (!subtitles || !isTextSubtitle(codec)) return undefined;
-      const stream = labelled(addTextStream(output, subtitles.text));
+      const stream = labelled(addTextStream(muxer, subtitles.text));
       return copy((packet) => {
         const cue = packet.data && convertCue(packet.data, codec, subtitles.text);
         if (!cue) return false;
@@ -96,19 +88,19 @@ export async function addTrack(
       if (!container.audio || codecpar.sampleRate === 0 || codecpar.channels === 0) return undefined;
       // AAC from MPEG-TS has its set-up in each packet, and muxers move that into the header only after writing it.
       const isAdts = codec === 'aac' && !codecpar.extradata?.length;
-      if (container.audio.copy.test(codec) && !(isAdts && output.piped)) {
+      if (container.audio.copy.test(codec) && !(isAdts && muxer.piped)) {
         if (!isAdts) return copy();
-        const stream = labelled(output.addCopy(source));
-        return new AdtsTrack(source, (packet, base) => output.write(packet, stream, base));
+        const stream = labelled(muxer.addCopy(source));
+        return new AdtsTrack(source, (packet, base) => muxer.write(packet, stream, base));
       }
       if (!Codec.findDecoder(codecpar.codecId)) return undefined;
       const converter = await AudioConverter.open(source, { name: container.audio.encoder, globalHeader: true });
-      const stream = labelled(output.addEncoded(converter.encoder));
+      const stream = labelled(muxer.addEncoded(converter.encoder));
       return {
         async write(packet) {
           using input = packet;
           for (const converted of await converter.convert(input)) {
-            await output.write(converted, stream, converter.encoder.context.timeBase);
+            await muxer.write(converted, stream, converter.encoder.context.timeBase);
           }
         },
         [Symbol.dispose]: () => converter[Symbol.dispose](),
@@ -119,8 +111,8 @@ export async function addTrack(
   }
 }
 
-function addTextStream(output: Muxer, format: TextFormat): Stream {
-  const stream = output.context.newStream();
+function addTextStream(muxer: Muxer, format: TextFormat): Stream {
+  const stream = muxer.context.newStream();
   Object.assign(stream.codecpar, { codecType: AVMEDIA_TYPE_SUBTITLE, codecId: TEXT_CODECS[format] });
   if (format === 'mov_text') stream.codecpar.extradata = MOV_TEXT_HEADER;
   stream.timeBase = rational({ num: 1, den: 1000 });

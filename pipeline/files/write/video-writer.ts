@@ -6,6 +6,7 @@ import {
   AVFMT_GLOBALHEADER,
 } from 'node-av/constants';
 import type { Stream } from 'node-av/lib';
+import { open } from 'node:fs/promises';
 import type { Writable } from 'node:stream';
 import { InputError } from '../../input-error.ts';
 import { Queue } from '../../loop/queue.ts';
@@ -23,8 +24,8 @@ import { Muxer } from '../../ffmpeg/muxer.ts';
 import type { Picture } from '../../ffmpeg/picture.ts';
 import type { Encoding } from './encoding.ts';
 import { type Container, CONTAINERS } from './formats.ts';
-import { addTrack, codecName, describeTrack, setTags, type Track } from './tracks.ts';
-import type { Writer, WriterOptions } from './writer.ts';
+import { addTrack, codecName, describeTrack, setTags } from './tracks.ts';
+import type { Track, Writer, WriterOptions } from './writer.ts';
 
 /** Frames that may wait for the encoder. */
 const QUEUED_FRAMES = 3;
@@ -46,7 +47,7 @@ export class VideoWriter implements Writer {
   readonly #input?: Demuxer;
   readonly #options: VideoWriterOptions;
   readonly #container: Container;
-  readonly #output: Muxer;
+  readonly #muxer: Muxer;
   readonly #frames = new Queue<AvFrame>(QUEUED_FRAMES);
   readonly #tracks = new Map<number, Track>();
   /** Undefined once the header is written. */
@@ -64,7 +65,7 @@ export class VideoWriter implements Writer {
     this.#options = options;
     this.#container = CONTAINERS[options.format]!;
     const url = typeof target === 'string' ? `file:${target}` : target;
-    this.#output = new Muxer(url, this.#container.muxer, options);
+    this.#muxer = new Muxer(url, this.#container.muxer, options);
   }
 
   get encoderName(): string | undefined {
@@ -111,7 +112,7 @@ export class VideoWriter implements Writer {
         for (const packet of await timed(this.#options.times, 'encode', encoder.encode(frame))) {
           // x265 learns its delay from the third frame. Without one, `dts` is whatever was in memory.
           if (!frame && count < 3 && encoder.name === 'libx265') packet.dts = packet.pts;
-          await this.#output.write(packet, stream, encoder.context.timeBase);
+          await this.#muxer.write(packet, stream, encoder.context.timeBase);
         }
       } catch (error) {
         this.#failure = { error };
@@ -124,13 +125,13 @@ export class VideoWriter implements Writer {
   async #start(frame: AvFrame, encoding: Encoding): Promise<Stream> {
     const { frameRate, hardwareSeconds = 0 } = this.#options;
     const { muxer } = this.#container;
-    const globalHeader = this.#output.context.oformat!.hasFlags(AVFMT_GLOBALHEADER);
+    const globalHeader = this.#muxer.context.oformat!.hasFlags(AVFMT_GLOBALHEADER);
     const pixels = (hardwareSeconds * frame.width * frame.height * frameRate.num) / frameRate.den;
     const settings = { ...encoding, frameRate, globalHeader };
     const chosen = pixels >= WORTH_A_TRIAL ? await preferHardware(encoding.codec, frame, settings) : settings;
     this.#encoder = await Encoder.open(frame, chosen);
 
-    const stream = this.#output.addEncoded(this.#encoder);
+    const stream = this.#muxer.addEncoded(this.#encoder);
     stream.disposition = AV_DISPOSITION_DEFAULT;
     stream.avgFrameRate = rational(frameRate);
     // What tells a player that the picture is 360-degree or 3D.
@@ -144,15 +145,18 @@ export class VideoWriter implements Writer {
     const chapters = this.#planChapters();
     const tags = carriedTags(this.#input?.context.metadata ?? null);
     const freeForm = needsFreeFormTags(tags, muxer);
-    setTags(this.#output.context, tags);
+    setTags(this.#muxer.context, tags);
     setTags(stream, { ...carriedTags(this.#input?.video.metadata ?? null), ...chapters?.videoTags });
     await this.#addTracks(muxer === 'matroska' || (muxer === 'mp4' && !freeForm));
 
-    await this.#output.start({ ...this.#muxerOptions(isQuickTime, freeForm), ...chapters?.muxerOptions });
+    await this.#muxer.start({ ...this.#muxerOptions(isQuickTime, freeForm), ...chapters?.muxerOptions });
     if (chapters) {
-      await this.#output.context.flush();
-      const headerBytes = Number(this.#output.context.pbBytes);
-      this.#addChapters = () => chapters.apply(this.#target as string, headerBytes);
+      await this.#muxer.context.flush();
+      const headerBytes = Number(this.#muxer.context.pbBytes);
+      this.#addChapters = async () => {
+        await using file = await open(this.#target as string, 'r+');
+        await chapters.apply(file, headerBytes);
+      };
     }
     for (let packet = this.#early!.shift(); packet; packet = this.#early!.shift()) {
       await (this.#tracks.get(packet.streamIndex)?.write(packet) ?? packet.free());
@@ -186,7 +190,7 @@ export class VideoWriter implements Writer {
     for (const source of this.#input?.streams ?? []) {
       if (source === this.#input?.video) continue;
       const cover = holdsCover ? this.#early?.find(({ streamIndex }) => streamIndex === source.index) : undefined;
-      const track = await addTrack(source, this.#output, this.#container, cover);
+      const track = await addTrack(source, this.#muxer, this.#container, cover);
       // QuickTime keeps chapters and the timecode in tracks. They are carried as chapters and as a tag.
       const isCarriedOtherwise = codecName(source) === 'bin_data' && source.codecpar.codecTagString === 'text';
       if (track) this.#tracks.set(source.index, track);
@@ -201,8 +205,8 @@ export class VideoWriter implements Writer {
     await this.#encoding;
     if (this.#failure) throw this.#failure.error;
     for (const track of this.#tracks.values()) await track.write(null);
-    await this.#output.finish();
-    await this.#output.close();
+    await this.#muxer.finish();
+    await this.#muxer.close();
     await this.#addChapters?.();
   }
 
@@ -210,7 +214,7 @@ export class VideoWriter implements Writer {
     this.#failure ??= { error: new Error('the writer is closed') };
     this.#frames.end();
     await this.#encoding;
-    await this.#output.close();
+    await this.#muxer.close();
     for (const packet of this.#early?.splice(0) ?? []) packet.free();
     for (const track of this.#tracks.values()) track[Symbol.dispose]?.();
     this.#encoder?.[Symbol.dispose]();

@@ -17,9 +17,15 @@ export interface Writer extends AsyncDisposable {
   readonly borrows?: boolean;
 }
 
+/** A stream of the input, other than its video, on its way into the muxer. */
+export interface Track extends Partial<Disposable> {
+  /** Takes a packet and frees it. `null` ends the track. */
+  write(packet: Packet | null): Promise<void>;
+}
+
 export interface WriterOptions extends OutputOptions {
   readonly format: FormatName;
-  /** Names something that the output does not get: `audio track 2 (dts)`. */
+  /** Names something that the result does not get: `audio track 2 (dts)`. */
   readonly dropped: (what: string) => void;
   readonly warn: (message: string) => void;
 }

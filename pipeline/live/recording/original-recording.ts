@@ -2,6 +2,8 @@ import { now } from '../clock.ts';
 import { Decoder } from '../../ffmpeg/decoder.ts';
 import { type Packet, toSeconds } from '../../ffmpeg/ffmpeg.ts';
 import { Filter } from '../../ffmpeg/filter-graph.ts';
+import { FramePool } from '../../ffmpeg/frame-pool.ts';
+import { toPicture } from '../../ffmpeg/picture.ts';
 import { type Tracks, VIDEO_TIME_BASE } from '../sources/feed.ts';
 import type { Output, OutputContext } from '../outputs/output.ts';
 import { RecordingEncoder } from './recording-encoder.ts';
@@ -22,6 +24,7 @@ export class OriginalRecording implements Output {
   #copy?: VideoTrack;
   #rawDecoder?: Decoder;
   readonly #converter = new Filter();
+  readonly #pool = new FramePool();
 
   constructor(context: OutputContext<RecordingEvent>, spec: RecordingSpec) {
     this.#segmenter = new Segmenter(context, spec, 'original');
@@ -44,6 +47,7 @@ export class OriginalRecording implements Output {
     using _encoder = this.#encoder;
     using _decoder = this.#rawDecoder;
     using _converter = this.#converter;
+    using _pool = this.#pool;
     this.#rawDecoder = this.#copy = undefined;
     await this.#segmenter.reset();
   }
@@ -53,9 +57,9 @@ export class OriginalRecording implements Output {
     if (now() - time > RAW_PATIENCE) return;
     this.#rawDecoder ??= await Decoder.open(tracks.video, { threads: 1 });
     for (using frame of (await this.#rawDecoder.decode(packet)).frames) {
-      const filters = `crop=${frame.width & ~1}:${frame.height & ~1},format=yuv420p`;
-      using converted = (await this.#converter.run(filters, [frame], VIDEO_TIME_BASE))[0];
-      await this.#encoder.write(converted, time);
+      using picture = toPicture((await this.#converter.run('format=yuv420p', [frame], VIDEO_TIME_BASE))[0]);
+      using padded = await this.#pool.copy([picture], picture, { even: true });
+      await this.#encoder.write(padded, time);
     }
   }
 }

@@ -42,7 +42,7 @@ export async function openLoopable(path: string, signal?: AbortSignal): Promise<
     const info = await stat(path).catch(() => undefined);
     if (info && !info.isFile())
       throw new InputError(info.isDirectory() ? 'it is a folder' : 'read a pipe or device with an ffmpeg: source');
-    return await openFile(path, signal);
+    return await openFile(path, { signal });
   } catch (error) {
     signal?.throwIfAborted();
     throw new InputError(`${path}: ${(error as Error).message}`);

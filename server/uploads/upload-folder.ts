@@ -1,9 +1,9 @@
-import { mkdir, mkdtemp, readdir, rm, stat } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isRunning, PLACE } from '../../pipeline/files/staging.ts';
+import { isRunning, PLACE, statIfExists } from '../../pipeline/files/staging.ts';
 
-/** Makes a private folder for one job, after removing those that killed servers left. */
-export async function createJobFolder(parent: string): Promise<string> {
+/** Makes a private folder for one upload, after removing those that killed servers left. */
+export async function createUploadFolder(parent: string): Promise<string> {
   const prefix = `imenhance-job-${PLACE}-`;
   await mkdir(parent, { recursive: true });
   for (const name of await readdir(parent)) {
@@ -20,13 +20,6 @@ export function removeFolder(path: string): Promise<void> {
 /** The bytes of the files in a folder, which may be changing. */
 export async function folderBytes(path: string): Promise<number> {
   const names = await readdir(path).catch((): string[] => []);
-  const sizes = await Promise.all(
-    names.map((name) =>
-      stat(join(path, name)).then(
-        ({ size }) => size,
-        () => 0,
-      ),
-    ),
-  );
-  return sizes.reduce((sum, size) => sum + size, 0);
+  const stats = await Promise.all(names.map((name) => statIfExists(join(path, name))));
+  return stats.reduce((sum, each) => sum + (each?.size ?? 0), 0);
 }

@@ -19,10 +19,10 @@ import type { Encoding } from './encoding.ts';
 import { describeTrack } from './tracks.ts';
 import type { Writer, WriterOptions } from './writer.ts';
 
-/** Writes each frame as a picture file of its own. */
-export class PictureWriter implements Writer {
+/** Writes each frame as a still. */
+export class StillWriter implements Writer {
   encoderName: string | undefined;
-  /** Of the input's first picture, until that is written. */
+  /** Of the input's first still, until that is written. */
   #parts?: StillParts;
   #hasRead = false;
   readonly #input?: Demuxer;
@@ -55,7 +55,7 @@ export class PictureWriter implements Writer {
     attachStillMetadata(frame, metadata);
     this.encoderName = name;
     // The PNG and TIFF encoders take `dpi`, and the others pass over it.
-    const encoded = await timed(times, 'encode', encodePicture(frame, name, { ...options, ...(dpi && { dpi }) }));
+    const encoded = await timed(times, 'encode', encodeStill(frame, name, { ...options, ...(dpi && { dpi }) }));
     const file = notes?.format === format && notes.blocks.length > 0 ? withNotes(encoded, notes) : encoded;
     await timed(times, 'write', this.#store(embedStillMetadata(format, file, frame, metadata)));
   }
@@ -77,8 +77,8 @@ export class PictureWriter implements Writer {
   async [Symbol.asyncDispose](): Promise<void> {}
 }
 
-/** A frame as the bytes of a picture file. */
-async function encodePicture(frame: AvFrame, name: string, options: AvOptions): Promise<Buffer> {
+/** A frame as the bytes of a still. */
+async function encodeStill(frame: AvFrame, name: string, options: AvOptions): Promise<Buffer> {
   using encoder = await Encoder.open(frame, { name, options });
   using packet = (await encoder.encode(frame))[0] ?? (await encoder.encode(null))[0];
   return packet.data!;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
-import { join, parse } from 'node:path';
+import { extname, join, parse } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Logger } from 'pino';
@@ -9,13 +9,13 @@ import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { EngineOptions } from '../../pipeline/engines/engine.ts';
 import { type JobOptions, optionsFor } from '../../pipeline/files/job-options.ts';
 import { InputError } from '../../pipeline/input-error.ts';
-import { type FormatName, formatOf, isPictureFormat } from '../../pipeline/files/write/formats.ts';
-import type { Job } from '../http/schemas.ts';
+import { type FormatName, formatOf, isStillFormat } from '../../pipeline/files/write/formats.ts';
+import type { Upload } from '../http/schemas.ts';
 import { systemReason } from '../config/config-text.ts';
 import type { Settings } from '../config/schema.ts';
 import { diskRoom } from '../disk-room.ts';
 import { Refusal, refuse } from '../refusal.ts';
-import { createJobFolder, folderBytes, removeFolder } from './job-folder.ts';
+import { createUploadFolder, folderBytes, removeFolder } from './upload-folder.ts';
 import { Worker } from './worker.ts';
 
 const MAX_WAITING_PREVIEWS = 16;
@@ -24,20 +24,21 @@ const CANCELLED = new Error('the job was cancelled');
 
 interface Entry {
   /** Absent until the upload is whole and known to be media. */
-  job?: Job;
+  upload?: Upload;
   folder?: string;
   input: string;
-  output?: string;
   /** Disk that it holds or has been promised. */
-  bytes: { input: number; output: number };
+  bytes: { input: number; result: number };
   usedAt: number;
-  /** Aborts when the job is removed. */
+  /** Aborts when the upload is removed. */
   readonly life: AbortController;
   run?: { readonly stop: AbortController; readonly ended: Promise<void> };
 }
 
+type Stored = Entry & { upload: Upload };
+
 /** Uploaded files and the work on them. Their number and disk use are bounded, and they last until the server stops. */
-export class Jobs {
+export class Uploads {
   readonly #entries = new Map<string, Entry>();
   readonly #processor: Worker;
   /** A process of its own, so that a preview does not wait for a long job. */
@@ -59,21 +60,21 @@ export class Jobs {
   }
 
   /** Oldest first. */
-  list(): Job[] {
-    return [...this.#entries.values()].flatMap(({ job }) => job ?? []);
+  list(): Upload[] {
+    return [...this.#entries.values()].flatMap(({ upload }) => upload ?? []);
   }
 
-  get(id: string): Job {
-    return this.#entry(id).job;
+  get(id: string): Upload {
+    return this.#entry(id).upload;
   }
 
   /** Stores a file and checks that it is media. A refusal leaves `body` open, so that it can still be answered. */
-  async upload(name: string, body: Readable, declaredBytes = 0): Promise<Job> {
+  async add(name: string, body: Readable, declaredBytes = 0): Promise<Upload> {
     const { limits, jobs } = this.#settings();
     if (this.#entries.size >= limits.jobs)
       refuse(503, `the server is at its limit of ${limits.jobs} jobs: delete some`);
     const id = randomUUID();
-    const entry: Entry = { input: '', bytes: { input: 0, output: 0 }, usedAt: Date.now(), life: new AbortController() };
+    const entry: Entry = { input: '', bytes: { input: 0, result: 0 }, usedAt: Date.now(), life: new AbortController() };
     this.#entries.set(id, entry);
     try {
       const parent = jobs.folder ?? tmpdir();
@@ -85,7 +86,7 @@ export class Jobs {
         this.#checkRoom(room - bytes);
       };
       reserve(declaredBytes);
-      entry.folder = await createJobFolder(parent);
+      entry.folder = await createUploadFolder(parent);
       entry.input = join(entry.folder, `input${/\.\w{1,8}$/.exec(name)?.[0] ?? ''}`);
       const { signal } = entry.life;
       let bytes = 0;
@@ -98,50 +99,51 @@ export class Jobs {
       await pipeline(counted, createWriteStream(entry.input), { signal });
       if (bytes === 0) throw new InputError("the file is empty: send it as the request's body");
       const media = await this.#previewer.run('probe', { input: entry.input }, { signal });
-      return (entry.job = { id, name, state: 'uploaded', bytes, media, fraction: 0, frames: 0 });
+      return (entry.upload = { id, name, state: 'uploaded', bytes, media, fraction: 0, frames: 0 });
     } catch (error) {
       await this.#discard(id, entry);
       throw 'syscall' in (error as Error) ? new Refusal(503, `cannot store the upload: ${systemReason(error)}`) : error;
     }
   }
 
-  /** A JPEG of the frame at a time. If `gone` has aborted by its turn, no work is done. */
+  /** A JPEG of the frame at a time. If `gone` has aborted before it starts, no work is done. */
   async preview(id: string, chain: Chain, time: number, gone: AbortSignal): Promise<Uint8Array> {
-    const { input, job, life } = this.#entry(id);
+    const { input, upload, life } = this.#entry(id);
     if (this.#previewer.waiting >= MAX_WAITING_PREVIEWS) refuse(429, 'too many previews are waiting');
     // Killing a preview that has begun would cost the next one a new process.
     const skip = new AbortController();
     const leave = (): void => skip.abort(new Refusal(410, 'the preview is no longer wanted'));
     gone.addEventListener('abort', leave);
-    const task = { input, chain, time: Math.min(time, job.media.duration ?? Infinity) };
+    const task = { input, chain, time: Math.min(time, upload.media.duration ?? Infinity) };
     const signal = AbortSignal.any([skip.signal, life.signal]);
     return this.#previewer.run('preview', task, { signal, onStart: () => gone.removeEventListener('abort', leave) });
   }
 
-  /** Queues the work. It replaces any earlier result of the job. */
-  start(id: string, chain: Chain, options: JobOptions): Job {
+  /** Queues the work. It replaces any earlier result of the upload. */
+  start(id: string, chain: Chain, options: JobOptions): Upload {
     const entry = this.#entry(id);
-    if (entry.run) refuse(409, `the job is already ${entry.job.state}`);
-    const format = options.format ?? defaultFormat(entry.job);
+    if (entry.run) refuse(409, `the job is already ${entry.upload.state}`);
+    const format = options.format ?? defaultFormat(entry.upload);
     optionsFor(format, options);
-    Object.assign(entry.job, { state: 'queued', fraction: 0, frames: 0, error: undefined, result: undefined });
+    Object.assign(entry.upload, { state: 'queued', fraction: 0, frames: 0, error: undefined, result: undefined });
     const stop = new AbortController();
     const ended = this.#process(entry, chain, { ...options, format }, stop).finally(() => (entry.run = undefined));
     entry.run = { stop, ended };
-    return entry.job;
+    return entry.upload;
   }
 
   /** Resolves when the work has stopped. The upload stays. */
-  async cancel(id: string): Promise<Job> {
-    const { run, job } = this.#entry(id);
+  async cancel(id: string): Promise<Upload> {
+    const { run, upload } = this.#entry(id);
     run?.stop.abort(CANCELLED);
     await run?.ended;
-    return job;
+    return upload;
   }
 
   result(id: string): { path: string; name: string } {
-    const { job, output } = this.#entry(id);
-    return job.result ? { path: output!, name: job.result.name } : refuse(409, `the job is ${job.state}, not done`);
+    const { upload, folder } = this.#entry(id);
+    const { name } = upload.result ?? refuse(409, `the job is ${upload.state}, not done`);
+    return { path: join(folder!, 'result', `result${extname(name)}`), name };
   }
 
   remove(id: string): Promise<void> {
@@ -154,63 +156,57 @@ export class Jobs {
     await Promise.all([this.#processor.close(), this.#previewer.close()]);
   }
 
-  async #process(entry: Entry & { job: Job }, chain: Chain, options: JobOptions, stop: AbortController): Promise<void> {
-    const { job, input } = entry;
+  async #process(entry: Stored, chain: Chain, options: JobOptions, stop: AbortController): Promise<void> {
+    const { upload, input } = entry;
     const folder = join(entry.folder!, 'result');
-    const output = (entry.output = join(folder, `result.${options.format}`));
+    const destination = join(folder, `result.${options.format}`);
     let measuring = Promise.resolve();
     const measure = async (): Promise<void> => {
-      entry.bytes.output = await folderBytes(folder);
+      entry.bytes.result = await folderBytes(folder);
       this.#checkRoom(await diskRoom(entry.folder!));
     };
     try {
       await removeFolder(folder);
-      entry.bytes.output = 0;
+      entry.bytes.result = 0;
       const { width, height, warnings, frames } = await this.#processor.run(
         'process',
-        { ...options, input, output, chain },
+        { ...options, input, destination, chain },
         {
           signal: stop.signal,
-          onStart: () => (job.state = 'running'),
+          onStart: () => (upload.state = 'running'),
           onProgress({ frames: done, fraction = 0 }) {
-            Object.assign(job, { frames: done, fraction });
+            Object.assign(upload, { frames: done, fraction });
             measuring = measuring.then(measure).catch((error: unknown) => stop.abort(error));
           },
         },
       );
       await measuring.then(measure);
-      const name = `${parse(job.name).name}-enhanced.${options.format}`;
-      Object.assign(job, {
-        state: 'done',
-        fraction: 1,
-        frames,
-        result: { name, bytes: entry.bytes.output, width, height, warnings },
-      });
+      const name = `${parse(upload.name).name}-enhanced.${options.format}`;
+      upload.result = { name, bytes: entry.bytes.result, width, height, warnings };
+      Object.assign(upload, { state: 'done', fraction: 1, frames });
     } catch (error) {
       await measuring;
       await removeFolder(folder).catch(() => {});
-      entry.bytes.output = 0;
-      Object.assign(
-        job,
-        error === CANCELLED ? { state: 'cancelled' } : { state: 'failed', error: (error as Error).message },
-      );
+      entry.bytes.result = 0;
+      upload.state = error === CANCELLED ? 'cancelled' : 'failed';
+      if (error !== CANCELLED) upload.error = (error as Error).message;
     }
     entry.usedAt = Date.now();
-    this.#log[job.error ? 'warn' : 'info']({ job: job.id, error: job.error }, `a job is ${job.state}`);
+    this.#log[upload.error ? 'warn' : 'info']({ job: upload.id, error: upload.error }, `a job is ${upload.state}`);
   }
 
   #checkRoom(diskLeft: number): void {
     const { jobDiskMegabytes } = this.#settings().limits;
-    const used = [...this.#entries.values()].reduce((sum, { bytes }) => sum + bytes.input + bytes.output, 0);
+    const used = [...this.#entries.values()].reduce((sum, { bytes }) => sum + bytes.input + bytes.result, 0);
     if (used > jobDiskMegabytes * 1e6) refuse(503, `jobs may use at most ${jobDiskMegabytes} MB of disk: delete some`);
     if (diskLeft < 0) refuse(503, "the server's disk is full");
   }
 
-  #entry(id: string): Entry & { job: Job } {
+  #entry(id: string): Stored {
     const entry = this.#entries.get(id);
-    if (!entry?.job) refuse(404, 'there is no such job');
+    if (!entry?.upload) refuse(404, 'there is no such job');
     entry.usedAt = Date.now();
-    return entry as Entry & { job: Job };
+    return entry as Stored;
   }
 
   async #discard(id: string, entry: Entry): Promise<void> {
@@ -224,15 +220,15 @@ export class Jobs {
   #expire(): void {
     const cutoff = Date.now() - this.#settings().jobs.keepHours * 3_600_000;
     for (const [id, entry] of this.#entries) {
-      if (entry.job && !entry.run && entry.usedAt < cutoff)
+      if (entry.upload && !entry.run && entry.usedAt < cutoff)
         this.#discard(id, entry).catch((error: Error) => this.#log.error(error.message));
     }
   }
 }
 
 /** The upload's own format where we write it, and otherwise one that loses nothing more and plays anywhere. */
-function defaultFormat({ name, media }: Job): FormatName {
+function defaultFormat({ name, media }: Upload): FormatName {
   const own = formatOf(name);
-  if (media.kind === 'picture') return own && isPictureFormat(own) ? own : 'png';
+  if (media.kind === 'picture') return own && isStillFormat(own) ? own : 'png';
   return own && own !== 'jpg' && own !== 'tiff' ? own : 'mp4';
 }

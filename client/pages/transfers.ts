@@ -1,12 +1,12 @@
 import { signal, useSignal } from '@preact/signals';
 import { useEffect } from 'preact/hooks';
-import type { Job } from '../../server/http/schemas.ts';
-import { upload } from '../connection/api.ts';
+import type { Upload } from '../../server/http/schemas.ts';
+import { sendFile } from '../connection/api.ts';
 import { session } from '../connection/channel.ts';
 import { go, route } from '../route.ts';
 import { fileSize } from '../ui/format.ts';
 
-export interface Upload {
+export interface Transfer {
   readonly file: File;
   readonly share: number;
   readonly error?: string;
@@ -15,35 +15,35 @@ export interface Upload {
 }
 
 /** Files on their way to the server, and those that it refused. They go on while other pages are shown. */
-export const uploads = signal<readonly Upload[]>([]);
+export const transfers = signal<readonly Transfer[]>([]);
 
 /** Sends files one after another. A single one opens as soon as it is there. */
 export async function sendFiles(files: readonly File[]): Promise<void> {
   go('files');
   for (const send of files.map(enqueue)) {
-    const job = await send();
+    const upload = await send();
     const { section, item } = route.peek();
-    if (job && files.length === 1 && section === 'files' && !item) go('files', job.id);
+    if (upload && files.length === 1 && section === 'files' && !item) go('files', upload.id);
   }
 }
 
-function enqueue(file: File): () => Promise<Job | undefined> {
+function enqueue(file: File): () => Promise<Upload | undefined> {
   const cancel = new AbortController();
-  const update = (changes: Partial<Upload>): undefined =>
-    void (uploads.value = uploads.value.map((each) => (each.file === file ? { ...each, ...changes } : each)));
+  const update = (changes: Partial<Transfer>): undefined =>
+    void (transfers.value = transfers.value.map((each) => (each.file === file ? { ...each, ...changes } : each)));
   const remove = (): void => {
     cancel.abort();
-    uploads.value = uploads.value.filter((each) => each.file !== file);
+    transfers.value = transfers.value.filter((each) => each.file !== file);
   };
-  uploads.value = [...uploads.value, { file, share: 0, remove }];
+  transfers.value = [...transfers.value, { file, share: 0, remove }];
   return async () => {
     const { maxUploadBytes } = session.peek()!;
     if (cancel.signal.aborted) return undefined;
     if (file.size > maxUploadBytes)
       return update({ error: `it is over this server's limit of ${fileSize(maxUploadBytes)}` });
     const path = `api/jobs?${new URLSearchParams({ name: file.name })}`;
-    return upload<Job>(path, file, (share) => update({ share }), cancel.signal).then(
-      (job) => (remove(), job),
+    return sendFile<Upload>(path, file, (share) => update({ share }), cancel.signal).then(
+      (upload) => (remove(), upload),
       ({ message }: Error) => update({ error: message }),
     );
   };

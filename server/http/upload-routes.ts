@@ -4,7 +4,7 @@ import { geometricSteps } from '../../pipeline/chain/geometry.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { type Api, bytesOf } from './app.ts';
-import { jobRequestSchema, jobSchema, previewRequestSchema } from './schemas.ts';
+import { jobRequestSchema, uploadSchema, previewRequestSchema } from './schemas.ts';
 import { downloadQuery, sendFile } from './send-file.ts';
 
 /** An upload that sends nothing for this long gives up its place. */
@@ -15,11 +15,11 @@ const uploadQuery = z.object({
   preset: z.string().optional().describe('Start at once, with this preset.'),
 });
 
-export function jobRoutes(app: Api, service: Service): void {
-  const { jobs } = service;
+export function uploadRoutes(app: Api, service: Service): void {
+  const { uploads } = service;
   const url = '/api/jobs/:id';
   const params = z.object({ id: z.string() });
-  const response = { 200: jobSchema };
+  const response = { 200: uploadSchema };
 
   app.register(async (scope) => {
     scope.removeAllContentTypeParsers();
@@ -30,7 +30,7 @@ export function jobRoutes(app: Api, service: Service): void {
         schema: {
           summary: 'Upload a video or a picture, as the raw body',
           querystring: uploadQuery,
-          response: { 201: jobSchema },
+          response: { 201: uploadSchema },
         },
       },
       async ({ raw, query, headers, mediaType }, reply) => {
@@ -44,20 +44,22 @@ export function jobRoutes(app: Api, service: Service): void {
             .replaceAll(/\p{Cc}/gu, '') || 'upload';
         raw.setTimeout(UPLOAD_STALL_MS, () => raw.complete || raw.destroy());
         // Browsers read a refusal only once they have sent the rest.
-        const job = await jobs.upload(name, raw, Number(headers['content-length'] ?? 0)).finally(() => raw.resume());
+        const upload = await uploads.add(name, raw, Number(headers['content-length'] ?? 0)).finally(() => raw.resume());
         return reply
           .code(201)
-          .header('location', `/api/jobs/${job.id}`)
-          .send(choice ? jobs.start(job.id, choice.chain, {}) : job);
+          .header('location', `/api/jobs/${upload.id}`)
+          .send(choice ? uploads.start(upload.id, choice.chain, {}) : upload);
       },
     );
   });
 
-  app.get('/api/jobs', { schema: { summary: 'List the jobs', response: { 200: z.array(jobSchema) } } }, () =>
-    jobs.list(),
+  app.get('/api/jobs', { schema: { summary: 'List the jobs', response: { 200: z.array(uploadSchema) } } }, () =>
+    uploads.list(),
   );
 
-  app.get(url, { schema: { summary: "A job's progress", params, response } }, (request) => jobs.get(request.params.id));
+  app.get(url, { schema: { summary: "A job's progress", params, response } }, (request) =>
+    uploads.get(request.params.id),
+  );
 
   app.post(
     `${url}/preview`,
@@ -74,7 +76,7 @@ export function jobRoutes(app: Api, service: Service): void {
       reply.raw.once('close', () => gone.abort());
       const { chain } = await service.chooseChain(body);
       const steps = geometricSteps(chain);
-      const jpeg = await jobs.preview(id, body.before ? steps : chain, body.time, gone.signal);
+      const jpeg = await uploads.preview(id, body.before ? steps : chain, body.time, gone.signal);
       reply.header('imenhance-before', hash('sha256', JSON.stringify([body.time, steps])));
       return reply.type('image/jpeg').send(jpeg);
     },
@@ -85,12 +87,12 @@ export function jobRoutes(app: Api, service: Service): void {
     { schema: { summary: 'Queue the work', params, body: jobRequestSchema, response } },
     async (request) => {
       const { preset, chain, set, ...options } = request.body;
-      return jobs.start(request.params.id, (await service.chooseChain({ preset, chain, set })).chain, options);
+      return uploads.start(request.params.id, (await service.chooseChain({ preset, chain, set })).chain, options);
     },
   );
 
   app.post(`${url}/cancel`, { schema: { summary: 'Stop the work and keep the upload', params, response } }, (request) =>
-    jobs.cancel(request.params.id),
+    uploads.cancel(request.params.id),
   );
 
   app.get(
@@ -104,7 +106,7 @@ export function jobRoutes(app: Api, service: Service): void {
       },
     },
     (request, reply) => {
-      const { path, name } = jobs.result(request.params.id);
+      const { path, name } = uploads.result(request.params.id);
       return sendFile(reply, path, request.query.download ? name : undefined);
     },
   );
@@ -113,7 +115,7 @@ export function jobRoutes(app: Api, service: Service): void {
     url,
     { schema: { summary: 'Cancel a job and delete its files', params, response: { 204: z.undefined() } } },
     async (request, reply) => {
-      await jobs.remove(request.params.id);
+      await uploads.remove(request.params.id);
       return reply.code(204).send();
     },
   );
