@@ -51,8 +51,8 @@ function welcome({ url, generatedToken, streams, service }: Server): string[] {
       .list()
       .slice(0, 1)
       .map(({ status }) => `engine: ${status.engine}`),
-    ...streams.list().map(({ name, settings }) => {
-      const whip = settings.source.kind === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
+    ...streams.list().map(({ name, spec }) => {
+      const whip = spec.source.kind === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
       return `stream ${name}: WHEP at ${url}/whep/${name}${whip}`;
     }),
     `open ${page(url)}`,

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../pipeline/input-error.ts';
-import type { RecordMode } from '../server/http/schemas.ts';
+import type { RecordMode } from '../server/streams/spec.ts';
 import type { Settings, SettingsInput } from '../server/config/schema.ts';
 import { repeatable } from './repeatable.ts';
 import { parsePort } from './webrtc-options.ts';

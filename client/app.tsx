@@ -2,7 +2,7 @@ import { useSignalEffect } from '@preact/signals';
 import { Unplug, VideoOff } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { watched } from './connection/address.ts';
-import { catalogue, link, refusal, session, streamNamed, streams } from './connection/channel.ts';
+import { catalogue, link, refusal, caller, streamNamed, streams } from './connection/channel.ts';
 import { CameraPage } from './pages/camera.tsx';
 import { CamerasPage } from './pages/cameras.tsx';
 import { FilePage } from './pages/file.tsx';
@@ -35,7 +35,7 @@ function Studio(): JSX.Element {
     const all = streams.peek();
     location.replace(hrefOf('cameras', all.length === 1 ? all[0].name : undefined));
   });
-  const configError = session.value?.configError;
+  const configError = caller.value?.configError;
   return (
     <>
       <TopBar />
@@ -58,7 +58,7 @@ function Page(): JSX.Element {
     return <Alone icon={Unplug} fault title="The server cannot be reached" detail={detail} />;
   }
   if (!catalogue.value || !section) return <Alone title="Connecting" />;
-  if (session.value!.role === 'admin') {
+  if (caller.value!.role === 'admin') {
     if (section === 'files') return item ? <FilePage key={item} id={item} /> : <FilesPage />;
     if (section === 'recordings') return <RecordingsPage />;
   }

@@ -1,79 +1,62 @@
 import { EventEmitter } from 'node:events';
-import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Logger } from 'pino';
-import { type Chain, chainFiles, parseChain } from '../pipeline/chain/chain.ts';
+import { chainFiles, parseChain } from '../pipeline/chain/chain.ts';
 import { PRESETS } from '../pipeline/chain/presets.ts';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { parseSource } from '../pipeline/live/sources/source.ts';
 import type { ChainChoice } from '../pipeline/library/call.ts';
 import { confinedTo } from './access/media-folder.ts';
-import { ADMIN, type Rights } from './access/rights.ts';
-import { Seats } from './access/seats.ts';
+import { type Rights, viewOf } from './access/rights.ts';
+import { Connections } from './access/connections.ts';
 import { Tokens } from './access/tokens.ts';
 import type { PresetInfo, Saved, StreamInfo } from './http/schemas.ts';
-import type { ConfigFile } from './config/config-file.ts';
-import { type Declarations, DeclaredStreams } from './config/declared-streams.ts';
-import { atField, FieldError } from './config/field-error.ts';
+import { atField } from './config/field-error.ts';
+import { LiveConfig, type LiveConfigOptions } from './config/live-config.ts';
 import { literal, streamEdits } from './config/save-stream.ts';
 import type { Config } from './config/schema.ts';
 import {
+  chainOf,
   choosesChain,
   type Places,
-  planChain,
-  planSource,
-  planStream,
+  sourceOf,
+  specOf,
   type StreamEntry,
+  targetsOf,
   withFallback,
 } from './config/stream-entry.ts';
 import { Uploads } from './uploads/uploads.ts';
-import { Publications } from './streams/restream/publications.ts';
-import { Recorders } from './recordings/recorders.ts';
+import { Recordings } from './recordings/recordings.ts';
 import { refuse } from './refusal.ts';
 import { StreamRegistry } from './streams/registry.ts';
+import type { RecordMode, StreamSpec } from './streams/spec.ts';
 import type { Stream } from './streams/stream.ts';
 
-/** The settings that are read once, at the start. */
-const FIXED = ['host', 'port', 'publicUrl', 'tls', 'webrtc', 'engine', 'logLevel'] as const;
 /** A stream has one publisher. The rest is room for offers that never connect. */
 const PUBLISHERS_A_STREAM = 4;
 
-export interface ServiceOptions extends Omit<Declarations, 'folder'> {
-  readonly log: Logger;
+export interface ServiceOptions extends LiveConfigOptions {
   readonly engine: EngineOptions;
   readonly lingerSeconds?: number;
-  readonly file?: ConfigFile;
-  /** The admin token, if the config has none and one is needed. */
-  readonly fallbackToken?: string;
-  /** Lays the command line's settings over the file's. */
-  override(config: Config): Config;
 }
 
 /** The running server without its HTTP: what the API and the control channel act on. */
 export class Service extends EventEmitter<{ presets: [] }> {
   readonly streams: StreamRegistry;
-  readonly recorders: Recorders;
-  readonly publications: Publications;
+  readonly settings: LiveConfig;
+  readonly recordings: Recordings;
   readonly uploads: Uploads;
-  readonly seats: Seats;
+  readonly connections: Connections;
   tokens: Tokens;
-  readonly #declared: DeclaredStreams;
-  /** Streams that the API is starting. They count against the limit. */
-  readonly #adding = new Set<string>();
-  /** The settings in force. */
-  public config: Config;
   readonly options: ServiceOptions;
 
   constructor(config: Config, options: ServiceOptions) {
     super();
-    this.config = config;
     this.options = options;
-    this.setMaxListeners(0);
-    const { log, engine, lingerSeconds, file, fallbackToken } = options;
-    this.tokens = new Tokens(config.token ?? fallbackToken, config.tokens);
-    this.streams = new StreamRegistry({ log, engine, lingerSeconds });
-    this.recorders = new Recorders(this.streams, config.recording, log);
-    this.publications = new Publications(log);
+    const { log, engine, lingerSeconds } = options;
+    this.tokens = new Tokens(config.token, config.tokens);
+    this.recordings = new Recordings(log);
+    this.streams = new StreamRegistry({ log, engine, lingerSeconds, recordings: this.recordings });
+    this.settings = new LiveConfig(config, this.streams, options).on('change', (before) => this.#follow(before));
     this.uploads = new Uploads(() => this.config, engine, log);
     const live = new Set<string>();
     const note = (name: string, isLive: boolean): void => {
@@ -83,19 +66,14 @@ export class Service extends EventEmitter<{ presets: [] }> {
     this.streams
       .on('status', ({ name, state }) => note(name, state === 'live'))
       .on('remove', ({ name }) => note(name, false));
-    this.seats = new Seats((kind) => {
+    this.connections = new Connections((kind) => {
       const { limits } = this.config;
       return kind === 'publishers' ? limits.streams * PUBLISHERS_A_STREAM : limits[kind];
     });
-    const declarations = { ...options, folder: file ? dirname(file.path) : '.' };
-    this.#declared = new DeclaredStreams(declarations, this.streams, this.recorders, this.publications, log);
   }
 
-  /** Starts the declared streams, and follows the config file. */
-  async start(): Promise<void> {
-    const { file, log, override } = this.options;
-    if (file) await file.follow((config) => this.#prepare(override(config)), log);
-    else await (await this.#prepare(this.config))();
+  get config(): Config {
+    return this.settings.config;
   }
 
   /** The other sites that may use the server. */
@@ -108,162 +86,98 @@ export class Service extends EventEmitter<{ presets: [] }> {
     return this.streams.get(name) ?? refuse(404, 'there is no such stream');
   }
 
-  describe(stream: Stream, rights: Rights = ADMIN): StreamInfo {
-    const { status } = stream;
-    return {
-      ...status,
-      source: rights.role === 'admin' ? status.source : '',
-      recording: this.recorders.of(stream).status,
-      publishing: rights.role === 'admin' ? this.publications.status(stream) : [],
-    };
+  /** The streams that these rights may view, as they may see them. */
+  visible(rights: Rights): StreamInfo[] {
+    return this.streams.list().flatMap(({ status }) => viewOf(status, rights) ?? []);
   }
 
   presets(): PresetInfo[] {
-    return [
-      ...Object.entries(PRESETS).map(([name, { summary, chain }]) => ({
-        name,
-        summary,
-        builtIn: true,
-        chain: parseChain(chain),
-      })),
-      ...Object.entries(this.config.presets).map(([name, chain]) => ({ name, builtIn: false, chain })),
-    ];
+    const own = Object.entries(this.config.presets).map(([name, chain]) => ({ name, builtIn: false, chain }));
+    const builtIn = Object.entries(PRESETS).map(([name, preset]) => ({ ...preset, name, builtIn: true }));
+    return [...builtIn, ...own].map((preset) => ({ ...preset, chain: parseChain(preset.chain) }));
   }
 
   /** The chain for a choice that came over the network. Throws an `InputError` if it names a file that it may not. */
-  chooseChain(choice: ChainChoice): Promise<{ chain: Chain; preset?: string }> {
-    return planChain(unambiguous(choice), this.config.presets, this.#places());
+  chooseChain(choice: ChainChoice): Pick<StreamSpec, 'chain' | 'preset'> {
+    return chainOf(unambiguous(choice), this.config.presets, this.#places());
   }
 
   /** Changes a stream's chain, its source or both, for a caller over the network. `set` alone changes the chain it has. */
-  tune(name: string, { source, ...choice }: ChainChoice & { readonly source?: string }): Promise<Stream> {
-    return this.streams.set(name, async () => {
-      const { settings } = this.stream(name);
-      const base = (choice.preset ?? choice.chain) ? {} : { chain: settings.chain };
-      const chosen = choosesChain(choice) ? await this.chooseChain({ ...choice, ...base }) : undefined;
-      if (source === undefined)
-        return { ...settings, ...(chosen ?? refuse(400, 'give a source, a preset, a chain or set')) };
-      await checkRemoteSource(source);
-      return { ...settings, ...chosen, source: await atField(['source'], () => planSource(source, this.#places())) };
+  tune(name: string, { source, ...choice }: ChainChoice & { readonly source?: string }): Promise<StreamInfo> {
+    return this.#change(name, ({ chain }) => {
+      const base = (choice.preset ?? choice.chain) ? {} : { chain };
+      const chosen = choosesChain(choice) ? this.chooseChain({ ...choice, ...base }) : undefined;
+      if (source === undefined) return chosen ?? refuse(400, 'give a source, a preset, a chain or set');
+      checkRemoteSource(source);
+      return { ...chosen, source: sourceOf(source, this.#places()) };
     });
   }
 
-  /** Adds or replaces a stream for a caller over the network. Recording and publishing go on unless it names them. */
-  async put(name: string, entry: StreamEntry & { readonly source: string }): Promise<Stream> {
-    await checkRemoteSource(entry.source);
-    const { tuning, presets, limits } = this.config;
-    const full = withFallback(unambiguous(entry), Object.hasOwn(tuning, name) ? tuning[name] : undefined);
-    const { settings, publish } = await planStream(full, presets, this.#places());
-    await atField(['publish'], () => this.publications.check(name, publish));
-    if (
-      !this.streams.get(name) &&
-      new Set([...this.streams.list().map((each) => each.name), ...this.#adding, name]).size > limits.streams
-    ) {
-      refuse(503, `the server is at its limit of ${limits.streams} streams`);
-    }
-    const { record } = this.streams.get(name) ? entry : full;
-    this.#adding.add(name);
-    const stream = await this.streams.set(name, settings).finally(() => this.#adding.delete(name));
-    if (record) this.recorders.of(stream).setMode(record);
-    if (full.publish) this.publications.set(stream, publish);
-    return stream;
+  /** Adds or replaces a stream for a caller over the network. Recording and restreams go on unless it names them. */
+  async put(name: string, entry: StreamEntry & { readonly source: string }): Promise<StreamInfo> {
+    checkRemoteSource(entry.source);
+    await this.settings.change(name, () => {
+      const { tuning, presets, limits } = this.config;
+      const running = this.streams.get(name)?.spec;
+      const saved = Object.hasOwn(tuning, name) ? tuning[name] : undefined;
+      const fallback = running ? { ...saved, record: running.record, publish: running.publish } : saved;
+      const spec = specOf(withFallback(unambiguous(entry), fallback), presets, this.#places());
+      const full = !running && this.streams.list().length >= limits.streams;
+      return full ? refuse(503, `the server is at its limit of ${limits.streams} streams`) : spec;
+    });
+    return this.stream(name).status;
   }
 
-  /** Replaces the URLs that a stream publishes to. */
-  async publish(name: string, urls: readonly string[]): Promise<Stream> {
-    await atField(['publish'], () => this.publications.check(name, urls));
-    const stream = this.stream(name);
-    this.publications.set(stream, urls);
-    return stream;
+  restream(name: string, urls: StreamEntry['publish']): Promise<StreamInfo> {
+    return this.#change(name, () => ({ publish: targetsOf(urls) }));
+  }
+
+  record(name: string, record: RecordMode): Promise<StreamInfo> {
+    return this.#change(name, () => ({ record }));
   }
 
   async saveStream(name: string): Promise<Saved> {
-    const stream = this.stream(name);
     let note: string | undefined;
-    const saved = await this.save((config, text) => {
-      const running = {
-        settings: stream.settings,
-        record: this.recorders.of(stream).status.mode,
-        publish: this.publications.urls(stream),
-      };
-      const result = streamEdits(
-        name,
-        running,
-        this.#declared.plan(name),
-        { config, text },
-        this.#declared.declarations,
-      );
+    const file = await this.settings.save((config, text) => {
+      const declared = this.settings.declared.get(name);
+      const result = streamEdits(name, this.stream(name).spec, declared, { config, text }, this.options);
       note = result.note;
       return result.edits;
     });
-    return { ...saved, note };
+    return { file, note };
   }
 
   async savePreset(name: string, choice: ChainChoice): Promise<Saved> {
-    const { chain } = await this.chooseChain(choice);
-    return this.save(() => [[['presets', name], literal(chain)]]);
-  }
-
-  async save(edits: Parameters<ConfigFile['save']>[0]): Promise<Saved> {
-    const file = this.options.file ?? refuse(409, 'the server has no config file to save to');
-    await file.save(edits);
-    return { file: file.path };
+    const { chain } = this.chooseChain(choice);
+    return { file: await this.settings.save(() => [[['presets', name], literal(chain)]]) };
   }
 
   async close(): Promise<void> {
-    this.seats[Symbol.dispose]();
-    await this.options.file?.close();
-    await Promise.all([this.streams.close(), this.uploads.close(), this.recorders.close()]);
-    await this.publications.settled();
+    await Promise.all([this.settings.close(), this.uploads.close(), this.recordings.close()]);
+  }
+
+  async #change(name: string, changes: (spec: StreamSpec) => Partial<StreamSpec>): Promise<StreamInfo> {
+    await this.settings.change(name, () => ({ ...this.stream(name).spec, ...changes(this.stream(name).spec) }));
+    return this.stream(name).status;
   }
 
   #places(): Places {
     const { presets, tuning, mediaFolder } = this.config;
-    const inUse = this.streams
-      .list()
-      .flatMap(({ name, settings }) => [settings.chain, this.#declared.plan(name)?.settings.chain]);
-    const chains = [...Object.values(presets), ...Object.values(tuning).map(({ chain }) => chain), ...inUse];
-    return confinedTo(
-      mediaFolder,
-      chains.flatMap((chain) => chainFiles(chain ?? [])),
-    );
+    const inUse = [...Object.values(tuning), ...this.streams.specs.values(), ...this.settings.declared.values()];
+    const chains = [...Object.values(presets), ...inUse.map(({ chain }) => chain ?? [])];
+    return confinedTo(mediaFolder, chains.flatMap(chainFiles));
   }
 
-  async #prepare(next: Config): Promise<() => Promise<void>> {
-    // A token that is taken out of the file lasts until the next start, so that no slip opens the server.
-    const admin = next.token ?? this.tokens.admin;
-    if (next.tokens.length > 0 && !admin)
-      throw new FieldError(['tokens'], 'these need an admin token: set "token" too');
-    const applyStreams = await this.#declared.prepare(next);
-    return async () => {
-      const before = this.config;
-      const waiting = FIXED.filter((key) => !isDeepStrictEqual(before[key], next[key]));
-      if (waiting.length > 0) this.options.log.warn(`restart the server to apply the change to ${waiting.join(', ')}`);
-      this.config = { ...next, ...Object.fromEntries(FIXED.map((key) => [key, before[key]])) };
-      if (admin !== this.tokens.admin || !isDeepStrictEqual(before.tokens, next.tokens)) {
-        this.tokens = new Tokens(admin, next.tokens);
-      }
-      this.recorders.configure(next.recording);
-      await applyStreams();
-      if (!isDeepStrictEqual(before.presets, next.presets)) await this.#followPresets();
-    };
-  }
-
-  /** A stream that was given a preset through the API follows its edits, and keeps the chain if the preset goes. */
-  async #followPresets(): Promise<void> {
-    const presets = this.presets();
-    for (const stream of this.streams.list()) {
-      const { chain, preset: name } = stream.settings;
-      const preset = presets.find((each) => each.name === name);
-      if (name === undefined || isDeepStrictEqual(preset?.chain, chain)) continue;
-      await stream.setChain(preset?.chain ?? chain, preset?.name).catch(() => stream.setChain(chain));
-    }
-    this.emit('presets');
+  #follow(before: Config): void {
+    const { token, tokens, recording, presets } = this.config;
+    if (!isDeepStrictEqual([token, tokens], [before.token, before.tokens])) this.tokens = new Tokens(token, tokens);
+    this.recordings.configure(recording);
+    if (!isDeepStrictEqual(presets, before.presets)) this.emit('presets');
   }
 }
 
-async function checkRemoteSource(source: string): Promise<void> {
-  const { kind } = await atField(['source'], () => parseSource(source));
+function checkRemoteSource(source: string): void {
+  const { kind } = atField(['source'], () => parseSource(source));
   if (kind === 'ffmpeg' || kind === 'device')
     refuse(403, 'ffmpeg: sources and devices come only from the command line or the config file');
 }

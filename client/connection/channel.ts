@@ -1,6 +1,6 @@
 /** The server's state, as signals that the control channel keeps up to date. */
 import { batch, signal } from '@preact/signals';
-import type { PresetInfo, Session, StreamInfo } from '../../server/http/schemas.ts';
+import type { Caller, PresetInfo, StreamInfo } from '../../server/http/schemas.ts';
 import type { Catalogue, Notice, Reply, Request } from '../../server/http/control/messages.ts';
 import { signedUrl } from './address.ts';
 import { api, type ApiError } from './api.ts';
@@ -11,7 +11,7 @@ const RETRY_MS = 1500;
 export const link = signal<'connecting' | 'online' | 'lost' | 'locked'>('connecting');
 /** Why the server last refused us, if it answered. */
 export const refusal = signal('');
-export const session = signal<Session | undefined>(undefined);
+export const caller = signal<Caller | undefined>(undefined);
 /** It is there from the first greeting on. */
 export const catalogue = signal<Catalogue | undefined>(undefined);
 export const presets = signal<readonly PresetInfo[]>([]);
@@ -28,7 +28,7 @@ let lastId = 0;
 export async function connect(): Promise<void> {
   try {
     // A socket that fails cannot tell why.
-    session.value = await api<Session>('GET', 'api/session');
+    caller.value = await api<Caller>('GET', 'api/session');
   } catch (error) {
     const { status, message } = error as ApiError;
     refusal.value = status === 0 ? '' : message;
@@ -41,7 +41,7 @@ export async function connect(): Promise<void> {
 
 // Coming back from an editor is the time to learn whether the config file was taken.
 addEventListener('focus', async () => {
-  if (link.peek() === 'online') session.value = await api<Session>('GET', 'api/session').catch(() => session.peek());
+  if (link.peek() === 'online') caller.value = await api<Caller>('GET', 'api/session').catch(() => caller.peek());
 });
 
 function lose(): void {

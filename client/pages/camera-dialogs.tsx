@@ -4,7 +4,7 @@ import { useEffect } from 'preact/hooks';
 import type { Link, Saved } from '../../server/http/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { api, call } from '../connection/api.ts';
-import { catalogue, presets, session, streamNamed } from '../connection/channel.ts';
+import { catalogue, presets, caller, streamNamed } from '../connection/channel.ts';
 import { Copyable } from '../ui/copyable.tsx';
 import { Dialog, type Fields } from '../ui/dialog.tsx';
 import { sentence } from '../ui/format.ts';
@@ -38,7 +38,7 @@ function SourceField(): JSX.Element {
         />
       </label>
       <p class="hint">
-        An RTSP, RTMP, SRT or HTTP address, {session.value!.mediaFolder && 'a file in the media folder, '}
+        An RTSP, RTMP, SRT or HTTP address, {caller.value!.mediaFolder && 'a file in the media folder, '}
         <code>whip</code> for an encoder that publishes here, or <code>demo</code>.
       </p>
     </>
@@ -71,7 +71,7 @@ export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
           ))}
         </select>
       </label>
-      {session.value!.canSave && (
+      {caller.value!.canSave && (
         <label class="option">
           <input name="keep" type="checkbox" role="switch" defaultChecked />
           Keep it after a restart
@@ -97,7 +97,7 @@ export function RemoveCamera({ name, onClose }: Props): JSX.Element {
   return (
     <Dialog title={`Remove ${name}?`} action={{ label: 'Remove', danger: true, run }} onClose={onClose}>
       <p class="hint">Its viewers are cut off. Its recordings are kept.</p>
-      {session.value!.canSave && (
+      {caller.value!.canSave && (
         <label class="option">
           <input name="forget" type="checkbox" role="switch" defaultChecked />
           Take it out of the config file too
@@ -129,7 +129,7 @@ export function ShareCamera({ name, onClose }: Props): JSX.Element {
   const frame = `<iframe src="${url.value}" title="${name}" width="640" height="360" allow="autoplay; fullscreen"></iframe>`;
   return (
     <Dialog title={`Share ${name}`} onClose={onClose}>
-      {session.value!.tokenRequired ? (
+      {caller.value!.tokenRequired ? (
         <>
           <p class="hint">Anybody with the link can watch this camera, and do nothing else.</p>
           {/^(localhost|127\.[\d.]+|\[::1])$/.test(location.hostname) && (

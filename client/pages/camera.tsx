@@ -3,7 +3,7 @@ import { Activity, ChevronLeft, Pencil, Share2, SlidersHorizontal } from 'lucide
 import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/http/schemas.ts';
-import { session } from '../connection/channel.ts';
+import { caller } from '../connection/channel.ts';
 import { deviceCamera } from '../media/device-camera.ts';
 import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
 import { RecordButton, SnapshotButton, SoundButton } from '../player/live-controls.tsx';
@@ -27,7 +27,7 @@ const scopesOpen = remembered<'yes' | 'no'>('scopes', matchMedia('(min-width: 90
 export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Element {
   const { name } = stream;
   useTitle(name);
-  const isAdmin = session.value!.role === 'admin';
+  const isAdmin = caller.value!.role === 'admin';
   const layout = useSignal<Layout>('enhanced');
   const heard = useSignal(false);
   const dialog = useSignal<'share' | 'source' | undefined>(undefined);

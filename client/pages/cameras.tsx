@@ -3,7 +3,7 @@ import { Cctv, Plus, Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/http/schemas.ts';
-import { session, streams } from '../connection/channel.ts';
+import { caller, streams } from '../connection/channel.ts';
 import { Blocked } from '../player/blocked.tsx';
 import { LivePicture, usePlayback } from '../player/live-picture.tsx';
 import { Badges, factsOf } from '../player/stream-status.tsx';
@@ -17,7 +17,7 @@ import { DeviceCameraButton } from './device-camera-button.tsx';
 export function CamerasPage(): JSX.Element {
   useTitle('Cameras');
   const adding = useSignal(false);
-  const isAdmin = session.value!.role === 'admin';
+  const isAdmin = caller.value!.role === 'admin';
   const all = streams.value;
   const buttons = isAdmin && (
     <>

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Upload } from '../../server/http/schemas.ts';
 import { call } from '../connection/api.ts';
-import { session } from '../connection/channel.ts';
+import { caller } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';
 import { hrefOf } from '../route.ts';
 import { Button } from '../ui/button.tsx';
@@ -19,7 +19,7 @@ export function FilesPage(): JSX.Element {
   const picker = useRef<HTMLInputElement>(null);
   const { data: uploads = [], error, refresh } = usePolled<Upload[]>('api/jobs', (all) => pollInterval(...all));
   useEffect(refresh, [transfers.value.length]);
-  const limit = fileSize(session.value!.maxUploadBytes);
+  const limit = fileSize(caller.value!.maxUploadBytes);
 
   function pick({ currentTarget: input }: { currentTarget: HTMLInputElement }): void {
     void sendFiles([...input.files!]);

@@ -2,7 +2,7 @@ import { effect } from '@preact/signals';
 import { Cctv, Clapperboard, FileImage, LogOut, Moon, Sun, SunMoon, Webcam } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { token } from '../connection/address.ts';
-import { catalogue, link, session } from '../connection/channel.ts';
+import { catalogue, link, caller } from '../connection/channel.ts';
 import { deviceCamera } from '../media/device-camera.ts';
 import { hrefOf, route } from '../route.ts';
 import { Button } from '../ui/button.tsx';
@@ -37,7 +37,7 @@ export function TopBar(): JSX.Element {
         <img src="icon.svg" alt="" width={26} height={26} />
         <span>imenhance</span>
       </a>
-      {inside && session.value?.role === 'admin' && (
+      {inside && caller.value?.role === 'admin' && (
         <nav aria-label="Sections">
           {SECTIONS.map(([section, Icon]) => (
             <a key={section} href={hrefOf(section)} aria-current={route.value.section === section ? 'page' : undefined}>

@@ -2,7 +2,7 @@ import { signal, useSignal } from '@preact/signals';
 import { useEffect } from 'preact/hooks';
 import type { Upload } from '../../server/http/schemas.ts';
 import { sendFile } from '../connection/api.ts';
-import { session } from '../connection/channel.ts';
+import { caller } from '../connection/channel.ts';
 import { go, route } from '../route.ts';
 import { fileSize } from '../ui/format.ts';
 
@@ -37,7 +37,7 @@ function enqueue(file: File): () => Promise<Upload | undefined> {
   };
   transfers.value = [...transfers.value, { file, share: 0, remove }];
   return async () => {
-    const { maxUploadBytes } = session.peek()!;
+    const { maxUploadBytes } = caller.peek()!;
     if (cancel.signal.aborted) return undefined;
     if (file.size > maxUploadBytes)
       return update({ error: `it is over this server's limit of ${fileSize(maxUploadBytes)}` });
@@ -54,7 +54,7 @@ export function useDroppedFiles(): boolean {
   const over = useSignal(false);
   useEffect(() => {
     const follow = (event: DragEvent): void => {
-      if (session.peek()?.role !== 'admin' || !event.dataTransfer?.types.includes('Files')) return;
+      if (caller.peek()?.role !== 'admin' || !event.dataTransfer?.types.includes('Files')) return;
       event.preventDefault();
       over.value = event.type === 'dragover' || (event.type === 'dragleave' && event.relatedTarget !== null);
       if (event.type === 'drop') void sendFiles([...event.dataTransfer.files]);

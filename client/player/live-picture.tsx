@@ -6,7 +6,7 @@ import type { Size } from '../../pipeline/frame/format.ts';
 import type { Cause } from '../../pipeline/live/protocol.ts';
 import type { StreamInfo } from '../../server/http/schemas.ts';
 import { signedUrl, streamPath } from '../connection/address.ts';
-import { link, session } from '../connection/channel.ts';
+import { link, caller } from '../connection/channel.ts';
 import { attended } from '../connection/visibility.ts';
 import { Playback } from '../media/playback.ts';
 import { sentence } from '../ui/format.ts';
@@ -90,7 +90,7 @@ export function LivePicture({ stream, playback, layout, zoom, fallback = 'motion
       ) : (
         `${sentence(cause.message)} ${check}`
       );
-      const detail = session.value?.role === 'admin' ? forAdmin : 'It plays here as soon as it is back.';
+      const detail = caller.value?.role === 'admin' ? forAdmin : 'It plays here as soon as it is back.';
       return (
         <Message icon={waits ? Radio : VideoOff} fault={!waits} title={title} detail={detail}>
           {remedies}

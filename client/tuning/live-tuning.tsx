@@ -3,7 +3,7 @@ import { Save } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { StreamInfo } from '../../server/http/schemas.ts';
-import { ask, session } from '../connection/channel.ts';
+import { ask, caller } from '../connection/channel.ts';
 import { saveStream } from '../pages/camera-dialogs.tsx';
 import { Button } from '../ui/button.tsx';
 import { latestOnly } from '../ui/latest.ts';
@@ -35,7 +35,7 @@ export function LiveTuning({ stream }: { readonly stream: StreamInfo }): JSX.Ele
         class="wide"
         look="primary"
         icon={Save}
-        disabled={!session.value!.canSave}
+        disabled={!caller.value!.canSave}
         onClick={() => saveStream(name).catch(report)}
       >
         Save for this camera

@@ -6,7 +6,7 @@ import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { Saved } from '../../server/http/schemas.ts';
 import type { ExportedChain } from '../../server/http/control/export-chain.ts';
 import { api, call } from '../connection/api.ts';
-import { ask, presets, session } from '../connection/channel.ts';
+import { ask, presets, caller } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
 import { Copyable } from '../ui/copyable.tsx';
 import { Dialog, type Fields } from '../ui/dialog.tsx';
@@ -36,7 +36,7 @@ export function TuningPanel({ tuning: { chain, preset }, children, onChange }: P
   lastPreset.current = preset ?? lastPreset.current;
   const origin = presets.value.find(({ name }) => name === lastPreset.current);
   const isOwn = origin && !origin.builtIn;
-  const { canSave } = session.value!;
+  const { canSave } = caller.value!;
 
   async function save(fields: Fields): Promise<void> {
     const name = fields.name.trim();

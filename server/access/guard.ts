@@ -6,7 +6,7 @@ import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { checkEmbedding, checkLocal, checkOrigin } from './other-sites.ts';
 import { may, NO_RIGHTS, type Rights } from './rights.ts';
-import type { SeatKind } from './seats.ts';
+import type { ConnectionKind } from './connections.ts';
 
 /** Who may call a route: anybody, the holder of any token, or a role on the stream `:name`. */
 export type Access = 'open' | 'token' | Rights['role'];
@@ -25,7 +25,7 @@ declare module 'fastify' {
   interface FastifyRequest {
     rights: Rights;
     /** Counts a lasting connection until the result is called. `end` fires if the token stops being good. */
-    takeSeat(kind: SeatKind, end: () => void): () => void;
+    countConnection(kind: ConnectionKind, end: () => void): () => void;
   }
 }
 
@@ -93,13 +93,13 @@ export async function guard(app: FastifyInstance, service: Service): Promise<voi
     const claim = claimOf(request);
     const rights = service.tokens.rights(claim.token);
     request.rights = rights ?? NO_RIGHTS;
-    request.takeSeat = (kind, end) => {
+    request.countConnection = (kind, end) => {
       // A page keeps the rights that it connected with, so any change to them ends its socket.
       const allowed = (): boolean => {
         const current = service.tokens.rights(claim.token);
         return kind === 'pages' ? isDeepStrictEqual(current, rights) : permits(current, claim);
       };
-      return service.seats.take({ kind, end, allowed });
+      return service.connections.add({ kind, end, allowed });
     };
     const count = request.routeOptions.url === '/healthz' ? undefined : await countRequest(request);
     if (count && !count.isAllowed && count.isExceeded) {
@@ -119,12 +119,5 @@ export async function guard(app: FastifyInstance, service: Service): Promise<voi
   // The HTTP server has let go of a socket that asked for an upgrade, so a plain answer must close it.
   app.addHook('onResponse', async ({ raw }) => {
     if ((raw as { upgrade?: boolean }).upgrade) raw.socket.destroy();
-  });
-}
-
-/** Gives the routes that a plugin adds to this scope their access. */
-export function grant(scope: FastifyInstance, access: (url: string) => Access): void {
-  scope.addHook('onRoute', (route) => {
-    route.config = { access: access(route.url), ...route.config };
   });
 }

@@ -1,6 +1,5 @@
 import { existsSync, unwatchFile, watchFile } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import writeFileAtomic from 'write-file-atomic';
 import { InputError } from '../../pipeline/input-error.ts';
@@ -16,15 +15,14 @@ const POLL_MS = 200;
 const SETTLE_MS = 300;
 const BLANK = `# Settings saved by imenhance. You can edit this file while it runs.\nversion: ${CONFIG_VERSION}\n`;
 
-/** Checks a config, changing nothing, and resolves to what puts it into effect. */
-export type Prepare = (config: Config) => Promise<() => Promise<void>>;
+/** Puts a config into effect, whole or not at all. It calls `write` once nothing else can fail. */
+type Adopt = (config: Config, write?: () => Promise<void>) => Promise<void>;
+export type Edits = (config: Config, text: ConfigText) => readonly Edit[];
 
-/** The config file of a running server. It follows the user's edits and makes the server's own, one at a time. */
+/** The config file of a running server. Call its methods one at a time. */
 export class ConfigFile {
   /** Why the file as it is now is not in effect. */
   error?: string;
-  readonly #turns = new PQueue({ concurrency: 1 });
-  #prepare!: Prepare;
   #stopWatching?: () => void;
   readonly path: string;
   #text: ConfigText;
@@ -44,48 +42,43 @@ export class ConfigFile {
     return new ConfigFile(path, text, parse(text));
   }
 
-  /** Puts the file into effect, and then each valid edit. */
-  async follow(prepare: Prepare, log: Logger): Promise<void> {
-    this.#prepare = prepare;
+  watch(onEdit: () => void): void {
     let settling: NodeJS.Timeout | undefined;
     const changed = (): void => {
       clearTimeout(settling);
-      settling = setTimeout(() => void this.#turns.add(() => this.#reload(log)), SETTLE_MS);
+      settling = setTimeout(onEdit, SETTLE_MS);
     };
     watchFile(this.path, { interval: POLL_MS }, changed);
     this.#stopWatching = () => (clearTimeout(settling), unwatchFile(this.path, changed));
-    await this.#turns.add(() => this.#adopt(this.#text));
   }
 
   /** Edits the file as it is on the disk now, atomically, and puts it into effect. */
-  save(edits: (config: Config, text: ConfigText) => readonly Edit[]): Promise<void> {
-    return this.#turns.add(async () => {
-      try {
-        const current = existsSync(this.path) ? await ConfigText.read(this.path) : this.#text;
-        const text = new ConfigText(this.path, editYaml(current, edits(parse(current), current)));
-        await this.#adopt(text, () =>
-          writeFileAtomic(this.path, text.text).catch((error: unknown) => {
-            throw new InputError(`cannot write ${this.path}: ${systemReason(error)}`);
-          }),
-        );
-      } catch (error) {
-        if (error instanceof InputError) refuse(409, `nothing was saved: ${error.message}`);
-        throw error;
-      }
-    });
+  async save(edits: Edits, adopt: Adopt): Promise<void> {
+    try {
+      const current = existsSync(this.path) ? await ConfigText.read(this.path) : this.#text;
+      const text = new ConfigText(this.path, editYaml(current, edits(parse(current), current)));
+      await this.load(adopt, text, () =>
+        writeFileAtomic(this.path, text.text).catch((error: unknown) => {
+          throw new InputError(`cannot write ${this.path}: ${systemReason(error)}`);
+        }),
+      );
+    } catch (error) {
+      if (error instanceof InputError) refuse(409, `nothing was saved: ${error.message}`);
+      throw error;
+    }
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.#stopWatching?.();
-    await this.#turns.onIdle();
   }
 
-  async #reload(log: Logger): Promise<void> {
+  /** Puts an edit into effect, or logs why it cannot. */
+  async reload(adopt: Adopt, log: Logger): Promise<void> {
     if (this.#text.text === BLANK && !existsSync(this.path)) return void (this.error = undefined);
     try {
       const text = await ConfigText.read(this.path);
       if (text.text === this.#text.text && !this.error) return;
-      await this.#adopt(text);
+      await this.load(adopt, text);
       log.info({ file: this.path }, 'the config was reloaded');
     } catch (error) {
       this.error = (error as Error).message;
@@ -93,14 +86,8 @@ export class ConfigFile {
     }
   }
 
-  async #adopt(text: ConfigText, write?: () => Promise<void>): Promise<void> {
-    try {
-      const apply = await this.#prepare(parse(text));
-      await write?.();
-      await apply();
-    } catch (error) {
-      throw text.locate(error);
-    }
+  async load(adopt: Adopt, text = this.#text, write?: () => Promise<void>): Promise<void> {
+    await adopt(parse(text), write).catch((error: unknown) => Promise.reject(text.locate(error)));
     this.#text = text;
     this.error = undefined;
   }

@@ -17,19 +17,19 @@ export class FieldError extends InputError {
     this.path = path;
     this.reason = reason;
   }
-
-  withoutField(): InputError {
-    return new InputError(this.reason);
-  }
 }
 
-/** Puts the `InputError`s of `work` at, or under, a field. */
-export async function atField<T>(path: FieldPath, work: () => T | Promise<T>): Promise<T> {
+/** Puts an `InputError` at, or under, a field. Any other error comes back as it is. */
+export function underField(path: FieldPath, error: unknown): unknown {
+  if (error instanceof FieldError) return new FieldError([...path, ...error.path], error.reason);
+  return error instanceof InputError ? new FieldError(path, error.message) : error;
+}
+
+export function atField<T>(path: FieldPath, work: () => T): T {
   try {
-    return await work();
+    return work();
   } catch (error) {
-    if (error instanceof FieldError) throw new FieldError([...path, ...error.path], error.reason);
-    throw error instanceof InputError ? new FieldError(path, error.message) : error;
+    throw underField(path, error);
   }
 }
 

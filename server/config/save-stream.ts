@@ -1,17 +1,15 @@
-import { isDeepStrictEqual } from 'node:util';
 import { FINGERPRINT, type Source } from '../../pipeline/live/sources/source.ts';
+import { SOURCE_OPTIONS, type StreamSpec } from '../streams/spec.ts';
 import type { ConfigText } from './config-text.ts';
-import type { Declarations } from './declared-streams.ts';
 import type { Edit } from './edit-yaml.ts';
+import { differences, type Flags } from './resolve.ts';
 import type { Config } from './schema.ts';
-import { choosesChain, type StreamPlan } from './stream-entry.ts';
+import { choosesChain } from './stream-entry.ts';
 
 /** A login, a query, a `password=` in the path, a long key, or RTMP, whose path is the key. */
 const MAY_HOLD_SECRET = /[@?=]|\/.*[a-z\d]{16}|[\da-f]{8}-[\da-f]{4}-|^rtmp/i;
 
 const isSafe = (url: string): boolean => !MAY_HOLD_SECRET.test(url.trim().replace('//', '').replace(FINGERPRINT, ''));
-
-const SOURCE_OPTIONS = ['alwaysOn', 'rtspTransport', 'stallSeconds'] as const;
 
 /** The source as text for the file, unless that could write a secret. */
 function sourceText(source: Source): string | undefined {
@@ -35,36 +33,36 @@ function targetTexts(name: string, urls: readonly string[], { config, text }: Fi
   return texts.every((each) => each !== undefined) ? texts : undefined;
 }
 
-/** The edits that make a running stream come back as it is, and a note on whatever they cannot keep. */
+/** The edits that write a stream's runtime layer into the file, and a note on whatever they cannot keep. */
 export function streamEdits(
   name: string,
-  { settings, record, publish }: StreamPlan,
-  declared: StreamPlan | undefined,
+  spec: StreamSpec,
+  declared: StreamSpec | undefined,
   file: File,
-  { streams: given, defaults }: Declarations,
+  { streams: given = {}, defaults }: Flags,
 ): { edits: Edit[]; note?: string } {
   const { config } = file;
-  const { chain, preset, source } = settings;
+  const { chain, preset, source, record, publish } = spec;
+  const changes = differences(declared ?? { publish: [] }, spec);
   const [inFile, onCommandLine] = [config.streams, given].map((streams) => Object.hasOwn(streams, name));
-  const newSource = !isDeepStrictEqual(source, declared?.settings.source);
+  const newSource = 'source' in changes;
   const text = newSource && !onCommandLine ? sourceText(source) : undefined;
   const section = inFile || text ? 'streams' : 'tuning';
 
   // Only what was changed while running is written, so the user's own spelling and variables stay.
   const fields: Record<string, unknown> = text ? { source: text } : {};
   const leavesTuning = section === 'streams' && Object.hasOwn(config.tuning, name);
-  if (leavesTuning || !isDeepStrictEqual([chain, preset], [declared?.settings.chain, declared?.settings.preset])) {
+  if (leavesTuning || 'chain' in changes) {
     Object.assign(fields, { preset, chain: preset ? undefined : chain, set: undefined });
   }
-  if (leavesTuning || record !== declared?.record)
-    fields.record = record === 'off' && !defaults?.record ? undefined : record;
+  if (leavesTuning || 'record' in changes) fields.record = record === 'off' && !defaults?.record ? undefined : record;
   for (const key of section === 'streams' ? SOURCE_OPTIONS : []) {
-    if (settings[key] !== declared?.settings[key]) fields[key] = settings[key];
+    if (key in changes) fields[key] = spec[key];
   }
-  // A new entry would otherwise begin to publish to the command line's URLs.
+  // A new entry would otherwise begin to restream to the command line's URLs.
   if (section === 'streams' && !declared && defaults?.publish) fields.publish = [];
   const edits = Object.entries(fields).map(([key, value]): Edit => [[section, name, key], literal(value)]);
-  const newTargets = !isDeepStrictEqual(publish, declared?.publish ?? []);
+  const newTargets = 'publish' in changes;
   const targets = section === 'streams' ? targetTexts(name, publish, file) : undefined;
   if (newTargets && targets) edits.push([[section, name, 'publish'], targets]);
   if (section === 'streams') edits.push([['tuning', name]]);

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { ENGINE_CHOICES } from '../../pipeline/engines/engine.ts';
-import { NAME_RULE, STREAM_NAME } from '../streams/registry.ts';
+import { NAME_RULE, RECORD_MODES, STREAM_NAME } from '../streams/spec.ts';
 
 export const CONFIG_VERSION = 1;
 
@@ -22,7 +22,7 @@ const port = z.int().min(0).max(65_535);
 const count = (byDefault: number, meaning: string): z.ZodDefault<z.ZodInt> =>
   z.int().min(1).default(byDefault).describe(meaning);
 
-export const recordModeSchema = z.enum(['off', 'enhanced', 'original', 'both']);
+export const recordModeSchema = z.enum(RECORD_MODES);
 
 export const chainChoiceSchema = z.strictObject({
   preset: text.optional().describe('A built-in preset, or one of the config file.'),

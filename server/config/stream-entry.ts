@@ -1,28 +1,17 @@
-import { existsSync } from 'node:fs';
-import type { Chain } from '../../pipeline/chain/chain.ts';
 import { DEFAULT_PRESET, resolveChain } from '../../pipeline/chain/presets.ts';
-import { InputError } from '../../pipeline/input-error.ts';
 import { parseSource, type Source } from '../../pipeline/live/sources/source.ts';
 import type { ChainChoice } from '../../pipeline/library/call.ts';
-import type { RecordMode } from '../http/schemas.ts';
 import { parseTarget } from '../streams/restream/target.ts';
-import type { StreamSettings } from '../streams/stream.ts';
+import type { StreamSpec } from '../streams/spec.ts';
 import { atField } from './field-error.ts';
 import { mapChainFiles, place } from './paths.ts';
 import type { Config } from './schema.ts';
 
 /** A stream as the config file, the command line, the API or a program describes it. */
-export interface StreamEntry extends Omit<StreamSettings, 'source' | 'chain'>, ChainChoice {
+export interface StreamEntry extends Partial<Omit<StreamSpec, 'source' | 'publish'>>, ChainChoice {
   readonly source: string | Source;
-  readonly record?: RecordMode;
   /** RTSP, RTMP, SRT or WHIP URLs to send the enhanced stream to. `{name}` is the stream's name. */
   readonly publish?: string | readonly string[];
-}
-
-export interface StreamPlan {
-  readonly settings: StreamSettings;
-  readonly record: RecordMode;
-  readonly publish: readonly string[];
 }
 
 /** How an entry's paths become absolute. Either may refuse one with an `InputError`. */
@@ -50,34 +39,42 @@ export function withFallback<Entry extends Partial<StreamEntry>>(
 }
 
 /** The chain that a choice stands for, and the preset's name if that still describes it. */
-export async function planChain(
+export function chainOf(
   { preset, chain, set = [] }: ChainChoice,
   presets: Config['presets'],
   places: Places,
-): Promise<{ chain: Chain; preset?: string }> {
-  const base = chain ?? (await atField(['preset'], () => resolveChain({ preset }, presets)));
-  const changed = await atField(['set'], () => resolveChain({ preset: 'own', set }, { own: base }));
+): Pick<StreamSpec, 'chain' | 'preset'> {
+  const base = chain ?? atField(['preset'], () => resolveChain({ preset }, presets));
+  const changed = atField(['set'], () => resolveChain({ preset: 'own', set }, { own: base }));
   return {
-    chain: await atField([chain ? 'chain' : 'set'], () => mapChainFiles(changed, places.chainFile)),
+    chain: atField([chain ? 'chain' : 'set'], () => mapChainFiles(changed, places.chainFile)),
     preset: set.length > 0 ? undefined : (preset ?? (chain ? undefined : DEFAULT_PRESET)),
   };
 }
 
-export async function planStream(entry: StreamEntry, presets: Config['presets'], places: Places): Promise<StreamPlan> {
-  const { record = 'off', publish: urls = [], set: _, ...rest } = entry;
-  const source = await atField(['source'], () => planSource(entry.source, places));
-  const chain = await planChain(entry, presets, places);
-  const publish = [urls].flat();
-  await atField(['publish'], () => publish.forEach((url) => parseTarget(url, 'name')));
-  return { record, publish, settings: { ...rest, ...chain, source } };
+export function specOf(entry: StreamEntry, presets: Config['presets'], places: Places): StreamSpec {
+  const { record = 'off', alwaysOn, rtspTransport, stallSeconds } = entry;
+  return {
+    source: sourceOf(entry.source, places),
+    ...chainOf(entry, presets, places),
+    record,
+    publish: targetsOf(entry.publish),
+    alwaysOn,
+    rtspTransport,
+    stallSeconds,
+  };
 }
 
-export function planSource(given: string | Source, places: Places): Source {
-  let source = typeof given === 'string' ? parseSource(given) : given;
-  if (source.kind === 'file' && typeof given === 'string') source = { kind: 'file', path: places.source(given) };
-  // The error for a missing file would repeat the password of a mistyped URL.
-  if (source.kind === 'file' && /:.*@|\?.*=/.test(source.path.slice(2)) && !existsSync(source.path)) {
-    throw new InputError('it is neither a file nor a URL such as rtsp://user:password@host/path');
-  }
-  return source;
+export function sourceOf(given: string | Source, places: Places): Source {
+  if (typeof given !== 'string') return given;
+  return atField(['source'], () => {
+    const source = parseSource(given);
+    return source.kind === 'file' ? { kind: 'file', path: places.source(given) } : source;
+  });
+}
+
+export function targetsOf(given: StreamEntry['publish'] = []): string[] {
+  const urls = [given].flat();
+  atField(['publish'], () => urls.forEach((url) => parseTarget(url, 'name')));
+  return urls;
 }

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { uploadSchema, type PublicationStatus, type StreamInfo, streamInfoSchema } from './schemas.ts';
+import { uploadSchema, type RestreamStatus, type StreamInfo, streamInfoSchema } from './schemas.ts';
 import type { Service } from '../service.ts';
 
 type Sample = readonly [labels: Record<string, string>, value: number | undefined];
@@ -27,7 +27,7 @@ export function metricsRoutes(app: FastifyInstance, service: Service): void {
       },
     });
   }
-  const infos = (): StreamInfo[] => service.streams.list().map((stream) => service.describe(stream));
+  const infos = (): StreamInfo[] => service.streams.list().map(({ status }) => status);
   const perStream = (name: string, help: string, read: (info: StreamInfo) => number | undefined): void =>
     metric(`stream_${name}`, help, ['stream'], () => infos().map((info) => [{ stream: info.name }, read(info)]));
   const oneOf = (name: string, help: string, states: string[], read: (info: StreamInfo) => string): void =>
@@ -38,6 +38,7 @@ export function metricsRoutes(app: FastifyInstance, service: Service): void {
     );
 
   const { state, recording } = streamInfoSchema.shape;
+  const recordingStates = recording.shape.state.options;
   perStream('up', '1 while the source delivers video.', (info) => Number(['live', 'idle'].includes(info.state)));
   perStream('frames_total', 'Frames enhanced.', (info) => info.frames);
   perStream('dropped_frames_total', 'Frames skipped because the pipeline was behind.', (info) => info.drops);
@@ -46,18 +47,13 @@ export function metricsRoutes(app: FastifyInstance, service: Service): void {
   perStream('viewers', 'WebRTC and MJPEG viewers.', (info) => info.viewers);
   perStream('frame_age_seconds', 'Time since the source last delivered video.', (info) => info.frameAge);
   oneOf('stream_state', "1 for the stream's state.", state.options, (info) => info.state);
-  oneOf(
-    'recording_state',
-    "1 for the recording's state.",
-    recording.shape.state.options,
-    (info) => info.recording.state,
-  );
+  oneOf('recording_state', "1 for the recording's state.", recordingStates, (info) => info.recording.state);
   metric('stream_step_seconds', 'Mean time a frame in each step, over the last second.', ['stream', 'step'], () =>
     infos().flatMap(({ name, timings }) =>
       timings.map(({ step, milliseconds }): Sample => [{ stream: name, step }, milliseconds / 1000]),
     ),
   );
-  const perTarget = (name: string, help: string, read: (status: PublicationStatus) => number): void =>
+  const perTarget = (name: string, help: string, read: (status: RestreamStatus) => number): void =>
     metric(`publish_${name}`, help, ['stream', 'target', 'index'], () =>
       infos().flatMap(({ name: stream, publishing }) =>
         publishing.map((each, index): Sample => [{ stream, target: each.target, index: String(index) }, read(each)]),

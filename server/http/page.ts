@@ -1,3 +1,4 @@
+import serveStatic from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
@@ -15,10 +16,11 @@ const POLICY = [
   "base-uri 'self'",
 ].join('; ');
 
-export const PAGE_FOLDER = dirname(createRequire(import.meta.url).resolve('#dist/client/index.html'));
+const PAGE_FOLDER = dirname(createRequire(import.meta.url).resolve('#dist/client/index.html'));
 
 /** The page, at `/` and `/watch/:name`, and its files. They hold no data, so they need no token. */
-export function pageRoutes(app: FastifyInstance, service: Service, prefix: string): void {
+export async function pageRoutes(app: FastifyInstance, service: Service, prefix: string): Promise<void> {
+  await app.register(serveStatic, { root: PAGE_FOLDER, serve: false });
   const config = { access: 'open' } as const;
   for (const url of ['/', '/index.html', '/watch/:name']) {
     app.get(url, { config }, async (_request, reply) => {

@@ -4,8 +4,9 @@ import * as z from 'zod';
 import type { JpegSpec } from '../../pipeline/live/outputs/jpeg-output.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
-import type { Stream, StreamStatus } from '../streams/stream.ts';
+import type { Stream } from '../streams/stream.ts';
 import { type Api, bytesOf, streamParams as params } from './app.ts';
+import type { StreamInfo } from './schemas.ts';
 
 /** Some cameras send a keyframe only every 10 s. */
 const SNAPSHOT_WAIT_MS = 20_000;
@@ -43,7 +44,7 @@ export function pictureRoutes(app: Api, service: Service): void {
     if (new Set(unusual.map((each) => `${each.width} ${each.fps}`)).size > MAX_VARIANTS) {
       refuse(503, `a stream makes at most ${MAX_VARIANTS} sizes and rates of JPEG at once`);
     }
-    const leave = request.takeSeat('viewers', () => onEnd('the token is no longer good'));
+    const leave = request.countConnection('viewers', () => onEnd('the token is no longer good'));
     open.add(spec);
     // A dashboard that polls for snapshots finds the stream still awake.
     const subscription = stream.subscribe({ kind: 'jpeg', ...spec }, { onData, onEnd }, spec.fps > 0 ? 0 : undefined);
@@ -66,7 +67,7 @@ export function pictureRoutes(app: Api, service: Service): void {
       const stream = service.stream(request.params.name);
       const jpeg = await new Promise<Uint8Array>((resolve, reject) => {
         const fail = (reason: string): void => reject(new Refusal(503, reason));
-        const check = ({ cause }: StreamStatus): void => cause && fail(`the stream is offline: ${cause.message}`);
+        const check = ({ cause }: StreamInfo): void => cause && fail(`the stream is offline: ${cause.message}`);
         follow(request, reply, stream, { fps: 0, width: request.query.width ?? 0 }, resolve, fail);
         const timer = setTimeout(fail, SNAPSHOT_WAIT_MS, 'the source has given no picture');
         check(stream.on('status', check).status);

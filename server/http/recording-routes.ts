@@ -17,11 +17,11 @@ const listQuery = z.object({
 });
 
 export function recordingRoutes(app: Api, service: Service): void {
-  const { recorders } = service;
+  const { recordings } = service;
   const url = '/api/recordings/:stream/:file';
   const params = z.object({ stream: z.string(), file: z.string() });
   const find = async ({ stream, file }: z.infer<typeof params>): Promise<Segment> =>
-    (await recorders.archive.describe(stream, file)) ?? refuse(404, 'there is no such recording');
+    (await recordings.archive.describe(stream, file)) ?? refuse(404, 'there is no such recording');
 
   app.put(
     '/api/streams/:name/recording',
@@ -33,11 +33,7 @@ export function recordingRoutes(app: Api, service: Service): void {
         response: { 200: streamInfoSchema },
       },
     },
-    (request) => {
-      const stream = service.stream(request.params.name);
-      recorders.of(stream).setMode(request.body.mode);
-      return service.describe(stream);
-    },
+    (request) => service.record(request.params.name, request.body.mode),
   );
 
   app.get(
@@ -50,7 +46,7 @@ export function recordingRoutes(app: Api, service: Service): void {
       },
     },
     async ({ query: { stream, from, before, limit } }) => {
-      const { archive } = recorders;
+      const { archive } = recordings;
       const [first, last] = [from ? Date.parse(from) : -Infinity, before ? Date.parse(before) : Infinity];
       const wanted = (await archive.list(stream)).filter(
         ({ start }) => Date.parse(start) >= first && Date.parse(start) < last,
@@ -76,7 +72,7 @@ export function recordingRoutes(app: Api, service: Service): void {
       const { stream, file } = await find(request.params);
       return sendFile(
         reply,
-        join(recorders.archive.folder, stream, file),
+        join(recordings.archive.folder, stream, file),
         request.query.download ? `${stream}_${file}` : undefined,
       );
     },
@@ -88,7 +84,7 @@ export function recordingRoutes(app: Api, service: Service): void {
     async (request, reply) => {
       const segment = await find(request.params);
       if (segment.active) refuse(409, 'the segment is still being written');
-      await recorders.archive.remove(segment);
+      await recordings.archive.remove(segment);
       return reply.code(204).send();
     },
   );

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import * as z from 'zod';
 import { chainSchema, describeStages } from '../../pipeline/chain/chain.ts';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
-import { nameSchema } from '../config/schema.ts';
+import { chainChoiceSchema, nameSchema } from '../config/schema.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import type { Api } from './app.ts';
@@ -13,13 +13,12 @@ import { uploadRoutes } from './upload-routes.ts';
 import { pictureRoutes } from './picture-routes.ts';
 import { recordingRoutes } from './recording-routes.ts';
 import {
-  chainChoiceSchema,
   errorSchema,
   uploadSchema,
   presetInfoSchema,
   savedSchema,
-  type Session,
-  sessionSchema,
+  type Caller,
+  callerSchema,
   streamInfoSchema,
 } from './schemas.ts';
 import { streamRoutes } from './stream-routes.ts';
@@ -62,8 +61,8 @@ export async function apiRoutes(scope: FastifyInstance, { service }: { service: 
 
   app.get(
     '/api/session',
-    { config: anyToken, schema: { summary: "The caller's rights", response: { 200: sessionSchema } } },
-    ({ rights }): Session => {
+    { config: anyToken, schema: { summary: "The caller's rights", response: { 200: callerSchema } } },
+    ({ rights }): Caller => {
       const { config, tokens, options } = service;
       const file = rights.role === 'admin' ? options.file : undefined;
       return {
@@ -119,7 +118,7 @@ export async function apiRoutes(scope: FastifyInstance, { service }: { service: 
     async (request, reply) => {
       const name = ownPreset(request.params.name);
       if (!Object.hasOwn(service.config.presets, name)) refuse(404, 'there is no such preset');
-      await service.save(() => [[['presets', name]]]);
+      await service.settings.save(() => [[['presets', name]]]);
       return reply.code(204).send();
     },
   );

@@ -2,17 +2,14 @@
 import * as z from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
+import type { Cause } from '../../pipeline/live/protocol.ts';
 import { chainChoiceSchema, recordModeSchema } from '../config/schema.ts';
-import type { StreamStatus } from '../streams/stream.ts';
-
-export { chainChoiceSchema };
-export type RecordMode = z.infer<typeof recordModeSchema>;
 
 const size = { width: z.int(), height: z.int() };
 
 export const errorSchema = z.object({ statusCode: z.int(), error: z.string(), message: z.string() });
 
-export const sessionSchema = z.object({
+export const callerSchema = z.object({
   role: z.enum(['admin', 'view', 'publish']),
   streams: z.array(z.string()).readonly().optional().describe('The streams that the token covers. Absent for all.'),
   tokenRequired: z.boolean(),
@@ -22,7 +19,7 @@ export const sessionSchema = z.object({
   maxUploadBytes: z.number(),
   version: z.string(),
 });
-export type Session = z.infer<typeof sessionSchema>;
+export type Caller = z.infer<typeof callerSchema>;
 
 const recordingStatusSchema = z.object({
   mode: recordModeSchema,
@@ -31,24 +28,22 @@ const recordingStatusSchema = z.object({
 });
 export type RecordingStatus = z.infer<typeof recordingStatusSchema>;
 
-const publicationStatusSchema = z.object({
+const restreamStatusSchema = z.object({
   target: z.string().describe('Without login, path or query.'),
   state: z.enum(['connecting', 'publishing', 'failed']).describe('`failed`: it is being tried again.'),
   error: z.string().optional(),
   drops: z.int().describe('Frames skipped because the target was behind.'),
 });
-export type PublicationStatus = z.infer<typeof publicationStatusSchema>;
-
-export interface StreamInfo extends StreamStatus {
-  readonly recording: RecordingStatus;
-  readonly publishing: readonly PublicationStatus[];
-}
+export type RestreamStatus = z.infer<typeof restreamStatusSchema>;
 
 export const streamInfoSchema = z.object({
   name: z.string(),
   source: z.string().describe('Without login, path or query. Empty unless the caller is an admin.'),
   state: z.enum(['connecting', 'live', 'idle', 'offline']).describe('`idle`: the source works, and nobody uses it.'),
-  cause: z.object({ code: z.string(), message: z.string() }).optional().describe('Why it is offline.'),
+  cause: z
+    .object({ code: z.string() as z.ZodType<Cause['code']>, message: z.string() })
+    .optional()
+    .describe('Why it is offline.'),
   preset: z.string().optional(),
   chain: chainSchema,
   engine: z.string().optional(),
@@ -63,8 +58,9 @@ export const streamInfoSchema = z.object({
   restarts: z.int(),
   timings: z.array(z.object({ step: z.string(), milliseconds: z.number() })).readonly(),
   recording: recordingStatusSchema,
-  publishing: z.array(publicationStatusSchema).readonly().describe('Empty unless the caller is an admin.'),
+  publishing: z.array(restreamStatusSchema).readonly().describe('Empty unless the caller is an admin.'),
 });
+export type StreamInfo = z.infer<typeof streamInfoSchema>;
 
 export const savedSchema = z.object({
   file: z.string(),

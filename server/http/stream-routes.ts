@@ -1,16 +1,9 @@
 import * as z from 'zod';
-import { may } from '../access/rights.ts';
-import { nameSchema, publishSchema, streamEntrySchema } from '../config/schema.ts';
+import { viewOf } from '../access/rights.ts';
+import { chainChoiceSchema, nameSchema, publishSchema, streamEntrySchema } from '../config/schema.ts';
 import type { Service } from '../service.ts';
 import { type Api, flag, streamParams as params } from './app.ts';
-import {
-  chainChoiceSchema,
-  type Link,
-  linkRequestSchema,
-  linkSchema,
-  savedSchema,
-  streamInfoSchema,
-} from './schemas.ts';
+import { type Link, linkRequestSchema, linkSchema, savedSchema, streamInfoSchema } from './schemas.ts';
 
 export function streamRoutes(app: Api, service: Service): void {
   const url = '/api/streams/:name';
@@ -22,15 +15,11 @@ export function streamRoutes(app: Api, service: Service): void {
       config: { access: 'token' },
       schema: { summary: 'List the streams that the caller may view', response: { 200: z.array(streamInfoSchema) } },
     },
-    ({ rights }) =>
-      service.streams
-        .list()
-        .filter(({ name }) => may(rights, 'view', name))
-        .map((stream) => service.describe(stream, rights)),
+    ({ rights }) => service.visible(rights),
   );
 
   app.get(url, { config: { access: 'view' }, schema: { summary: "A stream's state", params, response } }, (request) =>
-    service.describe(service.stream(request.params.name), request.rights),
+    viewOf(service.stream(request.params.name).status, request.rights),
   );
 
   app.put(
@@ -45,7 +34,7 @@ export function streamRoutes(app: Api, service: Service): void {
     },
     async ({ params: { name }, body }, reply) => {
       const status = service.streams.get(name) ? 200 : 201;
-      return reply.code(status).send(service.describe(await service.put(name, body)));
+      return reply.code(status).send(await service.put(name, body));
     },
   );
 
@@ -53,14 +42,14 @@ export function streamRoutes(app: Api, service: Service): void {
   app.patch(
     url,
     { schema: { summary: "Change a stream's chain or source, and keep the rest", params, body: changes, response } },
-    async (request) => service.describe(await service.tune(request.params.name, request.body)),
+    (request) => service.tune(request.params.name, request.body),
   );
 
   const body = z.strictObject({ publish: publishSchema });
   app.put(
     `${url}/publishing`,
     { schema: { summary: 'Replace the URLs that a stream is published to', params, body, response } },
-    async (request) => service.describe(await service.publish(request.params.name, [request.body.publish].flat())),
+    (request) => service.restream(request.params.name, request.body.publish),
   );
 
   const querystring = z.object({ save: flag.describe('Also remove it from the config file.') });
@@ -73,8 +62,8 @@ export function streamRoutes(app: Api, service: Service): void {
         Object.hasOwn(service.config[section], name),
       );
       if (request.query.save && sections.length > 0)
-        await service.save(() => sections.map((section) => [[section, name]]));
-      await service.streams.remove(name);
+        await service.settings.save(() => sections.map((section) => [[section, name]]));
+      await service.settings.change(name, () => undefined);
       return reply.code(204).send();
     },
   );

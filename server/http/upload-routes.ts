@@ -36,7 +36,7 @@ export function uploadRoutes(app: Api, service: Service): void {
       async ({ raw, query, headers, mediaType }, reply) => {
         if (mediaType === 'multipart/form-data')
           refuse(415, 'send the file itself as the body, as curl --data-binary does');
-        const choice = query.preset === undefined ? undefined : await service.chooseChain({ preset: query.preset });
+        const choice = query.preset === undefined ? undefined : service.chooseChain({ preset: query.preset });
         const name =
           query.name
             .split(/[\\/]/)
@@ -74,7 +74,7 @@ export function uploadRoutes(app: Api, service: Service): void {
     async ({ params: { id }, body }, reply) => {
       const gone = new AbortController();
       reply.raw.once('close', () => gone.abort());
-      const { chain } = await service.chooseChain(body);
+      const { chain } = service.chooseChain(body);
       const steps = geometricSteps(chain);
       const jpeg = await uploads.preview(id, body.before ? steps : chain, body.time, gone.signal);
       reply.header('imenhance-before', hash('sha256', JSON.stringify([body.time, steps])));
@@ -87,7 +87,7 @@ export function uploadRoutes(app: Api, service: Service): void {
     { schema: { summary: 'Queue the work', params, body: jobRequestSchema, response } },
     async (request) => {
       const { preset, chain, set, ...options } = request.body;
-      return uploads.start(request.params.id, (await service.chooseChain({ preset, chain, set })).chain, options);
+      return uploads.start(request.params.id, service.chooseChain({ preset, chain, set }).chain, options);
     },
   );
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { isHiddenSegment, parseSegmentName } from '../../pipeline/live/recording/segment-name.ts';
 import type { Segment } from '../http/schemas.ts';
 import type { Settings } from '../config/schema.ts';
-import { STREAM_NAME } from '../streams/registry.ts';
+import { STREAM_NAME } from '../streams/spec.ts';
 
 export type SegmentEntry = Pick<Segment, 'stream' | 'file' | 'track' | 'start'>;
 
@@ -47,7 +47,10 @@ export class Archive {
     return rm(join(this.folder, stream, file), { force: true });
   }
 
-  /** Deletes the finished segments that are past the age or the total size, and resolves to how many. */
+  /**
+   * Walks from the newest segment to the oldest, adding up their sizes, and deletes each finished one that is past the
+   * age or the total. Resolves to how many.
+   */
   async prune({ keepDays = Infinity, keepGigabytes = Infinity }: Settings['recording']): Promise<number> {
     if (keepDays === Infinity && keepGigabytes === Infinity) return 0;
     const [known, kept] = [this.#finished, new Map<string, Segment>()];

@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { RecordedTrack } from '../../pipeline/live/recording/segment-name.ts';
 import type { RecordingEvent } from '../../pipeline/live/recording/segmenter.ts';
-import type { RecordingStatus, RecordMode } from '../http/schemas.ts';
+import type { RecordingStatus } from '../http/schemas.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Stream } from '../streams/stream.ts';
-import type { Subscription } from '../streams/subscriptions.ts';
+import type { RecordMode } from '../streams/spec.ts';
+import type { OutputSource, Subscription } from '../streams/subscriptions.ts';
 
 const TRACKS: Record<RecordMode, readonly RecordedTrack[]> = {
   off: [],
@@ -20,7 +20,10 @@ export interface RecorderHost {
   readonly settings: Settings['recording'];
   /** Why nothing can be written just now. */
   readonly diskFault?: string;
-  onSegment(): void;
+  /** Those that are switched on. Each enters and leaves by itself. */
+  readonly recorders: Set<Recorder>;
+  /** Deletes what is past the retention. */
+  prune(): void;
 }
 
 /** One track's current attempt. It has a `file` once that plays, and an `error` from a failure until then. */
@@ -39,17 +42,17 @@ export class Recorder {
   readonly #takes = new Map<RecordedTrack, Take>();
   #mode: RecordMode = 'off';
   #announced: string;
-  readonly #stream: Stream;
+  readonly #stream: OutputSource;
   readonly #host: RecorderHost;
   readonly #log: Logger;
+  readonly #onStatus: () => void;
 
-  constructor(stream: Stream, host: RecorderHost, log: Logger) {
+  constructor(stream: OutputSource, host: RecorderHost, log: Logger, onStatus: () => void) {
     this.#stream = stream;
     this.#host = host;
     this.#log = log;
     this.#announced = JSON.stringify(this.status);
-    stream.on('status', ({ state }) => state === 'offline' && this.#finishSegments());
-    stream.once('close', () => this.setMode('off'));
+    this.#onStatus = onStatus;
   }
 
   get status(): RecordingStatus {
@@ -61,12 +64,13 @@ export class Recorder {
     return { mode, state: all.every((take) => take.file) ? 'recording' : 'waiting' };
   }
 
-  isWriting(file: string): boolean {
-    return [...this.#takes.values()].some((take) => take.file === file);
+  isWriting(stream: string, file: string): boolean {
+    return stream === this.#stream.name && [...this.#takes.values()].some((take) => take.file === file);
   }
 
   setMode(mode: RecordMode): void {
     this.#mode = mode;
+    this.#host.recorders[mode === 'off' ? 'delete' : 'add'](this);
     this.update();
   }
 
@@ -86,7 +90,7 @@ export class Recorder {
     const onData = (event: RecordingEvent): void => {
       if (event.type === 'keyframe-needed') return void this.#stream.emit('keyframe-needed');
       Object.assign(take, { file: event.file, error: undefined });
-      this.#host.onSegment();
+      this.#host.prune();
       this.#announce();
     };
     const onEnd = (reason: string): void => {
@@ -111,7 +115,7 @@ export class Recorder {
   }
 
   /** No packet tells an output that the source has gone, so its last fragment would wait in memory. */
-  #finishSegments(): void {
+  finishSegments(): void {
     const writing = [...this.#takes].filter(([, take]) => take.file);
     for (const [track] of writing) this.#stop(track);
     if (writing.length > 0) this.update();
@@ -121,12 +125,9 @@ export class Recorder {
     const { status } = this;
     if (JSON.stringify(status) === this.#announced) return;
     this.#announced = JSON.stringify(status);
+    const state = status.state === 'recording' ? 'running' : status.state;
     if (status.error) this.#log.error({ recording: status }, `the recording has stopped: ${status.error}`);
-    else
-      this.#log.info(
-        { recording: status },
-        `the recording is ${status.state === 'recording' ? 'running' : status.state}`,
-      );
-    this.#stream.emit('status', this.#stream.status);
+    else this.#log.info({ recording: status }, `the recording is ${state}`);
+    this.#onStatus();
   }
 }

@@ -1,4 +1,6 @@
 import { EventEmitter } from 'node:events';
+import { existsSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { EngineOptions } from '../../pipeline/engines/engine.ts';
@@ -6,44 +8,34 @@ import { InputError } from '../../pipeline/input-error.ts';
 import { BackOff } from '../../pipeline/live/back-off.ts';
 import { now } from '../../pipeline/live/clock.ts';
 import type { Report } from '../../pipeline/live/messages.ts';
-import type { Cause, PipelineStatus, PublishedPacket, SourceOptions } from '../../pipeline/live/protocol.ts';
-import { describeSource, type Source } from '../../pipeline/live/sources/source.ts';
+import type { Cause, PublishedPacket } from '../../pipeline/live/protocol.ts';
+import { describeSource } from '../../pipeline/live/sources/source.ts';
 import type { OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
+import { FieldError } from '../config/field-error.ts';
+import type { StreamInfo } from '../http/schemas.ts';
+import { Recorder, type RecorderHost } from '../recordings/recorder.ts';
 import { PipelineProcess } from './pipeline-process.ts';
+import { Restreams } from './restream/restreams.ts';
+import { SOURCE_OPTIONS, type StreamSpec } from './spec.ts';
 import { type Subscriber, type Subscription, Subscriptions } from './subscriptions.ts';
 
-export interface StreamSettings extends SourceOptions {
-  readonly source: Source;
-  readonly chain: Chain;
-  /** The preset that the chain came from, for display. */
-  readonly preset?: string;
-  /** Keep decoding and enhancing while nobody uses the stream. */
-  readonly alwaysOn?: boolean;
-}
-
-/** Safe to show: it holds no secret. */
-export interface StreamStatus extends Omit<PipelineStatus, 'lastFrameAt'> {
-  readonly name: string;
-  readonly source: string;
-  readonly chain: Chain;
-  readonly preset?: string;
-  readonly viewers: number;
-  /** Seconds since the source last delivered video. */
-  readonly frameAge?: number;
-  /** Times that the pipeline's process has crashed. */
-  readonly restarts: number;
+/** A change whose fallible step has succeeded. Call one of the two; neither rejects. */
+export interface PendingChange {
+  commit(): Promise<void>;
+  rollBack(): Promise<void>;
 }
 
 export interface StreamOptions {
   readonly log: Logger;
   readonly engine: EngineOptions;
+  readonly recordings: RecorderHost;
   /** Seconds that an output stays open after its last subscriber has left. Default: 5. */
   readonly lingerSeconds?: number;
 }
 
 interface Events {
   /** The state, the settings or the viewers changed, or a second passed. */
-  status: [StreamStatus];
+  status: [StreamInfo];
   'keyframe-needed': [];
   close: [];
 }
@@ -51,7 +43,7 @@ interface Events {
 /** Starting a process costs far more than opening a socket, so restarts are spaced more widely than reconnections. */
 const RESTART_SECONDS = 0.5;
 
-/** A named stream. It supervises its pipeline's process, and its subscribers last through restarts and replacements. */
+/** A named stream. It owns its pipeline's process, its recorder and its restreams. Subscribers outlast any process. */
 export class Stream extends EventEmitter<Events> {
   readonly #log: Logger;
   readonly #subscriptions: Subscriptions;
@@ -59,7 +51,9 @@ export class Stream extends EventEmitter<Events> {
   readonly #viewers = new Set<object>();
   /** Counts from earlier processes. */
   readonly #past = { frames: 0, drops: 0, restarts: 0 };
-  #settings: StreamSettings;
+  readonly #recorder: Recorder;
+  readonly #restreams: Restreams;
+  #spec: StreamSpec;
   #process?: PipelineProcess;
   /** Set from a crash until the next process reports. */
   #crash?: Cause;
@@ -68,19 +62,21 @@ export class Stream extends EventEmitter<Events> {
   readonly name: string;
   readonly #options: StreamOptions;
 
-  /** Nothing runs until `start`. */
-  constructor(name: string, settings: StreamSettings, options: StreamOptions) {
+  /** Nothing runs until `apply`. */
+  constructor(name: string, spec: StreamSpec, options: StreamOptions) {
     super();
     this.name = name;
     this.#options = options;
     this.setMaxListeners(0);
-    this.#settings = settings;
+    this.#spec = spec;
     this.#log = options.log.child({ stream: name });
+    this.#recorder = new Recorder(this, options.recordings, this.#log, () => this.#announce());
+    this.#restreams = new Restreams(this, this.#log);
     this.#subscriptions = new Subscriptions((each) => this.#process?.send(each), (options.lingerSeconds ?? 5) * 1000);
   }
 
-  get settings(): StreamSettings {
-    return this.#settings;
+  get spec(): StreamSpec {
+    return this.#spec;
   }
 
   /** The pipeline's process. */
@@ -88,13 +84,14 @@ export class Stream extends EventEmitter<Events> {
     return this.#process?.pid;
   }
 
-  get status(): StreamStatus {
+  /** Safe to show to an admin: it holds no secret. */
+  get status(): StreamInfo {
     const { lastFrameAt, ...pipeline } = this.#process!.status;
     return {
       name: this.name,
-      source: describeSource(this.#settings.source),
-      chain: this.#settings.chain,
-      preset: this.#settings.preset,
+      source: describeSource(this.#spec.source),
+      chain: this.#spec.chain,
+      preset: this.#spec.preset,
       ...pipeline,
       ...(this.#crash && { state: 'offline', cause: this.#crash, fps: 0 }),
       frames: this.#past.frames + pipeline.frames,
@@ -102,35 +99,28 @@ export class Stream extends EventEmitter<Events> {
       restarts: this.#past.restarts,
       viewers: this.#viewers.size,
       frameAge: lastFrameAt === undefined ? undefined : now() - lastFrameAt,
+      recording: this.#recorder.status,
+      publishing: this.#restreams.status,
     };
   }
 
-  /** For the registry: runs these settings in a new process. If they are refused, the old process carries on. */
-  async start(settings: StreamSettings): Promise<void> {
-    const next = this.#spawn(settings);
-    try {
-      await next.started;
-    } catch (error) {
-      await next.close();
-      throw error;
-    }
-    const previous = this.#process;
-    this.#settings = settings;
-    this.#crash = undefined;
-    this.#adopt(next);
-    this.#announce();
-    await previous?.close();
-  }
-
-  /** Acts on the next frame. Rejects with an `InputError`, and changes nothing, if the engine refuses the chain. */
-  async setChain(chain: Chain, preset?: string): Promise<void> {
-    const process = this.#process;
-    await process?.configure({ chain }).catch((error: unknown) => {
-      if (error instanceof InputError) throw error;
-    });
-    this.#settings = { ...this.#settings, chain, preset };
-    if (process !== this.#process) return this.setChain(chain, preset);
-    this.#announce();
+  /**
+   * For the registry. Disturbs the stream as little as possible: viewers stay connected, and only a new source takes a
+   * new process. Rejects with an `InputError` for a bad file, chain or engine. A camera that is off is no error.
+   */
+  async apply(spec: StreamSpec): Promise<PendingChange> {
+    const sameSource = (['source', ...SOURCE_OPTIONS] as const).every((key) =>
+      isDeepStrictEqual(spec[key], this.#spec[key]),
+    );
+    const pipeline = await (this.#process && sameSource ? this.#tryChain(spec.chain) : this.#tryProcess(spec));
+    const commit = async (): Promise<void> => {
+      this.#spec = spec;
+      const ending = [pipeline.commit(), this.#restreams.set(spec.publish)];
+      this.#recorder.setMode(spec.record);
+      this.#announce();
+      await Promise.all(ending);
+    };
+    return { commit, rollBack: pipeline.rollBack };
   }
 
   /** Opens an output, or shares it if it is open. This wakes an idle stream. */
@@ -149,7 +139,7 @@ export class Stream extends EventEmitter<Events> {
   }
 
   /** Feeds a `whip` source. No packet means that the publisher has left. */
-  publish(packet?: PublishedPacket): void {
+  ingest(packet?: PublishedPacket): void {
     this.#process?.send(packet ? { type: 'publish', packet } : { type: 'unpublish' });
   }
 
@@ -158,11 +148,45 @@ export class Stream extends EventEmitter<Events> {
     clearTimeout(this.#restart);
     this.removeAllListeners('status');
     this.emit('close');
+    this.#recorder.setMode('off');
+    const hungUp = this.#restreams.set([]);
     this.#subscriptions.endAll('the stream was removed');
-    await this.#process?.close();
+    await Promise.all([hungUp, this.#process?.close()]);
   }
 
-  #spawn({ chain, ...settings }: StreamSettings): PipelineProcess {
+  /** The running process stays in charge until the commit. */
+  async #tryProcess(spec: StreamSpec): Promise<PendingChange> {
+    const { source } = spec;
+    // The error for a missing file would repeat the password of a mistyped URL.
+    if (source.kind === 'file' && /:.*@|\?.*=/.test(source.path.slice(2)) && !existsSync(source.path)) {
+      throw new FieldError(['source'], 'it is neither a file nor a URL such as rtsp://user:password@host/path');
+    }
+    const next = this.#spawn(spec);
+    let earlyCrash: string | undefined;
+    next.once('crash', (reason) => (earlyCrash = reason));
+    await next.started.catch((error: unknown) => next.close().then(() => Promise.reject(error)));
+    const commit = async (): Promise<void> => {
+      const previous = this.#process;
+      this.#crash = undefined;
+      this.#adopt(next);
+      if (earlyCrash) this.#crashed(earlyCrash);
+      await previous?.close();
+    };
+    return { commit, rollBack: () => next.close() };
+  }
+
+  /** Only the running process can tell whether a chain suits its picture, so it gets the chain at once. */
+  async #tryChain(chain: Chain): Promise<PendingChange> {
+    if (isDeepStrictEqual(chain, this.#spec.chain)) return { async commit() {}, async rollBack() {} };
+    const tried = this.#process!;
+    // Any other error is a crash, and the next process starts from the spec.
+    await tried.configure({ chain }).catch((error: unknown) => error instanceof InputError && Promise.reject(error));
+    const matchSpec = (): Promise<void> => this.#process!.configure({ chain: this.#spec.chain }).catch(() => {});
+    return { commit: async () => (this.#process === tried ? undefined : matchSpec()), rollBack: matchSpec };
+  }
+
+  #spawn({ source, chain, alwaysOn, rtspTransport, stallSeconds }: StreamSpec): PipelineProcess {
+    const settings = { source, alwaysOn, rtspTransport, stallSeconds };
     return new PipelineProcess({ ...settings, engine: this.#options.engine, enhancer: { chain } }, this.#log);
   }
 
@@ -182,7 +206,7 @@ export class Stream extends EventEmitter<Events> {
     this.#crash ??= { code: 'crashed', message: `the pipeline crashed (${reason}) and is restarting` };
     this.#announce();
     this.#restart = setTimeout(() => {
-      const process = this.#spawn(this.#settings);
+      const process = this.#spawn(this.#spec);
       this.#adopt(process);
       process.started.catch((error: Error) => (this.#crash = { code: 'failed', message: error.message }));
     }, this.#backOff.next() * 1000);
@@ -205,5 +229,6 @@ export class Stream extends EventEmitter<Events> {
     if (line !== this.#logged) this.#log[status.cause ? 'warn' : 'info'](line);
     this.#logged = line;
     this.emit('status', status);
+    if (status.state === 'offline') this.#recorder.finishSegments();
   }
 }

@@ -15,6 +15,14 @@ export interface Subscriber<Spec extends OutputSpec = OutputSpec> {
   onEnd?(reason: string): void;
 }
 
+/** A stream, as its recorder and its restreams see it. */
+export interface OutputSource {
+  readonly name: string;
+  readonly status: { readonly output?: { readonly width: number; readonly height: number } };
+  subscribe<Spec extends OutputSpec>(spec: Spec, subscriber: Subscriber<Spec>, lingerSeconds?: number): Subscription;
+  emit(event: 'keyframe-needed'): unknown;
+}
+
 interface OpenOutput {
   readonly spec: OutputSpec;
   readonly subscribers: Set<Subscriber>;

@@ -20,7 +20,7 @@ const publishers = new WeakMap<Stream, Peer>();
 
 /** Feeds a `whip` stream from the peer that sent this offer. Once it connects, it takes over from any earlier one. */
 export async function acceptPublisher(network: MediaNetwork, stream: Stream, sdp: string): Promise<Peer> {
-  if (stream.settings.source.kind !== 'whip') throw new Refusal(409, "this stream's source is not whip");
+  if (stream.spec.source.kind !== 'whip') throw new Refusal(409, "this stream's source is not whip");
   const offer = parseOffer(sdp, 'sendonly');
   const extensions = (): ReturnType<typeof useSdesMid>[] => [useSdesMid(), useTransportWideCC()];
   const peer = new Peer(network, offer, { headerExtensions: { video: extensions(), audio: extensions() } });
@@ -29,7 +29,7 @@ export async function acceptPublisher(network: MediaNetwork, stream: Stream, sdp
     const requestKeyframe = keyframeRequester(transceiver, track);
     if (track.kind === 'video') stream.on('keyframe-needed', requestKeyframe);
     peer.once('close', () => stream.off('keyframe-needed', requestKeyframe));
-    readTrack(track, codec, requestKeyframe, (packet) => publishers.get(stream) === peer && stream.publish(packet));
+    readTrack(track, codec, requestKeyframe, (packet) => publishers.get(stream) === peer && stream.ingest(packet));
   };
   await peer.accept();
 
@@ -38,13 +38,13 @@ export async function acceptPublisher(network: MediaNetwork, stream: Stream, sdp
   peer.once('connect', () => {
     void publishers.get(stream)?.close();
     publishers.set(stream, peer);
-    stream.publish();
+    stream.ingest();
   });
   peer.once('close', () => {
     stream.off('close', close);
     if (publishers.get(stream) !== peer) return;
     publishers.delete(stream);
-    stream.publish();
+    stream.ingest();
   });
   return peer;
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { refuse } from '../refusal.ts';
 import type { StreamRegistry } from '../streams/registry.ts';
 import type { Stream } from '../streams/stream.ts';
@@ -12,23 +12,21 @@ import { acceptViewer } from './viewer.ts';
 const TRICKLE = 'application/trickle-ice-sdpfrag';
 /** Chromium's offer, with every codec that it has, is under 10 kB. */
 const MAX_SDP_BYTES = 64 * 1024;
-const PROTOCOLS = { whep: acceptViewer, whip: acceptPublisher };
+const PROTOCOLS = {
+  whep: { accept: acceptViewer, access: 'view', countsAs: 'viewers' },
+  whip: { accept: acceptPublisher, access: 'publish', countsAs: 'publishers' },
+} as const;
 
 export interface WebRtcRoutesOptions {
   readonly streams: StreamRegistry;
   readonly network: MediaNetwork;
-  /** Runs before a session is made, and may refuse it. `end` closes the session. The result is called once it is over. */
-  readonly admit: (request: FastifyRequest, protocol: string, end: () => void) => () => void;
 }
 
 /**
  * WHEP and WHIP (RFC 9725): `/whep/:name` and `/whip/:name` create sessions at `.../:name/:session`. Some players send
  * no Authorization to a session's URL, so that URL is unguessable and is itself the credential.
  */
-export async function webRtcRoutes(
-  app: FastifyInstance,
-  { streams, network, admit }: WebRtcRoutesOptions,
-): Promise<void> {
+export async function webRtcRoutes(app: FastifyInstance, { streams, network }: WebRtcRoutesOptions): Promise<void> {
   const sessions = new Map<string, Peer>();
   app.removeAllContentTypeParsers();
   app.addContentTypeParser([SDP, TRICKLE], { parseAs: 'string', bodyLimit: MAX_SDP_BYTES }, (_request, body, done) =>
@@ -41,7 +39,7 @@ export async function webRtcRoutes(
   const advertise = (reply: FastifyReply): FastifyReply =>
     network.options.iceServers?.length ? reply.header('link', network.options.iceServers.map(iceServerLink)) : reply;
 
-  for (const [protocol, accept] of Object.entries(PROTOCOLS)) {
+  for (const [protocol, { accept, access, countsAs }] of Object.entries(PROTOCOLS)) {
     type Endpoint = { Params: { name: string }; Querystring: { view?: string }; Body?: string };
     type Session = { Params: { session: string }; Body?: string };
     const endpoint = `/${protocol}/:name`;
@@ -49,17 +47,18 @@ export async function webRtcRoutes(
     app.route<Endpoint>({
       method: ['OPTIONS', 'GET'],
       url: endpoint,
+      config: { access },
       handler: (request, reply) => {
         streamNamed(request.params.name);
         return advertise(reply).header('accept-post', SDP).code(204).send();
       },
     });
 
-    app.post<Endpoint>(endpoint, async (request, reply) => {
+    app.post<Endpoint>(endpoint, { config: { access } }, async (request, reply) => {
       const stream = streamNamed(request.params.name);
       if (request.mediaType !== SDP) refuse(415, `an offer's Content-Type is ${SDP}`);
       const id = randomUUID();
-      const leave = admit(request, protocol, () => void sessions.get(id)?.close());
+      const leave = request.countConnection(countsAs, () => void sessions.get(id)?.close());
       const peer = await accept(network, stream, request.body ?? '', request.query.view).catch((error: unknown) => {
         leave();
         throw error;
@@ -79,12 +78,12 @@ export async function webRtcRoutes(
         .send(Buffer.from(answer));
     });
 
-    app.patch<Session>(`${endpoint}/:session`, async (request, reply) => {
+    app.patch<Session>(`${endpoint}/:session`, { config: { access: 'open' } }, async (request, reply) => {
       await sessionAt(request.params.session).trickle(request.body ?? '');
       return reply.code(204).send();
     });
 
-    app.delete<Session>(`${endpoint}/:session`, async (request, reply) => {
+    app.delete<Session>(`${endpoint}/:session`, { config: { access: 'open' } }, async (request, reply) => {
       await sessionAt(request.params.session).close();
       return reply.code(200).send();
     });

@@ -71,7 +71,7 @@ describe.concurrent('a stream keeps going', () => {
     const [a, b] = server.streams.list();
     await using viewer = await whepClient(server.whep('a'));
     await receives(viewer);
-    await a.setChain(resolveChain({ preset: 'none', set: ['rotate.angle=90'] }));
+    await server.service.tune('a', { set: ['rotate.angle=90'] });
     const [crashed, other] = [a.pid, b.pid];
     process.kill(crashed, 'SIGSEGV');
     await until('a new process', () => a.pid !== crashed && a.status.state === 'live');
@@ -85,15 +85,15 @@ describe.concurrent('a stream keeps going', () => {
     await using viewer = await whepClient(server.whep('cam'));
     await receives(viewer);
     const { pid } = server.streams.get('cam');
-    await expect(server.streams.set('cam', streamOf(folder.file('absent.mp4')))).rejects.toThrow('absent.mp4');
-    await server.streams.set('cam', streamOf(clip, { chain: resolveChain({ preset: 'classic' }) }));
+    await expect(server.set('cam', streamOf(folder.file('absent.mp4')))).rejects.toThrow('absent.mp4');
+    await server.set('cam', streamOf(clip, { chain: resolveChain({ preset: 'classic' }) }));
     expect(server.streams.get('cam').pid).toBe(pid);
 
-    await server.streams.set('cam', streamOf('demo'));
+    await server.set('cam', streamOf('demo'));
     await until('the demo', () => server.status('cam').output?.width === 1280);
     await receives(viewer);
     expect(processStat(pid)).toBeUndefined();
-    await server.streams.remove('cam');
+    await server.remove('cam');
     expect((await fetch(viewer.session, { method: 'DELETE' })).status).toBe(404);
   });
 

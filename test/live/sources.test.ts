@@ -23,8 +23,8 @@ afterAll(async () => {
 
 let count = 0;
 async function add(source, settings = {}) {
-  const stream = await server.streams.set(`s${count++}`, streamOf(source, settings));
-  return Object.assign(stream, { [Symbol.asyncDispose]: () => server.streams.remove(stream.name) });
+  const stream = await server.set(`s${count++}`, streamOf(source, settings));
+  return Object.assign(stream, { [Symbol.asyncDispose]: () => server.remove(stream.name) });
 }
 
 async function expectPlays(source, { codec = 'h264', sound = true, ...settings } = {}) {

@@ -7,7 +7,7 @@ import { ConfigText } from '../../server/config/config-text.ts';
 import { type Edit, editYaml } from '../../server/config/edit-yaml.ts';
 import { literal } from '../../server/config/save-stream.ts';
 import { configJsonSchema, configSchema } from '../../server/config/schema.ts';
-import { placesIn, planStream } from '../../server/config/stream-entry.ts';
+import { placesIn, specOf } from '../../server/config/stream-entry.ts';
 
 const read = (text: string) => new ConfigText('c.yaml', text).parse(configSchema);
 const edit = (text: string, ...edits: Edit[]) => editYaml(new ConfigText('c.yaml', text), edits);
@@ -18,11 +18,9 @@ afterEach(() => vi.unstubAllEnvs());
 test('the example loads, also with its commented settings switched on', async () => {
   for (const name of ['FRONT_DOOR_PASSWORD', 'IMENHANCE_TOKEN', 'DASHBOARD_TOKEN']) vi.stubEnv(name, 'p#1');
   const { initial } = await ConfigFile.open(EXAMPLE);
-  const plans = await Promise.all(
-    Object.values(initial.streams).map((entry) => planStream(entry, initial.presets, placesIn('.'))),
-  );
-  expect(plans.map(({ settings }) => settings.source.kind)).toEqual(['network', 'network', 'whip']);
-  expect(plans[1].settings.chain[1]).toMatchObject({ stage: 'unsharp', amount: 0.8 });
+  const specs = Object.values(initial.streams).map((entry) => specOf(entry, initial.presets, placesIn('.')));
+  expect(specs.map(({ source }) => source.kind)).toEqual(['network', 'network', 'whip']);
+  expect(specs[1].chain[1]).toMatchObject({ stage: 'unsharp', amount: 0.8 });
 
   const { text } = await ConfigText.read(EXAMPLE);
   const all = read(text.replaceAll(/^( *)# ( +[-\w]|[a-z]\w+:)/gm, '$1$2'));

@@ -1,15 +1,15 @@
-import { resolveChain } from '../../pipeline/chain/presets.ts';
 import { parseSource } from '../../pipeline/live/sources/source.ts';
 import { type ServerOptions, startServer } from '../../server/server.ts';
-import type { StreamSettings } from '../../server/streams/stream.ts';
+import type { StreamSpec } from '../../server/streams/spec.ts';
 import { until } from './wait.ts';
 
-export function streamOf(source: string, settings: Partial<StreamSettings> = {}): StreamSettings {
-  return { source: parseSource(source), chain: resolveChain({ preset: 'none' }), preset: 'none', ...settings };
+export function streamOf(source: string, settings: Partial<StreamSpec> = {}): StreamSpec {
+  const preset = settings.chain ? undefined : 'none';
+  return { source: parseSource(source), chain: [], preset, record: 'off', publish: [], ...settings };
 }
 
 /** A server in this process, so that a test can see its streams. Sources given as text run the empty chain. */
-export async function serve(sources: Record<string, string | StreamSettings>, options: ServerOptions = {}) {
+export async function serve(sources: Record<string, string | StreamSpec>, options: ServerOptions = {}) {
   const streams = Object.fromEntries(
     Object.entries(sources).map(([name, source]) => [name, typeof source === 'string' ? streamOf(source) : source]),
   );
@@ -18,6 +18,9 @@ export async function serve(sources: Record<string, string | StreamSettings>, op
   return {
     ...server,
     status,
+    set: (name: string, spec: StreamSpec) =>
+      server.service.settings.change(name, () => spec).then(() => server.streams.get(name)!),
+    remove: (name: string) => server.service.settings.change(name, () => undefined),
     whep: (name: string) => `${server.url}/whep/${name}`,
     /** Waits for a state, or for the code of a cause. */
     reaches: (name: string, state: string) =>

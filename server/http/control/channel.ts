@@ -1,7 +1,6 @@
 import websocket from '@fastify/websocket';
 import type { FastifyInstance } from 'fastify';
 import type { Service } from '../../service.ts';
-import type { Stream } from '../../streams/stream.ts';
 import { PageSocket } from './page-socket.ts';
 
 /** A chain of the most steps is under 8 kB. */
@@ -11,12 +10,16 @@ const MAX_MESSAGE_BYTES = 64 * 1024;
 export async function controlChannel(app: FastifyInstance, { service }: { service: Service }): Promise<void> {
   await app.register(websocket, { options: { maxPayload: MAX_MESSAGE_BYTES } });
   const pages = new Set<PageSocket>();
-  const announce = (stream?: Stream): void => stream && pages.forEach((page) => page.announce(stream));
-  service.streams.on('add', announce);
-  service.streams.on('status', ({ name }) => announce(service.streams.get(name)));
+  service.streams.on('status', (status) => pages.forEach((page) => page.announce(status)));
   service.streams.on('remove', ({ name }) => pages.forEach((page) => page.announceRemoval(name)));
   service.on('presets', () => pages.forEach((page) => page.announcePresets()));
 
+  app.addHook('preHandler', async (request) => {
+    const { socket } = request;
+    if (!request.ws || socket.destroyed) return;
+    const leave = request.countConnection('pages', () => socket.destroy());
+    socket.once('close', leave);
+  });
   app.get('/ws', { websocket: true, config: { access: 'token' } }, (socket, { rights, log }) => {
     const page = new PageSocket(socket, rights, service, log);
     pages.add(page);

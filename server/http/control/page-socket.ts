@@ -1,14 +1,14 @@
 import type { FastifyBaseLogger } from 'fastify';
+import PQueue from 'p-queue';
 import type { WebSocket } from 'ws';
 import { describeStages, MAX_STEPS, parseChain } from '../../../pipeline/chain/chain.ts';
 import { DEFAULT_PRESET } from '../../../pipeline/chain/presets.ts';
 import { InputError } from '../../../pipeline/input-error.ts';
 import { now } from '../../../pipeline/live/clock.ts';
-import { may, type Rights } from '../../access/rights.ts';
-import type { PresetInfo } from '../schemas.ts';
+import { may, type Rights, viewOf } from '../../access/rights.ts';
+import type { PresetInfo, StreamInfo } from '../schemas.ts';
 import { Refusal } from '../../refusal.ts';
 import type { Service } from '../../service.ts';
-import type { Stream } from '../../streams/stream.ts';
 import type { Subscription } from '../../streams/subscriptions.ts';
 import { exportChain } from './export-chain.ts';
 import { type Catalogue, envelopeSchema, type Notice, type Reply, type Request, requestSchema } from './messages.ts';
@@ -29,8 +29,7 @@ const CATALOGUE: Catalogue = {
 
 /** One page's end of the control channel. It hears only of what its rights cover, and its requests run in order. */
 export class PageSocket {
-  #turn = Promise.resolve();
-  #waiting = 0;
+  readonly #requests = new PQueue({ concurrency: 1 });
   #second = { start: now(), messages: 0 };
   #scopes?: Subscription;
   readonly #socket: WebSocket;
@@ -43,16 +42,14 @@ export class PageSocket {
     this.#rights = rights;
     this.#service = service;
     this.#log = log;
-    const visible = service.streams.list().filter(({ name }) => may(rights, 'view', name));
-    const streams = visible.map((stream) => service.describe(stream, rights));
-    this.#send({ type: 'hello', catalogue: CATALOGUE, presets: this.#presets(), streams });
+    this.#send({ type: 'hello', catalogue: CATALOGUE, presets: this.#presets(), streams: service.visible(rights) });
     socket.on('message', (data) => this.#receive(String(data)));
     socket.on('close', () => this.#scopes?.close());
   }
 
-  announce(stream: Stream): void {
-    if (!may(this.#rights, 'view', stream.name)) return;
-    this.#send({ type: 'status', status: this.#service.describe(stream, this.#rights) });
+  announce(info: StreamInfo): void {
+    const status = viewOf(info, this.#rights);
+    if (status) this.#send({ type: 'status', status });
   }
 
   announceRemoval(stream: string): void {
@@ -69,13 +66,11 @@ export class PageSocket {
 
   #receive(text: string): void {
     if (now() - this.#second.start >= 1) this.#second = { start: now(), messages: 0 };
-    if (++this.#second.messages > LIMITS.aSecond || this.#waiting >= LIMITS.waiting) {
+    if (++this.#second.messages > LIMITS.aSecond || this.#requests.size >= LIMITS.waiting) {
       return this.#socket.close(POLICY_VIOLATION, 'too many messages');
     }
-    this.#waiting++;
-    this.#turn = this.#turn.then(async () => {
+    void this.#requests.add(async () => {
       if (this.#socket.readyState === this.#socket.OPEN) this.#send({ type: 'reply', ...(await this.#answer(text)) });
-      this.#waiting--;
     });
   }
 

@@ -1,7 +1,8 @@
 import { InputError } from '../../../pipeline/input-error.ts';
 import { describeSource, type NetworkSource, parseSource } from '../../../pipeline/live/sources/source.ts';
+import { FieldError } from '../../config/field-error.ts';
 
-/** Where a stream is published. Its address may hold a password or a stream key: show only its `label`. */
+/** Where a stream is restreamed. Its address may hold a password or a stream key: show only its `label`. */
 export interface Target {
   readonly protocol: 'rtsp' | 'rtmp' | 'srt' | 'whip';
   readonly address: NetworkSource;
@@ -23,14 +24,16 @@ export function parseTarget(typed: string, name: string): Target {
   return { protocol, address, label: describeSource(address) };
 }
 
-/** Refuses two publishers at one URL, each of which would keep throwing the other off. */
+/** Refuses two restreams to one URL, each of which would keep throwing the other off. */
 export function checkDistinct(urlsByStream: Iterable<readonly [name: string, urls: readonly string[]]>): void {
   const owners = new Map<string, string>();
   for (const [name, urls] of urlsByStream) {
+    const field = ['streams', name, 'publish'];
     for (const url of urls.map((each) => parseTarget(each, name).address.urls[0])) {
       const owner = owners.get(url);
-      if (owner === name) throw new InputError(`"${name}" has the same URL to publish to twice`);
-      if (owner) throw new InputError(`"${owner}" and "${name}" would publish to the same URL: put {name} in it`);
+      if (owner === name) throw new FieldError(field, `"${name}" has the same URL to publish to twice`);
+      if (owner)
+        throw new FieldError(field, `"${owner}" and "${name}" would publish to the same URL: put {name} in it`);
       owners.set(url, name);
     }
   }

@@ -1,10 +1,10 @@
 import * as fc from 'fast-check';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
-import { Publication } from '../../server/streams/restream/publication.ts';
+import { Restream } from '../../server/streams/restream/restream.ts';
 import { parseTarget } from '../../server/streams/restream/target.ts';
 
-/** A publication between a 10 fps stream and a sender, on a clock that only `play` moves. */
+/** A restream between a 10 fps stream and a sender, on a clock that only `play` moves. */
 function rig() {
   const [subscribers, sent, connections] = [{}, [], []];
   const state = { time: 0, keyWanted: true, closes: 0, answers: true };
@@ -25,7 +25,7 @@ function rig() {
     close: async () => void (state.closes++, (sender.behind = 0)),
   };
   const log = pino({ enabled: false });
-  const publication = new Publication(
+  const restream = new Restream(
     stream as never,
     'rtsp://host',
     () => sender as never,
@@ -42,7 +42,7 @@ function rig() {
     }
     return sent.splice(0);
   }
-  return { publication, sender, stream, state, connections, play };
+  return { restream, sender, stream, state, connections, play };
 }
 
 test('a target starts on a keyframe and gets one about every 2 s', async () => {
@@ -54,28 +54,28 @@ test('a target starts on a keyframe and gets one about every 2 s', async () => {
 });
 
 test('a slow target gets nothing more to queue, and goes on from a keyframe', async () => {
-  const { publication, sender, connections, play } = rig();
+  const { restream, sender, connections, play } = rig();
   await play(1, true);
   sender.behind = 3;
   expect(await play(3, true)).toEqual([]);
-  expect(publication.status).toMatchObject({ state: 'publishing', drops: 30 });
+  expect(restream.status).toMatchObject({ state: 'publishing', drops: 30 });
   sender.behind = 0;
   expect((await play(3, true))[0]).toMatchObject({ track: 'video', key: true });
   expect(connections).toHaveLength(1);
 });
 
 test('a target that is stuck, or never answers, is cut off and tried again', async () => {
-  const { publication, sender, state, play } = rig();
+  const { restream, sender, state, play } = rig();
   await play(1);
   state.answers = false;
   sender.behind = 11;
   await play(1);
-  expect([publication.status.error, state.closes]).toEqual(['the server has stopped taking data', 1]);
+  expect([restream.status.error, state.closes]).toEqual(['the server has stopped taking data', 1]);
   await play(13);
-  expect([publication.status.error, state.closes]).toEqual(['the server does not answer', 2]);
+  expect([restream.status.error, state.closes]).toEqual(['the server does not answer', 2]);
   state.answers = true;
   await play(15);
-  expect(publication.status).toMatchObject({ state: 'publishing', error: undefined });
+  expect(restream.status).toMatchObject({ state: 'publishing', error: undefined });
 });
 
 test('new sound or a new size is announced on a new connection, and a pause in the sound is not', async () => {

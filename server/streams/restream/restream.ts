@@ -3,9 +3,8 @@ import { BackOff } from '../../../pipeline/live/back-off.ts';
 import { type Clock, now } from '../../../pipeline/live/clock.ts';
 import type { RelayChunk } from '../../../pipeline/live/restream/relay-protocol.ts';
 import { rendition } from '../../../pipeline/live/outputs/renditions.ts';
-import type { PublicationStatus } from '../../http/schemas.ts';
-import type { Stream } from '../stream.ts';
-import type { Subscription } from '../subscriptions.ts';
+import type { RestreamStatus } from '../../http/schemas.ts';
+import type { OutputSource, Subscription } from '../subscriptions.ts';
 import type { Sender } from './sender.ts';
 
 /** Seconds between keyframes. CDNs ask for 2, and a reader that cannot ask for one waits this long at most. */
@@ -33,7 +32,7 @@ interface Attempt {
  * Keeps one stream going to one target, from the encode that its viewers share. It never waits for the target: one
  * that is slow skips to a keyframe, and one that is stuck or gone is connected anew.
  */
-export class Publication {
+export class Restream {
   readonly #sender: Sender;
   readonly #backOff: BackOff;
   #video?: Subscription;
@@ -43,13 +42,13 @@ export class Publication {
   #error?: string;
   #drops = 0;
   readonly #at = { retry: -Infinity, keyframe: -Infinity, sound: -Infinity };
-  readonly #stream: Pick<Stream, 'subscribe' | 'status'>;
+  readonly #stream: OutputSource;
   readonly #label: string;
   readonly #log: Logger;
   readonly #clock: Clock;
 
   constructor(
-    stream: Pick<Stream, 'subscribe' | 'status'>,
+    stream: OutputSource,
     label: string,
     createSender: (requestKeyframe: () => void) => Sender,
     log: Logger,
@@ -64,7 +63,7 @@ export class Publication {
     this.#subscribe();
   }
 
-  get status(): PublicationStatus {
+  get status(): RestreamStatus {
     const state = this.#error ? 'failed' : this.#attempt?.connected ? 'publishing' : 'connecting';
     return { target: this.#label, state, error: this.#error, drops: this.#drops };
   }
