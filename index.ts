@@ -2,7 +2,7 @@ import type { Server, ServerOptions } from './server/server.ts';
 
 export type { Chain, Step } from './pipeline/chain/chain.ts';
 export { PRESETS } from './pipeline/chain/presets.ts';
-export { createEngine } from './pipeline/engines/create-engine.ts';
+export { createEngine } from './pipeline/library/create-engine.ts';
 export type { EnhancedFrame, Engine, EngineOptions, Enhancer } from './pipeline/engines/engine.ts';
 export type { BatchProgress, FileOutcome } from './pipeline/files/batch/ledger.ts';
 export type { JobProgress, JobResult } from './pipeline/files/job.ts';

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
-import { createEngine } from '../dist/pipeline/engines/create-engine.js';
+import { createEngine } from '../dist/pipeline/library/create-engine.js';
 import { startPeer } from './engine/peers.ts';
 import { timeResident } from './engine/resident.ts';
 import { median, timeEngine } from './engine/timing.ts';

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { resolveChain } from '../dist/pipeline/chain/presets.js';
-import { createEngine } from '../dist/pipeline/engines/create-engine.js';
+import { createEngine } from '../dist/pipeline/library/create-engine.js';
 import { enhanceAll } from '../test/engines/frames.ts';
 import { readFrames, writeSheet } from './frames.ts';
 import { denoise } from './quality/denoise.ts';

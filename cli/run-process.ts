@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { createEngine } from '../pipeline/engines/create-engine.ts';
+import { createEngine } from '../pipeline/library/create-engine.ts';
 import type { Engine } from '../pipeline/engines/engine.ts';
 import type { FileOutcome } from '../pipeline/files/batch/ledger.ts';
 import type { JobOptions } from '../pipeline/files/job-options.ts';

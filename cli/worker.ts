@@ -32,7 +32,7 @@ async function runWorker({ queue, jobs, lease, ...engineOptions }: WorkerFlags):
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
   const log = (line: string): void => console.error(oneLine(line));
-  const { createEngine } = await import('../pipeline/engines/create-engine.ts');
+  const { createEngine } = await import('../pipeline/library/create-engine.ts');
   const { work } = await import('../server/queue/worker.ts');
   try {
     await using engine = await createEngine(engineOptions);

@@ -1,8 +1,9 @@
 /** Times the GPU alone, as a CUDA graph does: the commands of real frames are captured, and then replayed back to back. */
 import { globals } from 'webgpu';
-import { engineOn } from '../../dist/pipeline/engines/create-engine.js';
+import { engineOn } from '../../dist/pipeline/engines/enhancer.js';
 import { findAdapter } from '../../dist/pipeline/engines/gpu/adapter.js';
 import { gpuBackend, openDevice } from '../../dist/pipeline/engines/gpu/backend.js';
+import { pooledCopy } from '../../dist/pipeline/ffmpeg/pooled-copy.js';
 import { median, ROUNDS } from './timing.ts';
 
 const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals;
@@ -54,7 +55,7 @@ async function timeReplay(device, captured) {
 export async function timeResident({ chain, output }, frames) {
   const { adapter, name } = await findAdapter();
   const device = await openDevice(adapter);
-  const engine = engineOn(gpuBackend(device, name));
+  const engine = engineOn(gpuBackend(device, name, pooledCopy));
   const captured = [];
   const create = device.createCommandEncoder.bind(device);
   device.createCommandEncoder = () => capturing(create(), captured.at(-1));

@@ -31,11 +31,14 @@ function lastIndex({ grid, shiftX, shiftY }: Image): [x: number, y: number] {
 }
 
 /**
- * Where a plan keeps things, the same on every engine. The upload is a header of 32-bit words (parameters, sizes and
- * strides, so that none of them is compiled in) and the input planes. The download is the output planes and the scopes.
- * Scratch holds tables, stored values and history. Rows are padded to whole blocks.
+ * Where a plan keeps things, the same on every engine. Parameters, sizes and strides travel in a header of 32-bit
+ * words, so that none of them is compiled in. Rows are padded to whole blocks.
+ *
+ *     upload     header | input planes            values    one float for each once-a-frame value
+ *     download   output planes | scopes           totals    the words of each reduction
+ *     scratch    tables, stored images, and both halves of each history
  */
-export class Layout {
+export class MemoryPlan {
   readonly headerBytes: number;
   /** The most that `upload` can need. */
   readonly uploadBytes: number;
@@ -59,13 +62,8 @@ export class Layout {
       const width = alignUp(image.grid.width, BLOCK.width) >> image.shiftX;
       const stride = alignUp(rowBytes({ ...image, width }), ALIGNMENT);
       const bytes = stride * (alignUp(image.grid.height, BLOCK.height) >> image.shiftY);
-      const taken = histories.get(image.memory!) ?? {
-        offset: take(space, image.memory ? 2 * bytes : bytes),
-        stride,
-        bytes,
-      };
-      if (image.memory) histories.set(image.memory, taken);
-      return taken;
+      const allot = (copies: number): Place => ({ offset: take(space, copies * bytes), stride, bytes });
+      return image.memory ? histories.getOrInsertComputed(image.memory, () => allot(2)) : allot(1);
     };
 
     for (const value of plan.nodes) {
@@ -158,12 +156,8 @@ export class Layout {
 
   /** Each scope's counts, as shares. */
   scopes({ buffer, byteOffset }: Uint8Array): Float32Array[] {
-    return this.plan.scopes.map((scope) => {
-      const counts = new Uint32Array(
-        buffer,
-        byteOffset + this.scopeOffset(this.plan.scopes.indexOf(scope)),
-        HISTOGRAM_BINS,
-      );
+    return this.plan.scopes.map((_, index) => {
+      const counts = new Uint32Array(buffer, byteOffset + this.scopeOffset(index), HISTOGRAM_BINS);
       const total = counts.reduce((a, b) => a + b);
       return Float32Array.from(counts, (count) => count / total);
     });

@@ -18,6 +18,8 @@ export interface Pass {
   readonly name: string;
   readonly grid: Size;
   readonly sinks: readonly Sink[];
+  /** What it works out for each pixel, each after its arguments. */
+  readonly nodes: readonly Value[];
 }
 
 /** Works out once-a-frame values, in order, from the reductions of the passes before it. */
@@ -41,13 +43,13 @@ export interface Plan {
   readonly kept: ReadonlyMap<Memory, Value>;
   readonly scopes: readonly Value[];
   /**
-   * Takes the parameters of a job that differs in nothing else, which is far cheaper than planning it, and returns the
-   * bounds that they give. For any other job it changes nothing.
+   * Takes the parameters of a recipe that differs in nothing else, which is far cheaper than planning it, and returns the
+   * bounds that they give. For any other recipe it changes nothing.
    */
   retune(recipe: Recipe): ReadonlyMap<Value, Bounds> | undefined;
 }
 
-/** The memories that the roots read, and those that their next values read in turn. */
+/** The memories that the roots read, and those that the next values of these read. */
 function memoriesOf(roots: readonly Value[]): Memory[] {
   const memories = new Set<Memory>();
   const seen = new Set<Value>();
@@ -111,12 +113,11 @@ function passesOf(sinks: readonly Sink[], fits: (reach: Reach) => boolean, order
     else groups.push([sink]);
   }
   return groups.map((group) => {
-    const labels = new Set([...group, ...pixelNodes(group.flatMap(({ args }) => args))].map(({ label }) => label));
+    const nodes = pixelNodes(group.flatMap(({ args }) => args));
+    const labels = new Set([...group, ...nodes].map(({ label }) => label));
     const stages = [...new Set(order)].filter((name) => labels.has(name)).join('+');
-    const name = labels.has('pack')
-      ? stages
-      : `${group.some((sink) => sink.is('reduce')) ? 'measure' : 'prepare'} ${stages}`;
-    return { kind: 'pass', name: name.trim(), grid: group[0].operation.grid, sinks: group };
+    const verb = labels.has('pack') ? '' : group.some((sink) => sink.is('reduce')) ? 'measure' : 'prepare';
+    return { kind: 'pass', name: `${verb} ${stages}`.trim(), grid: group[0].operation.grid, sinks: group, nodes };
   });
 }
 
@@ -125,7 +126,11 @@ function rootsOf({ planes, scopes }: Trace): { memories: Memory[]; traced: Value
   return { memories, traced: [...memories.map(({ next }) => next!), ...scopes, ...planes] };
 }
 
-/** Fuses a chain into as few passes as its statistics allow. `fits` says how far one of the engine's passes can reach. */
+/**
+ * Fuses a chain into as few passes as its statistics allow (kernel fusion by list scheduling). Each reduction or stored
+ * image is due one round after the last that it reads. Those of one round and grid share a pass, and a control step
+ * ends the round. `fits` says how far one of the engine's passes can reach.
+ */
 export function makePlan(recipe: Recipe, fits: (reach: Reach) => boolean = () => true): Plan {
   const graph = trace(recipe);
   const { output, geometry, scopes } = graph;
@@ -156,7 +161,7 @@ export function makePlan(recipe: Recipe, fits: (reach: Reach) => boolean = () =>
     scopes: roots.slice(memories.length, memories.length + scopes.length),
     retune(next) {
       const retraced = trace(next);
-      if (!knobs.turnTo(rootsOf(retraced).traced)) return undefined;
+      if (!knobs.adopt(rootsOf(retraced).traced)) return undefined;
       this.geometry = retraced.geometry;
       return boundsOf(nodes);
     },

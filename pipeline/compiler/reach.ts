@@ -48,7 +48,10 @@ function limitPass(values: readonly Value[], grid: Size, fits: (reach: Reach) =>
   return fits(reachOf(limited)) ? limited : limited.map(cut);
 }
 
-/** Sends values through memory where a run of filters would reach further than an engine's pass can. */
+/**
+ * Sends values through memory where a run of filters would reach further than an engine's pass can. It adds up the
+ * reach from the source forwards, and stores a value just before the filter that would go too far (greedy pass fission).
+ */
 export function limitReach(roots: Value[], fits: (reach: Reach) => boolean): Value[] {
   if (postOrder(roots).every((value) => !isSink(value) || fits(reachOf(value.args)))) return roots;
   return simplify(

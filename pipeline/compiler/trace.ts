@@ -65,11 +65,8 @@ export function trace({ chain, input, output, scopes }: Recipe): Trace {
   const endsSplit = splitOf && splitOf !== source.splitOf;
   const planes = endsSplit ? pack({ ...result, rgb: join(splitOf) }, format, false) : pack(result, format, inGamut);
   const histograms = scopes ? [source, result].map(({ overview }) => histogram(overview.grid, luma(overview.rgb))) : [];
-  if (result.blurOf)
-    label(
-      steps.at(-1)!.stage,
-      planes.flatMap((plane) => postOrder([plane]).filter((node) => node.is('shift'))),
-    );
+  const isTap = (node: Value): boolean => node.is('shift');
+  if (result.blurOf) label(steps.at(-1)!.stage, postOrder(planes).filter(isTap));
   label('pack', planes);
   label('scopes', histograms);
   const geometry = { transposed: result.transposed, steps: geometricSteps(chain) };

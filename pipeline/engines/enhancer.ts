@@ -1,10 +1,11 @@
+import PQueue from 'p-queue';
 import { parseChain } from '../chain/chain.ts';
 import { makePlan } from '../compiler/plan.ts';
 import type { Recipe } from '../compiler/trace.ts';
 import { tryChain } from '../compiler/trial.ts';
 import { checkFrame, type Frame, type PixelFormat, sameFormat } from '../frame/format.ts';
-import { type EnhancedFrame, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
-import { Layout } from '../compiler/memory-plan.ts';
+import { type EnhancedFrame, type Engine, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
+import { MemoryPlan } from '../compiler/memory-plan.ts';
 import type { Backend, Code, Program } from './program.ts';
 
 /** The step assumed where time stands still or runs backwards, as it does when a clip loops. */
@@ -14,7 +15,7 @@ interface Loaded {
   readonly program: Program;
   /** Plans with the same identity can take over each other's program and memory. */
   readonly identity: string;
-  layout: Layout;
+  memory: MemoryPlan;
   code: Code;
   recipe: Recipe;
   count: number;
@@ -29,7 +30,7 @@ function leave(loaded: Loaded): void {
 }
 
 /** What every engine's enhancer does alike: plans, keeps time, bounds the frames in flight and keeps them in order. */
-export class PlannedEnhancer implements Enhancer {
+class PlannedEnhancer implements Enhancer {
   private settings: EnhancerSettings;
   private loaded?: Loaded;
   private startsClip = true;
@@ -37,8 +38,8 @@ export class PlannedEnhancer implements Enhancer {
   private readonly unreleased = new Set<() => void>();
   private inFlight = 0;
   private onRoom?: () => void;
-  private submitted: Promise<unknown> = Promise.resolve();
-  private delivered: Promise<unknown> = Promise.resolve();
+  private readonly submitting = new PQueue({ concurrency: 1 });
+  private readonly delivering = new PQueue({ concurrency: 1 });
   private ran: Promise<unknown> = Promise.resolve();
   private readonly backend: Backend;
   private readonly onClose: () => void;
@@ -64,18 +65,12 @@ export class PlannedEnhancer implements Enhancer {
   }
 
   enhance(frame: Frame, output: PixelFormat = frame.format): Promise<EnhancedFrame> {
-    const { settings, startsClip, delivered } = this;
+    const { settings, startsClip } = this;
     this.startsClip = false;
-    const submitted = this.submitted.then(() => this.submit(frame, output, settings, startsClip));
-    const result = Promise.allSettled([delivered, submitted.then(({ running }) => running)]).then(([, own]) =>
-      own.status === 'fulfilled' ? own.value : Promise.reject(own.reason),
-    );
-    this.submitted = submitted.catch(() => {});
-    this.delivered = result.then(
-      () => {},
-      () => {},
-    );
-    return result;
+    const submitted = this.submitting.add(() => this.submit(frame, output, settings, startsClip));
+    const result = submitted.then(({ running }) => running);
+    result.catch(() => {}); // The caller hears of a failure after the frames before it.
+    return this.delivering.add(() => result);
   }
 
   private async submit(
@@ -91,7 +86,7 @@ export class PlannedEnhancer implements Enhancer {
     const loaded = await this.load({ chain, scopes, input: frame.format, output });
 
     const elapsed = frame.time - (loaded.time ?? -Infinity);
-    const upload = loaded.layout.upload(frame, { count: loaded.count++, step: elapsed > 0 ? elapsed : USUAL_STEP });
+    const upload = loaded.memory.upload(frame, { count: loaded.count++, step: elapsed > 0 ? elapsed : USUAL_STEP });
     loaded.time = frame.time;
     const running = this.collect(loaded, loaded.program.run(upload, profile), frame.time);
     this.ran = Promise.allSettled([this.ran, running]).then(() => {});
@@ -99,8 +94,8 @@ export class PlannedEnhancer implements Enhancer {
   }
 
   private async collect(loaded: Loaded, running: ReturnType<Program['run']>, time: number): Promise<EnhancedFrame> {
-    const { layout } = loaded;
-    const { output: format, geometry } = layout.plan;
+    const { memory } = loaded;
+    const { output: format, geometry } = memory.plan;
     const makeRoom = (): void => {
       this.inFlight--;
       leave(loaded);
@@ -118,11 +113,11 @@ export class PlannedEnhancer implements Enhancer {
       makeRoom();
     };
     this.unreleased.add(release);
-    const [before, after] = layout.scopes(download.data);
+    const [before, after] = memory.scopes(download.data);
     return {
       format,
       geometry,
-      planes: layout.outputPlanes(download.data),
+      planes: memory.outputPlanes(download.data),
       time,
       histograms: before && { before, after },
       timings: download.timings,
@@ -138,20 +133,20 @@ export class PlannedEnhancer implements Enhancer {
       sameFormat(old.recipe.input, recipe.input) &&
       sameFormat({ ...recipe.input, ...old.recipe.output }, { ...recipe.input, ...recipe.output });
     if (old && sameFormats && old.recipe.chain === recipe.chain && old.recipe.scopes === recipe.scopes) return old;
-    const bounds = old && sameFormats && old.layout.plan.retune(recipe);
+    const bounds = old && sameFormats && old.memory.plan.retune(recipe);
     if (bounds && (old.code.suits?.(bounds) ?? true)) return Object.assign(old, { recipe });
 
-    const layout = new Layout(makePlan(recipe, this.backend.fits));
-    const code = this.backend.write(layout);
-    const grids = layout.plan.phases.map((phase) => phase.kind === 'pass' && phase.grid);
+    const memory = new MemoryPlan(makePlan(recipe, this.backend.fits));
+    const code = this.backend.write(memory);
+    const grids = memory.plan.phases.map((phase) => phase.kind === 'pass' && phase.grid);
     const identity =
-      JSON.stringify([grids, layout.uploadBytes, layout.downloadBytes, layout.scratchBytes]) + code.source;
-    const tables = layout.tables();
+      JSON.stringify([grids, memory.uploadBytes, memory.downloadBytes, memory.scratchBytes]) + code.source;
+    const tables = memory.tables();
     if (old?.identity === identity) {
       if (tables.length > 0) await this.ran;
-      Object.assign(old, { layout, code, recipe });
+      Object.assign(old, { memory, code, recipe });
     } else {
-      this.loaded = { program: await code.load(), identity, layout, code, recipe, count: 0, users: 1 };
+      this.loaded = { program: await code.load(), identity, memory, code, recipe, count: 0, users: 1 };
       if (old) leave(old);
     }
     this.loaded!.program.writeTables(tables);
@@ -161,7 +156,7 @@ export class PlannedEnhancer implements Enhancer {
   async close(): Promise<void> {
     this.closed = true;
     this.onRoom?.();
-    await this.delivered;
+    await this.delivering.onIdle();
     for (const release of this.unreleased) release();
     if (this.loaded) leave(this.loaded);
     this.loaded = undefined;
@@ -171,4 +166,23 @@ export class PlannedEnhancer implements Enhancer {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
+}
+
+export function engineOn(backend: Backend): Engine {
+  const enhancers = new Set<Enhancer>();
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> =>
+    (closing ??= Promise.all([...enhancers].map((enhancer) => enhancer.close())).then(() => backend.close()));
+  return {
+    kind: backend.kind,
+    description: backend.description,
+    createEnhancer(settings) {
+      if (closing) throw new Error('the engine is closed');
+      const enhancer = new PlannedEnhancer(backend, settings, () => enhancers.delete(enhancer));
+      enhancers.add(enhancer);
+      return enhancer;
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
 }

@@ -36,54 +36,49 @@ export function isSameAlongRow(value: Value): boolean {
   return value.rate !== 'pixel' || value.is('image') || (!value.is('inside') && value.args.every(isSameAlongRow));
 }
 
-/**
- * Turns expressions into straight-line code for one block of pixels, held in vectors of four floats. An engine says how
- * each thing is spelled and where neighbours are found. Parts whose code reads alike, as for subsampled chroma, share it.
- */
-export abstract class Lowering {
-  private readonly names = range(4).map(() => new Map<Value, string>());
+/** How an engine spells things. `Code` stands for a vector of four floats. */
+export interface Dialect<Code> {
+  apply(op: Arithmetic | 'fma', operands: readonly Code[], of: Value): Code;
+  /** A node that this code does not work out from its arguments, if it is one. */
+  given(value: Value, part: Part): Code | undefined;
+  /** `value` at a row and column counted from the block's first, which may lie outside it. Only a pass has these. */
+  neighbour?(value: Value, at: Part): Code;
+  /** Whether this code works out a product of pixels itself, so that it can join an addition. Default: it does. */
+  fuses?(product: Value): boolean;
+}
 
-  /** Emits a vector expression, unless the same text came before, and returns its name. */
-  protected abstract bind(code: string): string;
-  protected abstract arithmetic(op: Arithmetic | 'fma', operands: readonly string[]): string;
-  /** The name of a node that this code does not work out from its arguments, if it is one. */
-  protected abstract given(value: Value, part: Part): string | undefined;
+/** Lowers expressions to straight-line code for one block of pixels, and fuses multiplications into additions. */
+export class Lowering<Code> {
+  private readonly known = range(4).map(() => new Map<Value, Code>());
+  private readonly dialect: Dialect<Code>;
 
-  /** `value` at a row and column counted from the block's first, which may lie outside it. */
-  protected neighbour(_value: Value, _at: Part): string {
-    throw new Error('a once-a-frame value has no neighbours');
+  constructor(dialect: Dialect<Code>) {
+    this.dialect = dialect;
   }
 
-  protected value(value: Value, wanted = FIRST_PART): string {
+  value(value: Value, wanted = FIRST_PART): Code {
     const part = value.rate === 'pixel' ? wanted : FIRST_PART;
-    const names = this.names[part.row * 2 + part.column];
-    let name = names.get(value);
-    if (name === undefined) names.set(value, (name = this.given(value, part) ?? this.compute(value, part)));
-    return name;
+    const lower = (): Code => this.dialect.given(value, part) ?? this.compute(value, part);
+    return this.known[part.row * 2 + part.column].getOrInsertComputed(value, lower);
   }
 
-  /** Forgets the values worked out so far. */
-  protected nextBlock(): void {
-    for (const names of this.names) names.clear();
+  isFusable(value: Value): boolean {
+    return value.is('mul') && value.rate === 'pixel' && (this.dialect.fuses?.(value) ?? true);
   }
 
-  protected compute({ operation, args }: Value, part: Part): string {
+  private compute(value: Value, part: Part): Code {
+    const { operation, args } = value;
     if (operation.op === 'shift' || operation.op === 'pair') {
       const field = operation.axis === 'x' ? 'column' : 'row';
       return operation.op === 'shift'
-        ? this.neighbour(args[0], { ...part, [field]: part[field] + operation.by })
+        ? this.dialect.neighbour!(args[0], { ...part, [field]: part[field] + operation.by })
         : this.value(args[0], { ...part, [field]: operation.member });
     }
     if (operation.op === 'alternate') return this.value(args[operation.axis === 'x' ? part.column : part.row], part);
     if (!(operation.op in ARITHMETIC)) throw new Error(`cannot lower ${operation.op}`);
     const product = operation.op === 'add' ? args.findIndex((arg) => this.isFusable(arg)) : -1;
     const operands = product < 0 ? args : [...args[product].args, args[1 - product]];
-    const names = operands.map((operand) => this.value(operand, part));
-    return this.bind(this.arithmetic(product < 0 ? (operation.op as Arithmetic) : 'fma', names));
-  }
-
-  /** Whether a node is a product that this code works out itself. */
-  protected isFusable(value: Value): boolean {
-    return value.is('mul') && value.rate === 'pixel';
+    const codes = operands.map((operand) => this.value(operand, part));
+    return this.dialect.apply(product < 0 ? (operation.op as Arithmetic) : 'fma', codes, value);
   }
 }

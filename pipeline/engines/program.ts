@@ -2,14 +2,17 @@ import type { Plan } from '../compiler/plan.ts';
 import type { Reach } from '../compiler/reach.ts';
 import type { Copy } from '../frame/copy-plane.ts';
 import type { Engine, Timing } from './engine.ts';
-import type { Layout } from '../compiler/memory-plan.ts';
+import type { MemoryPlan } from '../compiler/memory-plan.ts';
+
+/** Compiled sources that an engine remembers: enough for every preset on a mixed folder of files. */
+export const MOST_COMPILED = 64;
 
 /** What an engine does for its enhancers. */
 export interface Backend extends Pick<Engine, 'kind' | 'description' | 'close'> {
   /** Whether one pass can reach this far. */
   fits(reach: Reach): boolean;
   /** Writes a plan's code. Equal `source` means equal work. */
-  write(layout: Layout): Code;
+  write(memory: MemoryPlan): Code;
 }
 
 export interface Code {

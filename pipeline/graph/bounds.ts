@@ -15,7 +15,8 @@ export function magnitude([low, high]: Bounds): number {
   return Math.max(-low, high);
 }
 
-function derive({ operation, args }: Value, [a, b, c, d]: readonly Bounds[]): Bounds {
+function derive({ operation, args }: Value, known: ReadonlyMap<Value, Bounds>): Bounds {
+  const [a, b, c, d] = args.map((arg) => known.get(arg)!);
   switch (operation.op) {
     case 'constant':
       return [operation.number, operation.number];
@@ -58,10 +59,7 @@ function derive({ operation, args }: Value, [a, b, c, d]: readonly Bounds[]): Bo
 export function boundsOf(nodes: readonly Value[]): Map<Value, Bounds> {
   const known = new Map<Value, Bounds>();
   for (const value of nodes) {
-    const [low, high] = derive(
-      value,
-      value.args.map((arg) => known.get(arg)!),
-    );
+    const [low, high] = derive(value, known);
     const [least, most] = value.bounds ?? ANY;
     known.set(value, [Math.max(low, least), Math.min(high, most)]);
   }

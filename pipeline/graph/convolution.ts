@@ -62,13 +62,6 @@ export function boxMean(value: Value, radius: number): Value {
 /** Convolves along both axes, and multiplies by `factor` at no further cost. */
 export function convolve(value: Value, kernel: Kernel, factor: Operand = 1): Value {
   const { down, across } = splitKernel(kernel);
-  return convolveAlong(
-    'x',
-    convolveAlong(
-      'y',
-      value,
-      down.map((weight) => weight.mul(factor)),
-    ),
-    across,
-  );
+  const scaled = down.map((weight) => weight.mul(factor));
+  return convolveAlong('x', convolveAlong('y', value, scaled), across);
 }

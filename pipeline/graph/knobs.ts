@@ -26,7 +26,10 @@ function survey(roots: readonly Value[]): Survey {
   return { shape: shape + roots.map((root) => keys.idOf(root)), tables: [...tables], reads: [...reads] };
 }
 
-/** Lets a graph, and all that is derived from it, take the parameters of another graph of the same shape. */
+/**
+ * Lets a graph, and all that is derived from it, take the parameters of another graph of the same shape. Both are
+ * walked in the same order, so a parameter is known by its place in the walk and read through that.
+ */
 export class Knobs {
   #survey: Survey;
   readonly #readers: ReadonlyMap<Read, Read>;
@@ -48,7 +51,7 @@ export class Knobs {
   }
 
   /** False, with nothing changed, if the graphs differ in more than their parameters' values. */
-  turnTo(roots: readonly Value[]): boolean {
+  adopt(roots: readonly Value[]): boolean {
     const next = survey(roots);
     if (next.shape !== this.#survey.shape || !isDeepStrictEqual(next.tables, this.#survey.tables)) return false;
     this.#survey = next;

@@ -5,7 +5,7 @@ export class NodeKeys {
   private readonly ids = new Map<unknown, number>();
 
   idOf(thing: unknown): number {
-    return this.ids.get(thing) ?? this.ids.set(thing, this.ids.size).size - 1;
+    return this.ids.getOrInsert(thing, this.ids.size);
   }
 
   /** Equal for the same operation on the same arguments. */

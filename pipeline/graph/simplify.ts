@@ -45,7 +45,10 @@ function fold(value: Value): Value {
   });
 }
 
-/** Folds what the host can work out, and makes equal expressions one node: a grey picture runs one channel. */
+/**
+ * Folds what the host can work out (constant folding), and makes equal expressions one node (hash consing), from the
+ * leaves up. The three channels of a grey frame become one in this way.
+ */
 export function simplify(roots: readonly Value[]): Value[] {
   const keys = new NodeKeys();
   const known = new Map<string, Value>();

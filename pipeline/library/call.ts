@@ -1,7 +1,7 @@
 import { type Chain, parseChain } from '../chain/chain.ts';
 import { resolveChain } from '../chain/presets.ts';
 import { tryChainFiles } from '../compiler/trial.ts';
-import { createEngine } from '../engines/create-engine.ts';
+import { createEngine } from './create-engine.ts';
 import type { Engine, EngineOptions, Enhancer } from '../engines/engine.ts';
 
 export interface ChainChoice {

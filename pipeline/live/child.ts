@@ -2,7 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import { tryChainFiles } from '../compiler/trial.ts';
-import { createEngine } from '../engines/create-engine.ts';
+import { createEngine } from '../library/create-engine.ts';
 import { InputError } from '../input-error.ts';
 import { LivePipeline } from './live-pipeline.ts';
 import { openLoopable } from './sources/open-feed.ts';

@@ -1,11 +1,11 @@
 import { readFileSync, statSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
+import { LRUCache } from 'lru-cache';
 import { InputError } from '../input-error.ts';
 
 const LARGEST = { 1: 65536, 3: 129 } as const;
 /** A table of the largest size, written with many digits. */
 const MOST_BYTES = 96 * 2 ** 20;
-const MOST_REMEMBERED = 8;
 
 /** A colour look-up table in the .cube format. */
 export interface Cube {
@@ -63,7 +63,7 @@ export function parseCube(text: string): Cube {
   return { ...shape, low, high, channels };
 }
 
-const remembered = new Map<string, Cube>();
+const remembered = new LRUCache<string, Cube>({ max: 8 });
 
 /** A chain is planned again at every change of a slider, so a file is read again only when it has changed. */
 export function readCube(path: string): Cube {
@@ -72,7 +72,6 @@ export function readCube(path: string): Cube {
     if (!stats.isFile()) throw new InputError('it is not a file');
     if (stats.size > MOST_BYTES) throw new InputError(`it is over ${MOST_BYTES / 2 ** 20} MiB`);
     const key = `${stats.mtimeMs} ${stats.size} ${path}`;
-    if (remembered.size > MOST_REMEMBERED) remembered.clear();
     if (!remembered.has(key)) remembered.set(key, parseCube(readFileSync(path, 'utf8')));
     return remembered.get(key)!;
   } catch (error) {

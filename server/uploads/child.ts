@@ -1,6 +1,6 @@
 /** The entry point of the process that works on uploaded files, so that a bad one can crash nothing else. */
 import { Writable } from 'node:stream';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import type { Engine } from '../../pipeline/engines/engine.ts';
 import { type Job, type JobProgress, type JobResult, runJob } from '../../pipeline/files/job.ts';
 import { InputError } from '../../pipeline/input-error.ts';

@@ -18,7 +18,7 @@ const pixelFormat = fc.record({
   range: fc.constantFrom('limited', 'full'),
 });
 
-function job(chain, { widest, longest }) {
+function recipe(chain, { widest, longest }) {
   const side = fc.oneof(whole(1, 9), whole(1, longest));
   const steps = fc.oneof(
     step('normalize'),
@@ -68,14 +68,17 @@ function check(frame, expected, what) {
 /** Against the independent reference, for one chain or for random ones. Returns the worst share of the tolerance. */
 export async function checkFixedStages(engine, { chain = undefined, runs, seed = 1, widest = 48, longest = 150 }) {
   let worst = 0;
-  const property = fc.asyncProperty(job(chain, { widest, longest }), async ({ chain, input, output, seed, span }) => {
-    const frame = randomFrame(input, seed, span);
-    const enhanced = await enhanceAll(engine, chain, [frame], output).catch((error) => {
-      fc.pre(!/crop starts/.test(error.message));
-      throw error;
-    });
-    worst = Math.max(worst, check(enhanced[0], runReference(frame, chain, output), 'the chain'));
-  });
+  const property = fc.asyncProperty(
+    recipe(chain, { widest, longest }),
+    async ({ chain, input, output, seed, span }) => {
+      const frame = randomFrame(input, seed, span);
+      const enhanced = await enhanceAll(engine, chain, [frame], output).catch((error) => {
+        fc.pre(!/crop starts/.test(error.message));
+        throw error;
+      });
+      worst = Math.max(worst, check(enhanced[0], runReference(frame, chain, output), 'the chain'));
+    },
+  );
   await fc.assert(property, { numRuns: runs, seed, endOnFailure: true });
   return worst;
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { afterAll, describe, expect, test } from 'vitest';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { checkAdaptivePreset, checkFixedStages, checkLargeFrame } from './conformance.ts';
 import { enhanceAll, formatOf, gaussianNoise, paint, randomFrame } from './frames.ts';
 import { decode, runReference, worstError } from './reference.ts';

@@ -1,8 +1,10 @@
-import { setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
 import { makePlan } from '../../pipeline/compiler/plan.ts';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
+import { openCpu } from '../../pipeline/engines/cpu/backend.ts';
+import { engineOn } from '../../pipeline/engines/enhancer.ts';
 import { FRAMES_IN_FLIGHT } from '../../pipeline/engines/engine.ts';
 import { fitsTile } from '../../pipeline/engines/gpu/tile.ts';
 import { copyOf, formatOf, paint, randomFrame } from './frames.ts';
@@ -35,7 +37,7 @@ test('a frame waits while the most are unreleased, and those stay intact through
   const waiting = enhancer.enhance(grey(99)).finally(() => (arrived = true));
   await using other = engine.createEnhancer({ chain: [] });
   await other.enhance(grey(50));
-  await turn();
+  await nextTick();
   expect(arrived).toBe(false);
   expect(held.map(levelOf)).toEqual([1, 2, 3]);
   expect(levelOf(await waiting)).toBe(99);
@@ -49,15 +51,35 @@ test('closing ends a waiting frame, and twice is harmless', async () => {
   expect((await results).at(-1).reason.message).toMatch(/closed/);
 });
 
-test('memory stays flat over frames and changes of chain', async () => {
-  await using enhancer = engine.createEnhancer({ chain: gain(2) });
+test('each program is closed once it is replaced and its frames are released, and the last one with the enhancer', async () => {
+  const backend = openCpu(1);
+  const open = new Set();
+  const write = (memory) => {
+    const code = backend.write(memory);
+    const load = async () => {
+      const program = await code.load();
+      const close = program.close.bind(program);
+      open.add(Object.assign(program, { close: () => (expect(open.delete(program)).toBe(true), close()) }));
+      return program;
+    };
+    return { ...code, load };
+  };
+  await using watched = engineOn({ ...backend, write });
+  const enhancer = watched.createEnhancer({ chain: gain(2) });
+  let held = await enhancer.enhance(grey(5));
   const sizes = new Set();
-  for (let round = 0; round < 20; round++) {
-    enhancer.configure({ chain: round % 2 ? [] : gain(2) });
-    (await enhancer.enhance(grey(5))).release();
+  for (let round = 0; round < 6; round++) {
+    enhancer.configure({ chain: round % 2 ? gain(2) : [] });
+    const next = await enhancer.enhance(grey(5));
+    expect(open.size).toBe(2);
+    held.release();
+    expect(open.size).toBe(1);
+    held = next;
     sizes.add(enhancer.bytes);
   }
   expect(sizes.size).toBeLessThanOrEqual(2);
+  await enhancer.close();
+  expect(open.size).toBe(0);
 });
 
 test.each([1, 4, 61, 1000])(

@@ -4,9 +4,11 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { afterAll, expect, test, vi } from 'vitest';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
-import { createEngine, engineOn } from '../../pipeline/engines/create-engine.ts';
+import { engineOn } from '../../pipeline/engines/enhancer.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { findAdapter } from '../../pipeline/engines/gpu/adapter.ts';
 import { gpuBackend } from '../../pipeline/engines/gpu/backend.ts';
+import { pooledCopy } from '../../pipeline/ffmpeg/pooled-copy.ts';
 import { checkAdaptivePreset, checkFixedStages } from './conformance.ts';
 import { copyOf, enhanceAll, formatOf, randomFrame } from './frames.ts';
 import { runReference, worstError } from './reference.ts';
@@ -19,7 +21,7 @@ async function open() {
   const { adapter, name, problem } = await findAdapter();
   if (!adapter) throw new Error(problem);
   const device = await adapter.requestDevice({ requiredFeatures: ['timestamp-query'] });
-  return { device, engine: engineOn(gpuBackend(device, name)) };
+  return { device, engine: engineOn(gpuBackend(device, name, pooledCopy)) };
 }
 
 const { device, engine } = await open();

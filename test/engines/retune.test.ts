@@ -5,15 +5,15 @@ import { describeStages } from '../../pipeline/chain/chain.ts';
 import { makePlan } from '../../pipeline/compiler/plan.ts';
 import { resolveChain } from '../../pipeline/chain/presets.ts';
 import { openCpu } from '../../pipeline/engines/cpu/backend.ts';
-import { engineOn } from '../../pipeline/engines/create-engine.ts';
-import { Layout } from '../../pipeline/compiler/memory-plan.ts';
+import { engineOn } from '../../pipeline/engines/enhancer.ts';
+import { MemoryPlan } from '../../pipeline/compiler/memory-plan.ts';
 import { copyOf, formatOf, randomFrame } from './frames.ts';
 
 const backend = openCpu(1);
 const engine = engineOn(backend);
 afterAll(() => engine.close());
 const frame = randomFrame(formatOf('yuv420', 48, 32), 1, [0.1, 0.4]);
-const jobOf = (chain) => ({ chain, input: frame.format, output: frame.format, scopes: true });
+const recipeOf = (chain) => ({ chain, input: frame.format, output: frame.format, scopes: true });
 
 test('a plan that takes new parameters has the code and the numbers of one made for them', async () => {
   const stages = new Map(describeStages().map(({ name, parameters }) => [name, parameters]));
@@ -24,17 +24,17 @@ test('a plan that takes new parameters has the code and the numbers of one made 
       ),
     ),
   );
-  const header = (layout) => layout.upload(frame, { count: 1, step: 0.04 })[0].from;
+  const header = (memory) => memory.upload(frame, { count: 1, step: 0.04 })[0].from;
   let taken = 0;
   await fc.assert(
     fc.property(fc.constantFrom(...moves), fc.nat(60), ({ preset, info, name }, percent) => {
-      const old = new Layout(makePlan(jobOf(resolveChain({ preset }))));
+      const old = new MemoryPlan(makePlan(recipeOf(resolveChain({ preset }))));
       const code = backend.write(old);
-      const job = jobOf(resolveChain({ preset, set: [`${name}=${toValue(info, percent / 100)}`] }));
-      const bounds = old.plan.retune(job);
+      const recipe = recipeOf(resolveChain({ preset, set: [`${name}=${toValue(info, percent / 100)}`] }));
+      const bounds = old.plan.retune(recipe);
       if (!bounds || !code.suits(bounds)) return;
       taken++;
-      const fresh = new Layout(makePlan(job));
+      const fresh = new MemoryPlan(makePlan(recipe));
       expect(backend.write(fresh).source === code.source).toBe(true);
       expect(header(old)).toEqual(header(fresh));
     }),

@@ -1,6 +1,6 @@
 /** The long conformance check: `npm run conformance [-- gpu|cpu [runs]]`. */
 import { PRESETS } from '../../pipeline/chain/presets.ts';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { checkAdaptivePreset, checkFixedStages, checkLargeFrame } from './conformance.ts';
 import { formatOf } from './frames.ts';
 

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { BeforeAfter } from '../../pipeline/ffmpeg/before-after.ts';
 import { rational } from '../../pipeline/ffmpeg/ffmpeg.ts';
 import { trialFrame } from '../../pipeline/ffmpeg/hardware.ts';

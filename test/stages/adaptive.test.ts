@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { enhanceAll, formatOf, gaussianNoise, paint } from '../engines/frames.ts';
 import { decode } from '../engines/reference.ts';
 

@@ -4,7 +4,7 @@ import { afterAll, expect, test } from 'vitest';
 import { referenceMarkdown, referenceText } from '../../cli/stage-reference.ts';
 import { describeStages, parseChain } from '../../pipeline/chain/chain.ts';
 import { PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { enhanceAll, formatOf, randomFrame } from '../engines/frames.ts';
 import { interpret } from '../engines/interpreter.ts';
 import { worstError } from '../engines/reference.ts';

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { createEngine } from '../../pipeline/engines/create-engine.ts';
+import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { parseCube } from '../../pipeline/stages/cube-file.ts';
 import { enhanceAll, formatOf, randomFrame } from '../engines/frames.ts';
 import { decode, encode, mapColour, worstError } from '../engines/reference.ts';

@@ -1,13 +1,12 @@
 import type { Plan } from '../../compiler/plan.ts';
 import type { Bounds, Value } from '../../graph/value.ts';
-import { headroom, narrowing } from './narrow.ts';
+import { comparesAsIntegers, headroom, narrowing } from './narrow.ts';
 
 /**
- * All that the emitted code takes from bounds: which operands of `min` and `max` are positive, what runs in 16 bits,
+ * All that the emitted code takes from bounds: which `min` and `max` compare integers, what runs in 16 bits,
  * and how its factors are scaled. Bounds that give the same text give the same code.
  */
 export function assumptions({ nodes, phases }: Plan, bounds: ReadonlyMap<Value, Bounds>): string {
-  const compared = nodes.filter((value) => value.is('min') || value.is('max')).flatMap(({ args }) => args);
   const lanes = phases.map((phase) => {
     if (phase.kind !== 'pass') return '';
     const { held, computed } = narrowing(phase, bounds);
@@ -17,5 +16,5 @@ export function assumptions({ nodes, phases }: Plan, bounds: ReadonlyMap<Value, 
       return factor ? headroom(bounds.get(factor)!) : computed.has(value) ? 'c' : held.has(value) ? 'h' : '';
     });
   });
-  return [compared.map((value) => bounds.get(value)![0] >= 0), ...lanes].join(';');
+  return [nodes.map((value) => comparesAsIntegers(value, bounds)), ...lanes].join(';');
 }

@@ -1,8 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import { BLOCK, type Plan } from '../../compiler/plan.ts';
 import { type Copy, copyInto } from '../../frame/copy-plane.ts';
-import { cacheCompiled } from '../code-cache.ts';
-import { alignUp, type Layout } from '../../compiler/memory-plan.ts';
-import type { Backend, Code, Download, Program } from '../program.ts';
+import { alignUp, type MemoryPlan } from '../../compiler/memory-plan.ts';
+import { type Backend, type Code, type Download, MOST_COMPILED, type Program } from '../program.ts';
 import { Arena, MOST_PAGES } from './arena.ts';
 import { assumptions } from './assumptions.ts';
 import { CONTROL_HELPERS, emitControl } from './emit-control.ts';
@@ -42,33 +42,24 @@ class CpuProgram implements Program {
   private readonly scratch: number;
   private readonly spareSlots: { input: number; output: number }[] = [];
   private readonly shared: Shared;
-  private readonly layout: Layout;
+  private readonly memory: MemoryPlan;
 
-  constructor(shared: Shared, layout: Layout, module: WebAssembly.Module, ringBytes: number) {
+  constructor(shared: Shared, memory: MemoryPlan, module: WebAssembly.Module, ringBytes: number) {
     this.shared = shared;
-    this.layout = layout;
+    this.memory = memory;
     this.id = shared.programs++;
     this.arena = shared.spareArenas.pop() ?? new Arena();
-    const phases = splitPhases(layout.plan, shared.threads);
+    const phases = splitPhases(memory.plan, shared.threads);
     this.workers = Math.min(shared.threads, Math.max(...phases.map(({ tasks }) => tasks)));
 
-    const stride = alignUp(layout.totalWords * 4 + ringBytes, 64);
-    const values = this.arena.allocate((layout.valueCount + layout.totalWords) * 4);
+    const stride = alignUp(memory.totalWords * 4 + ringBytes, 64);
+    const values = this.arena.allocate((memory.valueCount + memory.totalWords) * 4);
     const first = this.arena.allocate(stride * this.workers);
     const blocks = { first, end: first + stride * this.workers, stride };
-    this.scratch = this.arena.allocate(layout.scratchBytes);
+    this.scratch = this.arena.allocate(memory.scratchBytes);
     this.arena.view(values, this.arena.used - values).fill(0);
-    const { memory } = this.arena;
-    shared.pool.send(this.workers, {
-      type: 'load',
-      program: this.id,
-      module,
-      memory,
-      phases,
-      scratch: this.scratch,
-      values,
-      blocks,
-    });
+    const places = { memory: this.arena.memory, scratch: this.scratch, values, blocks };
+    shared.pool.send(this.workers, { type: 'load', program: this.id, module, phases, ...places });
   }
 
   get bytes(): number {
@@ -76,25 +67,25 @@ class CpuProgram implements Program {
   }
 
   writeTables(tables: readonly Copy[]): void {
-    copyInto(this.arena.view(this.scratch, this.layout.scratchBytes), tables);
+    copyInto(this.arena.view(this.scratch, this.memory.scratchBytes), tables);
   }
 
   async run(upload: readonly Copy[], profile: boolean): Promise<Download> {
-    const { arena, layout } = this;
-    const { phases } = layout.plan;
+    const { arena, memory } = this;
+    const { phases } = memory.plan;
     const slot = this.spareSlots.pop() ?? {
-      input: arena.allocate(layout.uploadBytes),
-      output: arena.allocate(layout.downloadBytes),
+      input: arena.allocate(memory.uploadBytes),
+      output: arena.allocate(memory.downloadBytes),
     };
     const started = performance.now();
-    copyInto(arena.view(slot.input, layout.uploadBytes), upload);
+    copyInto(arena.view(slot.input, memory.uploadBytes), upload);
     const copying = { step: 'upload', milliseconds: performance.now() - started };
 
     const progress = new SharedArrayBuffer(progressBytes(phases.length));
     await this.shared.pool.run(this.workers, { program: this.id, ...slot, progress });
     const { times } = progressViews(progress, phases.length);
     return {
-      data: arena.view(slot.output, layout.downloadBytes),
+      data: arena.view(slot.output, memory.downloadBytes),
       timings: profile
         ? [copying, ...phases.map(({ name }, at) => ({ step: name, milliseconds: times[at + 1] - times[at] }))]
         : undefined,
@@ -114,23 +105,23 @@ export function openCpu(threads: number): Backend {
   const shared: Shared = { pool: new Pool(), threads, spareArenas: [], programs: 0 };
   // The first workers start, and one loads the assembler, while this thread opens the input.
   shared.pool.start(Math.min(threads, 2));
-  const assemble = cacheCompiled((source) => shared.pool.assemble(source));
+  const modules = new LRUCache({ max: MOST_COMPILED, memoMethod: (source: string) => shared.pool.assemble(source) });
 
-  const write = (layout: Layout): Code => {
-    const parts = layout.plan.phases.map((phase, index) =>
+  const write = (memory: MemoryPlan): Code => {
+    const parts = memory.plan.phases.map((phase, index) =>
       phase.kind === 'pass'
-        ? emitPass(`${index}`, phase, layout)
-        : { code: emitControl(`${index}`, phase, layout), ringBytes: 0 },
+        ? emitPass(`${index}`, phase, memory)
+        : { code: emitControl(`${index}`, phase, memory), ringBytes: 0 },
     );
     const source = `(module (import "engine" "memory" (memory 0 ${MOST_PAGES} shared))${RING_HELPERS}${CONTROL_HELPERS}
 ${parts.map(({ code }, index) => `${code}\n(export "${index}" (func $${index}))`).join('\n')})`;
     const ringBytes = Math.max(...parts.map((part) => part.ringBytes));
     let assumed: string | undefined;
-    const { plan } = layout;
+    const { plan } = memory;
     return {
       source,
       suits: (bounds) => assumptions(plan, bounds) === (assumed ??= assumptions(plan, plan.bounds)),
-      load: async () => new CpuProgram(shared, layout, await assemble(source), ringBytes),
+      load: async () => new CpuProgram(shared, memory, await modules.memo(source), ringBytes),
     };
   };
   return {

@@ -1,119 +1,101 @@
+import { INFINITY_BITS, type MemoryPlan } from '../../compiler/memory-plan.ts';
 import { BLOCK, type Pass } from '../../compiler/plan.ts';
 import type { Reduction, Value } from '../../graph/value.ts';
-import { INFINITY_BITS, type Layout } from '../../compiler/memory-plan.ts';
 import { LANES, type Part, ROWS } from '../lowering.ts';
-import { call, headerWord, signature } from './routine.ts';
-import { type Schedule, schedule } from './schedule.ts';
+import { toInts } from './arithmetic.ts';
+import { ImageAccess } from './image-access.ts';
+import type { Instruction } from './instruction.ts';
+import { add, get, int, ints, lane, least, loadScalar, loop, most, op, set, sub, vector, when } from './instruction.ts';
+import { lastPixel, Y } from './positions.ts';
+import { call, Routine, signature } from './routine.ts';
+import { type Schedule, schedule, type Step } from './schedule.ts';
 import { COLUMNS, StepValues } from './step-values.ts';
-import { add, floats, get, int, ints, least, loop, most, sub, toInts } from './wat.ts';
 
 const PARTS: readonly Part[] = ROWS.flatMap((row) => COLUMNS.map((column) => ({ row, column })));
 
+/** Adds a block to a reduction, and returns the statements that add a row of blocks to the thread's total. */
+function reduce(values: StepValues, sink: Value<Reduction>): Instruction[] {
+  const { routine } = values;
+  const { kind } = sink.operation;
+  const offset = `offset=${routine.memory.total(sink) * 4}`;
+  const update = (address: Instruction, merge: typeof most, by: Instruction): Instruction =>
+    op(`i32.store ${offset}`, address, merge(loadScalar(`i32.load ${offset}`, address), by));
+  const parts = PARTS.map((part) => values.value(sink.args[0], part));
+  if (kind === 'histogram') {
+    for (const bins of parts) {
+      const words = routine.bind(vector('i32x4.shl', toInts(bins), int(2)));
+      for (const at of LANES) routine.body.push(update(routine.bind(add(get('own'), lane(at, words))), add, int(1)));
+    }
+    return [];
+  }
+  // Floats that are not negative sort as their bits do.
+  const merge: typeof most = (a, b) => vector(`i32x4.${{ sum: 'add', highest: 'max_s', lowest: 'min_s' }[kind]}`, a, b);
+  const name = routine.local('v128', undefined, ints(kind === 'lowest' ? INFINITY_BITS : 0));
+  const own = get(name, true);
+  routine.body.push(set(name, merge(own, (kind === 'sum' ? parts.map(toInts) : parts).reduce(merge))));
+  const lanes = kind === 'lowest' ? vector('i32x4.sub', ints(INFINITY_BITS), vector('f32x4.pmax', ints(0), own)) : own;
+  return LANES.map((at) => update(get('own'), kind === 'sum' ? add : most, lane(at, lanes)));
+}
+
+function rowsOf({ single }: Schedule, value: Value): readonly number[] {
+  return single.has(value) ? [0] : ROWS;
+}
+
+/** Registers are few, so work that shares its inputs goes together: a vertical filter's rows, or else a pixel's channels. */
+function fillRings(values: StepValues, planned: Schedule, { leaves, filtersDown }: Step): void {
+  const vectors = [...leaves.keys()].flatMap((value) =>
+    PARTS.filter(({ row }) => rowsOf(planned, value).includes(row)).map((part) => ({ value, part })),
+  );
+  if (!filtersDown) vectors.sort((a, b) => PARTS.indexOf(a.part) - PARTS.indexOf(b.part));
+  for (const { value, part } of vectors) {
+    if (!planned.narrowing.held.has(value)) values.rings.store(value, part, values.value(value, part));
+    else if (part.column === 1) values.rings.store(value, { ...part, column: 0 }, values.narrow(value, part.row));
+  }
+}
+
 /** One step of a pass, for the strip from `$left` to `$right` of the pair of rows at `$y`. */
-class StepRoutine extends StepValues {
-  private readonly before: string[] = [];
-  private readonly after: string[] = [];
+function emitStep(name: string, planned: Schedule, index: number, memory: MemoryPlan): string {
+  const routine = new Routine(memory);
+  const step = planned.steps[index];
+  const blocks = (step.unrolls ? [0, BLOCK.width] : [0]).map((ahead) => new StepValues(routine, planned, index, ahead));
+  for (const block of blocks) fillRings(block, planned, step);
 
-  private count(sink: Value, bins: string): void {
-    const total = `offset=${this.layout.total(sink) * 4}`;
-    const offsets = this.bind(`(i32x4.shl ${toInts(bins)} ${int(2)})`);
-    for (const lane of LANES) {
-      const address = this.bind(add(get('own'), `(i32x4.extract_lane ${lane} ${offsets})`), 'i32');
-      this.body.push(`(i32.store ${total} ${address} ${add(`(i32.load ${total} ${address})`, int(1))})`);
-    }
+  const [values] = blocks;
+  const [from, to] = [sub(get('left'), int(step.margin)), add(get('right'), int(step.margin))].map(routine.bind);
+  const width = routine.bind(add(lastPixel(memory, planned.pass, 'x'), int(1)));
+  const after = [...step.leaves].flatMap(([value, reach]) =>
+    (reach === 0 ? [] : rowsOf(planned, value)).flatMap((row) => [
+      when(op('i32.lt_s', from, int(0)), values.rings.mirror(value, row, int(-reach), reach)),
+      when(op('i32.gt_s', to, width), values.rings.mirror(value, row, width, reach)),
+    ]),
+  );
+  for (const sink of step === planned.steps.at(-1) ? planned.pass.sinks : []) {
+    if (sink.is('image')) new ImageAccess(values, sink).store();
+    else if (sink.is('reduce')) after.push(...reduce(values, sink));
   }
-
-  private reduce(sink: Value<Reduction>): void {
-    const { kind } = sink.operation;
-    const parts = PARTS.map((part) => this.value(sink.args[0], part));
-    if (kind === 'histogram') return parts.forEach((bins) => this.count(sink, bins));
-
-    // Floats that are not negative sort as their bits do.
-    const merge = (a: string, b: string): string =>
-      `(i32x4.${{ sum: 'add', highest: 'max_s', lowest: 'min_s' }[kind]} ${a} ${b})`;
-    const name = this.local('v128');
-    if (kind === 'lowest') this.before.push(`(local.set $${name} ${ints(INFINITY_BITS)})`);
-    this.body.push(
-      `(local.set $${name} ${merge(get(name), (kind === 'sum' ? parts.map(toInts) : parts).reduce(merge))})`,
-    );
-    const lanes =
-      kind === 'lowest' ? `(i32x4.sub ${ints(INFINITY_BITS)} (f32x4.pmax ${floats(0)} ${get(name)}))` : get(name);
-    const total = `offset=${this.layout.total(sink) * 4} ${get('own')}`;
-    for (const lane of LANES) {
-      this.after.push(
-        `(i32.store ${total} ${(kind === 'sum' ? add : most)(`(i32.load ${total})`, `(i32x4.extract_lane ${lane} ${lanes})`)})`,
-      );
-    }
-  }
-
-  private rowsOf(value: Value): readonly number[] {
-    return this.schedule.single.has(value) ? [0] : ROWS;
-  }
-
-  /** Registers are few, so work that shares its inputs goes together: a vertical filter's rows, or else a pixel's channels. */
-  private leaveAll(): void {
-    const { leaves, filtersDown } = this.schedule.steps[this.step];
-    const jobs = [...leaves.keys()].flatMap((value) =>
-      PARTS.filter(({ row }) => this.rowsOf(value).includes(row)).map((part) => ({ value, part })),
-    );
-    const byRows = filtersDown ? jobs : jobs.sort((a, b) => PARTS.indexOf(a.part) - PARTS.indexOf(b.part));
-    for (const { value, part } of byRows) {
-      if (!this.schedule.narrowing.held.has(value)) this.leave(value, part, this.value(value, part));
-      else if (part.column === 1) this.leave(value, { ...part, column: 0 }, this.narrow(value, part.row));
-    }
-  }
-
-  emit(name: string, pass: Pass): string {
-    const { leaves, margin, unrolls } = this.schedule.steps[this.step];
-    const [from, to] = [this.once(sub(get('left'), int(margin))), this.once(add(get('right'), int(margin)))];
-    const width = this.once(add(this.lastX, int(1)));
-    this.leaveAll();
-    if (unrolls) {
-      this.ahead = BLOCK.width;
-      this.nextBlock();
-      this.leaveAll();
-    }
-    for (const [value, reach] of leaves) {
-      for (const row of reach === 0 ? [] : this.rowsOf(value)) {
-        this.after.push(`(if (i32.lt_s ${from} ${int(0)}) (then ${this.mirror(value, row, int(-reach), reach)}))`);
-        this.after.push(`(if (i32.gt_s ${to} ${width}) (then ${this.mirror(value, row, width, reach)}))`);
-      }
-    }
-    for (const sink of this.step === this.schedule.steps.length - 1 ? pass.sinks : []) {
-      if (sink.is('image')) this.store(sink);
-      else if (sink.is('reduce')) this.reduce(sink);
-    }
-    this.local('i32', 'x');
-    const sweep = loop(
-      'x',
-      most(from, int(0)),
-      this.once(least(to, width)),
-      this.ahead + BLOCK.width,
-      this.body.join('\n'),
-    );
-    return this.finish(name, ['left', 'right', 'y'], [...this.before, sweep, ...this.after].join('\n'));
-  }
+  const x = routine.local('i32', 'x');
+  const sweep = loop(x, most(from, int(0)), least(to, width), blocks.length * BLOCK.width, routine.body);
+  return routine.print(name, ['left', 'right', 'y'], [sweep, ...after]);
 }
 
 /** Goes down each strip a pair of rows at a time, with every step as far ahead as the later ones need it. */
-function emitDriver(name: string, { steps, strip }: Schedule, gridWord: number): string {
-  const [width, height] = [0, 1].map((field) => add(headerWord(gridWord + field), int(1)));
+function emitDriver(name: string, { pass, steps, strip }: Schedule, memory: MemoryPlan): string {
+  const [width, height] = [add(lastPixel(memory, pass, 'x'), int(1)), add(lastPixel(memory, pass, 'y'), int(1))];
   const calls = steps.map(({ lead }, step) => {
-    const ahead = lead * BLOCK.height;
-    const y = add(get('y'), int(ahead));
-    return `(if (i32.and (i32.ge_s ${y} ${sub(get('top'), int(ahead))}) (i32.lt_u ${y} ${height}))
-      (then ${call(`${name}.${step}`, get('left'), least(add(get('left'), int(strip)), width), y)}))`;
+    const y = add(Y, int(lead * BLOCK.height));
+    const isNeeded = op('i32.ge_s', y, sub(get('top'), int(lead * BLOCK.height)));
+    const run = call(`${name}.${step}`, get('left'), least(add(get('left'), int(strip)), width), y);
+    return when(op('i32.and', isNeeded, op('i32.lt_u', y, height)), run);
   });
   const warmUp = 2 * BLOCK.height * Math.max(...steps.map(({ lead }) => lead));
-  const rows = loop('y', sub(get('top'), int(warmUp)), get('bottom'), BLOCK.height, calls.join('\n'));
-  return `${signature(name, ['top', 'bottom'])} (local $left i32) (local $y i32)\n${loop('left', int(0), width, strip, rows)})`;
+  const rows = loop('y', sub(get('top'), int(warmUp)), get('bottom'), BLOCK.height, calls);
+  const strips = loop('left', int(0), width, strip, [rows]);
+  return `(${signature(name, ['top', 'bottom'])} (local $left i32) (local $y i32)\n${strips})`;
 }
 
 /** A function that runs a pass from row `$top`, which is even, to `$bottom`, and the bytes of rings that it needs. */
-export function emitPass(name: string, pass: Pass, layout: Layout): { code: string; ringBytes: number } {
-  const planned = schedule(pass, layout.plan.bounds);
-  const routines = planned.steps.map((_, step) =>
-    new StepRoutine(layout, pass, planned, step).emit(`${name}.${step}`, pass),
-  );
-  return { code: [...routines, emitDriver(name, planned, layout.word(pass))].join('\n'), ringBytes: planned.bytes };
+export function emitPass(name: string, pass: Pass, memory: MemoryPlan): { code: string; ringBytes: number } {
+  const planned = schedule(pass, memory.plan.bounds);
+  const routines = planned.steps.map((_, step) => emitStep(`${name}.${step}`, planned, step, memory));
+  return { code: [...routines, emitDriver(name, planned, memory)].join('\n'), ringBytes: planned.bytes };
 }

@@ -1,3 +1,8 @@
+/**
+ * Finds the work that cheaper integer instructions can do. Interval arithmetic shows which values fit 16 bits. A
+ * backward sweep bounds how far each value's rounding can move the output (sensitivity analysis), and values are
+ * narrowed, the most harmless first, until their errors together use up the budget.
+ */
 import type { Pass } from '../../compiler/plan.ts';
 import { magnitude } from '../../graph/bounds.ts';
 import { filteredBy, pixelNodes } from '../../graph/traverse.ts';
@@ -24,6 +29,16 @@ export function headroom(factor: Bounds): number {
   return Math.max(0, Math.ceil(Math.log2(magnitude(factor))));
 }
 
+/**
+ * Floats compare as their bits do unless both are negative, and integers have twice as many units to run on. A value
+ * that is bounded by 0 may still be -0 or a rounding error under it, so only a constant vouches for the pair.
+ */
+export function comparesAsIntegers({ operation: { op }, args }: Value, bounds: ReadonlyMap<Value, Bounds>): boolean {
+  if (op !== 'min' && op !== 'max') return false;
+  const positive = args.filter((arg) => bounds.get(arg)![0] >= 0);
+  return positive.length === 2 || positive.some((arg) => arg.is('constant'));
+}
+
 /** For each node, a bound on how far `root` moves when it moves by 1, times `weight`. */
 function sensitivities(root: Value, weight: number, bounds: ReadonlyMap<Value, Bounds>): Map<Value, number> {
   const known = new Map([[root, weight]]);
@@ -40,10 +55,9 @@ function sensitivities(root: Value, weight: number, bounds: ReadonlyMap<Value, B
   return known;
 }
 
-export function narrowing(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Narrowing {
-  const nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
+export function narrowing({ sinks, nodes }: Pass, bounds: ReadonlyMap<Value, Bounds>): Narrowing {
   const sensitivity = new Map<Value, number>();
-  for (const sink of pass.sinks) {
+  for (const sink of sinks) {
     const weight = sink.is('image') && sink.operation.home === 'output' ? 1 : Infinity;
     for (const [value, own] of sink.args.flatMap((root) => [...sensitivities(root, weight, bounds)])) {
       sensitivity.set(value, Math.max(own, sensitivity.get(value) ?? 0));

@@ -1,19 +1,18 @@
-import type { Pass } from '../../compiler/plan.ts';
 import type { Value } from '../../graph/value.ts';
-import type { Layout } from '../../compiler/memory-plan.ts';
 import type { Part } from '../lowering.ts';
-import { BlockRoutine } from './block-access.ts';
+import { add, get, type Instruction, int, least, loadVector, loop, most, mul, op, scalar, sub } from './instruction.ts';
+import { lastPixel, X, Y } from './positions.ts';
+import type { Routine } from './routine.ts';
 import type { Schedule } from './schedule.ts';
-import { add, get, int, least, loop, most, mul, sub } from './wat.ts';
 
 /** Fills `count` pixels of a line from `first` on with their reflections. Odd pixels lie `half` bytes after even ones. */
 function mirrorFunction(bits: 16 | 32): string {
-  const pixel = (x: string): string =>
-    add(get('line'), mul(`(i32.and ${x} ${int(1)})`, get('half')), mul(`(i32.shr_s ${x} ${int(1)})`, int(4)));
-  const copy = `(local.set $from (call $reflect ${get('x')} ${get('last')}))
-    (i32.store${bits === 16 ? 16 : ''} ${pixel(get('x'))} (i32.load ${pixel(get('from'))}))`;
+  const pixel = (x: Instruction): Instruction =>
+    add(get('line'), mul(op('i32.and', x, int(1)), get('half')), mul(op('i32.shr_s', x, int(1)), int(4)));
+  const from = op('i32.load', pixel(op('call $reflect', X, get('last'))));
+  const copy = op(bits === 16 ? 'i32.store16' : 'i32.store', pixel(X), from);
   return `(func $mirror${bits} (param $line i32) (param $half i32) (param $first i32) (param $count i32) (param $last i32)
-    (local $x i32) (local $from i32) ${loop('x', get('first'), add(get('first'), get('count')), 1, copy)})`;
+    (local $x i32) ${loop('x', get('first'), add(get('first'), get('count')), 1, [copy])})`;
 }
 
 export const RING_HELPERS = `
@@ -31,56 +30,55 @@ ${mirrorFunction(32)}`;
  * A step's loads and stores of the rings, for the strip that starts at `$left`. A line of floats has its even pixels
  * in one half and its odd pixels in the other. A line of 16-bit values has them in order.
  */
-export abstract class RingRoutine extends BlockRoutine {
-  /** Pixels from `$x` to the block being emitted. */
-  protected ahead = 0;
-  protected readonly schedule: Schedule;
+export class RingAccess {
+  private readonly routine: Routine;
+  private readonly schedule: Schedule;
+  /** Pixels from `$x` to the block. */
+  private readonly ahead: number;
 
-  constructor(layout: Layout, pass: Pass, schedule: Schedule) {
-    super(layout, pass);
+  constructor(routine: Routine, schedule: Schedule, ahead: number) {
+    this.routine = routine;
     this.schedule = schedule;
+    this.ahead = ahead;
   }
 
-  /** The address of the row of a value's ring that holds a row of the block. */
-  private ringRow(value: Value, row: number): string {
-    const ring = this.schedule.ringOf.get(value)!;
-    const slot = `(i32.rem_u ${add(get('y'), int(row))} ${int(ring.rows)})`;
-    return this.slotAddress(value, slot);
-  }
-
-  private slotAddress(value: Value, slot: string): string {
-    const ring = this.schedule.ringOf.get(value)!;
-    const start = add(sub(get('own'), mul(get('left'), int(2))), int(this.layout.totalWords * 4 + ring.offset));
-    return this.once(add(this.once(start), mul(slot, int(ring.rowBytes))));
+  /** The address of the row of a value's ring that holds row `y` of the grid. */
+  private rowAddress(value: Value, y: Instruction): Instruction {
+    const { bind, memory } = this.routine;
+    const { offset, rows, rowBytes } = this.schedule.ringOf.get(value)!;
+    const start = add(bind(sub(get('own'), mul(get('left'), int(2)))), int(memory.totalWords * 4 + offset));
+    return bind(add(start, mul(scalar('i32.rem_u', y, int(rows)), int(rowBytes))));
   }
 
   private offsetOf(value: Value, column: number): number {
     const { lineOf, halfLineBytes, padding, narrowing } = this.schedule;
-    const x = padding + column;
+    const x = padding + this.ahead + column;
     return lineOf.get(value)! + (narrowing.held.has(value) ? x * 2 : (x & 1) * halfLineBytes + (x >> 1) * 4);
   }
 
-  private operand(value: Value, column: number, rowAddress: string): string {
-    return `offset=${this.offsetOf(value, this.ahead + column)} ${this.bind(add(rowAddress, mul(get('x'), int(2))), 'i32')}`;
+  private blockAddress(value: Value, y: Instruction): Instruction {
+    return this.routine.bind(add(this.rowAddress(value, y), mul(X, int(2))));
   }
 
   /** A row outside the grid is read from its reflection, which is never further away. */
-  protected override neighbour(value: Value, { row, column }: Part): string {
-    const y = add(get('y'), int(row));
-    const slot = `(i32.rem_u ${this.once(`(call $reflect ${y} ${this.lastY})`)} ${int(this.schedule.ringOf.get(value)!.rows)})`;
-    const address =
-      row === 0 || this.schedule.single.has(value) ? this.ringRow(value, 0) : this.slotAddress(value, slot);
-    return this.bind(`(v128.load ${this.operand(value, column, address)})`);
+  load(value: Value, { row, column }: Part): Instruction {
+    const { bind, memory } = this.routine;
+    const isFirst = row === 0 || this.schedule.single.has(value);
+    const reflected = scalar('call $reflect', add(Y, int(row)), lastPixel(memory, this.schedule.pass, 'y'));
+    const address = this.blockAddress(value, isFirst ? add(Y, int(0)) : bind(reflected));
+    return bind(loadVector(`v128.load offset=${this.offsetOf(value, column)}`, address));
   }
 
-  protected leave(value: Value, { row, column }: Part, vector: string): void {
-    this.body.push(`(v128.store ${this.operand(value, column, this.ringRow(value, row))} ${vector})`);
+  store(value: Value, { row, column }: Part, lanes: Instruction): void {
+    const address = this.blockAddress(value, add(Y, int(row)));
+    this.routine.body.push(op(`v128.store offset=${this.offsetOf(value, column)}`, address, lanes));
   }
 
-  /** Code that fills `count` pixels of a line, from `first` on, with their reflections. */
-  protected mirror(value: Value, row: number, first: string, count: number): string {
-    const [bits, half] = this.schedule.narrowing.held.has(value) ? [16, 2] : [32, this.schedule.halfLineBytes];
-    const line = add(this.ringRow(value, row), int(this.offsetOf(value, 0)));
-    return `(call $mirror${bits} ${line} ${int(half)} ${first} ${int(count)} ${this.lastX})`;
+  /** Fills `count` pixels of a line, from `first` on, with their reflections. */
+  mirror(value: Value, row: number, first: Instruction, count: number): Instruction {
+    const { narrowing, halfLineBytes, pass } = this.schedule;
+    const [bits, half] = narrowing.held.has(value) ? [16, 2] : [32, halfLineBytes];
+    const line = op('i32.add', this.rowAddress(value, add(Y, int(row))), int(this.offsetOf(value, 0)));
+    return op(`call $mirror${bits}`, line, int(half), first, int(count), lastPixel(this.routine.memory, pass, 'x'));
   }
 }

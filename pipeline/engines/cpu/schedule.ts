@@ -1,5 +1,14 @@
+/**
+ * Splits a pass into steps that hand rows on through ring buffers, so that no filter's input goes through main memory
+ * and none is worked out twice (line buffering, or Halide's sliding window). The steps go down a strip together, each
+ * as far ahead, and as much wider, as the filters after it reach:
+ *
+ *     step 0   ..[========]..   rows y+2, y+3   unpack           -> ring
+ *     step 1    .[========].    rows y, y+1     filter down      -> ring
+ *     step 2     [========]     rows y, y+1     filter across, pack
+ */
 import { BLOCK, type Pass } from '../../compiler/plan.ts';
-import { filteredBy, isPerPixel, pixelNodes } from '../../graph/traverse.ts';
+import { filteredBy, isPerPixel } from '../../graph/traverse.ts';
 import { ARITHMETIC, type Bounds, type Value } from '../../graph/value.ts';
 import { alignUp } from '../../compiler/memory-plan.ts';
 import { type Narrowing, narrowing } from './narrow.ts';
@@ -26,11 +35,12 @@ export interface Step {
   readonly leaves: Map<Value, number>;
   /** Whether it reads other rows than its own. */
   filtersDown: boolean;
-  /** Whether it takes two blocks a turn, so that they share the addresses of the many rows that it reads. */
+  /** Whether it takes two blocks an iteration, so that they share the addresses of the many rows that it reads. */
   unrolls: boolean;
 }
 
 export interface Schedule {
+  readonly pass: Pass;
   readonly steps: readonly Step[];
   readonly stepOf: ReadonlyMap<Value, number>;
   readonly narrowing: Narrowing;
@@ -79,8 +89,7 @@ interface Use {
  * Gives each node the latest step that its users allow. A filter's input is a step earlier. So is a stage's input where
  * both it and the stage divide: the processor cannot look far enough ahead to overlap longer chains than that.
  */
-function stepsBack(pass: Pass): { back: Map<Value, number>; uses: Use[] } {
-  const nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
+function stepsBack({ sinks, nodes }: Pass): { back: Map<Value, number>; uses: Use[] } {
   const slow = afterDivision(nodes);
   const filtered = filteredBy(nodes);
   const beforeDivision = new Set<Value>();
@@ -94,7 +103,7 @@ function stepsBack(pass: Pass): { back: Map<Value, number>; uses: Use[] } {
     const isCut = by.is('shift') || (of.label !== by.label && beforeDivision.has(by) && slow.has(of));
     back.set(of, Math.max(back.get(of) ?? 0, isCut ? at + 1 : at));
   };
-  for (const sink of pass.sinks) for (const arg of sink.args) use(arg, sink, 0);
+  for (const sink of sinks) for (const arg of sink.args) use(arg, sink, 0);
   for (const value of nodes.toReversed()) {
     if (isRepeated(value)) continue;
     if (value.is('div')) beforeDivision.add(value);
@@ -106,7 +115,6 @@ function stepsBack(pass: Pass): { back: Map<Value, number>; uses: Use[] } {
   return { back, uses };
 }
 
-/** Splits a pass into steps that hand rows on through rings, so that a strip's working set stays in cache. */
 export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedule {
   const { back, uses } = stepsBack(pass);
   const last = [...back.values()].reduce((a, b) => Math.max(a, b), 0);
@@ -139,20 +147,15 @@ export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedu
     depths.set(value, Math.max(depths.get(value) ?? 0, rows));
   }
 
+  const isPlaced = (node: Value): boolean => node.is('image') || node.is('coordinate') || node.is('inside');
   const hasPositions = (step: number): boolean =>
-    uses.some(
-      ({ of }) =>
-        stepOf.get(of) === step &&
-        [of, ...of.args].some((node) => node.is('image') || node.is('coordinate') || node.is('inside')),
-    );
+    uses.some(({ of }) => stepOf.get(of) === step && [of, ...of.args].some(isPlaced));
   steps.forEach((step, index) => {
     step.margin = alignUp(step.margin, BLOCK.width);
     step.unrolls = step.filtersDown && index < last && !hasPositions(index);
   });
-  const padding = alignUp(
-    handed.reduce((most, { from, x }) => Math.max(most, steps[from].margin + BLOCK.width + x), 0),
-    8,
-  );
+  const furthest = handed.reduce((most, { from, x }) => Math.max(most, steps[from].margin + BLOCK.width + x), 0);
+  const padding = alignUp(furthest, BLOCK.width);
   const narrow = narrowing(pass, bounds);
   const halvesOf = (value: Value): number => (narrow.held.has(value) ? 1 : 2);
   const bytesAPixel = [...depths].reduce((total, [value, rows]) => total + rows * halvesOf(value) * 2, 0);
@@ -163,8 +166,7 @@ export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedu
   const rings = new Map<number, Ring>();
   const [ringOf, lineOf] = [new Map<Value, Ring>(), new Map<Value, number>()];
   for (const [value, rows] of depths) {
-    const ring = rings.get(rows) ?? { rows, rowBytes: 0, offset: 0 };
-    rings.set(rows, ring);
+    const ring = rings.getOrInsert(rows, { rows, rowBytes: 0, offset: 0 });
     ringOf.set(value, ring);
     lineOf.set(value, ring.rowBytes);
     ring.rowBytes += halvesOf(value) * halfLineBytes;
@@ -177,5 +179,5 @@ export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedu
   const single = new Set(
     [...depths.keys()].filter((value) => depths.get(value) === BLOCK.height && isSameInBothRows(value)),
   );
-  return { steps, stepOf, narrowing: narrow, ringOf, lineOf, single, strip, padding, halfLineBytes, bytes };
+  return { pass, steps, stepOf, narrowing: narrow, ringOf, lineOf, single, strip, padding, halfLineBytes, bytes };
 }

@@ -1,11 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import { globals } from 'webgpu';
 import { reachOf } from '../../compiler/reach.ts';
-import { cacheCompiled } from '../code-cache.ts';
-import type { Layout } from '../../compiler/memory-plan.ts';
-import type { Backend, Code } from '../program.ts';
-import { emitControl } from './emit-control.ts';
-import { emitPass } from './emit-pass.ts';
-import { GpuProgram, type Kernel } from './program.ts';
+import type { MemoryPlan } from '../../compiler/memory-plan.ts';
+import { type Backend, type Code, MOST_COMPILED } from '../program.ts';
+import { ControlShader } from './emit-control.ts';
+import { PassShader } from './emit-pass.ts';
+import { type Card, GpuProgram, type Kernel } from './program.ts';
 import { needsControl } from './shader.ts';
 import { chooseTile, fitsTile, tileCounts } from './tile.ts';
 
@@ -16,6 +16,8 @@ const BINDINGS = {
   pass: ['uniform', 'uniform', 'read-only-storage', 'storage', 'storage', 'storage', 'storage'],
   control: ['uniform', 'storage', 'read-only-storage', 'storage', 'storage', 'storage', 'storage'],
 } as const;
+
+const ONE_GROUP = [1, 1] as const;
 
 /** Asks for the adapter's largest buffers, which only the largest frames need. All else fits the default limits. */
 export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
@@ -31,42 +33,39 @@ export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
 }
 
 /** The GPU engine: each phase of a plan becomes one WGSL compute shader. */
-export function gpuBackend(device: GPUDevice, name: string): Backend {
+export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']): Backend {
   // WebGPU reports faults on the side and carries on. Losing the device makes every frame fail instead of come out wrong.
   device.onuncapturederror = ({ error }) => {
     process.emitWarning(`GPU error: ${error.message}`);
     device.destroy();
   };
-  const compiler = (kind: keyof typeof BINDINGS): ((code: string) => Promise<GPUComputePipeline>) => {
+  const compiler = (kind: keyof typeof BINDINGS): LRUCache<string, Promise<GPUComputePipeline>> => {
     const entries = BINDINGS[kind].map((type, binding) => ({
       binding,
       visibility: GPUShaderStage.COMPUTE,
       buffer: { type },
     }));
     const layout = device.createPipelineLayout({ bindGroupLayouts: [device.createBindGroupLayout({ entries })] });
-    return cacheCompiled((code) =>
-      device.createComputePipelineAsync({ layout, compute: { module: device.createShaderModule({ code }) } }),
-    );
+    const compile = (code: string): Promise<GPUComputePipeline> =>
+      device.createComputePipelineAsync({ layout, compute: { module: device.createShaderModule({ code }) } });
+    return new LRUCache({ max: MOST_COMPILED, memoMethod: compile });
   };
-  const compile = { pass: compiler('pass'), control: compiler('control') };
+  const pipelines = { pass: compiler('pass'), control: compiler('control') };
 
-  const write = (layout: Layout): Code => {
-    const { plan } = layout;
+  const write = (memory: MemoryPlan): Code => {
+    const { plan } = memory;
     const phases = needsControl(plan) ? plan.phases : plan.phases.filter(({ kind }) => kind === 'pass');
     const shaders = phases.map((phase) => {
-      if (phase.kind === 'control') return { phase, code: emitControl(phase, layout), groups: [1, 1] as const };
+      if (phase.kind === 'control') return { phase, code: new ControlShader(memory, phase).emit(), groups: ONE_GROUP };
       const tile = chooseTile(reachOf(phase.sinks.flatMap(({ args }) => args)));
-      return { phase, code: emitPass(phase, tile, layout), groups: tileCounts(tile, phase.grid) };
+      return { phase, code: new PassShader(memory, phase, tile).emit(), groups: tileCounts(tile, phase.grid) };
     });
-    const kernels = (): Promise<Kernel>[] =>
-      shaders.map(async ({ phase, code, groups }) => ({
-        name: phase.name,
-        groups,
-        pipeline: await compile[phase.kind](code),
-      }));
+    const compile = async ({ phase, code, groups }: (typeof shaders)[number]): Promise<Kernel> => {
+      return { name: phase.name, groups, pipeline: await pipelines[phase.kind].memo(code) };
+    };
     return {
       source: shaders.map(({ code }) => code).join('\n'),
-      load: async () => new GpuProgram(device, layout, await Promise.all(kernels())),
+      load: async () => new GpuProgram({ device, copy }, memory, await Promise.all(shaders.map(compile))),
     };
   };
   return { kind: 'gpu', description: `GPU (${name})`, fits: fitsTile, write, close: async () => device.destroy() };

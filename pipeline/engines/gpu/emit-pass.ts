@@ -1,9 +1,8 @@
 import { PASS_PRELUDE } from '../../../shaders/index.ts';
 import type { Pass } from '../../compiler/plan.ts';
 import { HISTOGRAM_BINS, NO_BIN } from '../../graph/statistics.ts';
-import { pixelNodes } from '../../graph/traverse.ts';
 import type { Coordinate, Image, Reduction, Value } from '../../graph/value.ts';
-import { IMAGE_FIELDS, INFINITY_BITS, type Layout } from '../../compiler/memory-plan.ts';
+import { IMAGE_FIELDS, INFINITY_BITS, type MemoryPlan } from '../../compiler/memory-plan.ts';
 import { isSameAlongRow, keptRows, LANES, type Part, ROWS, sampleBytes } from '../lowering.ts';
 import { COMPONENTS, needsControl, Shader } from './shader.ts';
 import { BLOCK, THREADS, type Tile } from './tile.ts';
@@ -20,8 +19,11 @@ function isDirectInput([image, ...indices]: readonly Value[]): boolean {
   return image.is('image') && image.operation.home === 'input' && indices.every((index) => index.is('coordinate'));
 }
 
-class PassShader extends Shader {
-  private readonly nodes: Value[];
+/**
+ * A pass as overlapped tiles. Each workgroup works out a tile and the halo that its filters reach, a block for each
+ * thread, and only the threads that own a block of the tile write it. See `shaders/pass.wgsl`.
+ */
+export class PassShader extends Shader {
   /** For each value whose neighbours are read: the blocks around this thread's, by column and row. */
   private readonly exchanged = new Map<Value, Map<string, string>>();
   private readonly declarations: string[] = [];
@@ -35,12 +37,11 @@ class PassShader extends Shader {
   private readonly pass: Pass;
   private readonly tile: Tile;
 
-  constructor(layout: Layout, pass: Pass, tile: Tile) {
-    super(layout);
+  constructor(memory: MemoryPlan, pass: Pass, tile: Tile) {
+    super(memory);
     this.pass = pass;
     this.tile = tile;
-    this.nodes = pixelNodes(pass.sinks.flatMap(({ args }) => args));
-    this.controlled = needsControl(layout.plan);
+    this.controlled = needsControl(memory.plan);
     this.reduces = pass.sinks.some((sink) => sink.is('reduce'));
     this.wideOutput = pass.sinks.every(
       ({ operation }) => operation.op !== 'image' || operation.home !== 'output' || operation.channels === 4,
@@ -52,7 +53,7 @@ class PassShader extends Shader {
   }
 
   private field(image: Value, field: keyof typeof IMAGE_FIELDS): string {
-    return this.headerWord(this.layout.word(image) + IMAGE_FIELDS[field]);
+    return this.headerWord(this.memory.word(image) + IMAGE_FIELDS[field]);
   }
 
   /** Offers a block's rows to the workgroup. A second buffer would save a barrier, and measures slower for its size. */
@@ -63,7 +64,7 @@ class PassShader extends Shader {
     return (blocks, row) => {
       const step = blocks + (row >> 1) * this.tile.width;
       const code = `exchange[${(row & 1) % rows.length}][thread ${step < 0 ? '-' : '+'} ${Math.abs(step)}]`;
-      return reads.get(code) ?? reads.set(code, this.bindAnew(code)).get(code)!;
+      return reads.getOrInsertComputed(code, () => this.bindAnew(code));
     };
   }
 
@@ -71,7 +72,7 @@ class PassShader extends Shader {
     const own = [...new Set(ROWS.map((row) => this.row(value, row)))];
     const read = this.exchange(own);
     const blocks = new Map(ROWS.map((row) => [`0,${row}`, own[row % own.length]]));
-    for (const shift of this.nodes) {
+    for (const shift of this.pass.nodes) {
       if (!shift.is('shift') || shift.args[0] !== value) continue;
       const { axis, by } = shift.operation;
       for (const from of ROWS) {
@@ -84,14 +85,14 @@ class PassShader extends Shader {
     return blocks;
   }
 
-  protected override neighbour(value: Value, { row, column }: Part): string {
-    if (!this.exchanged.has(value)) this.exchanged.set(value, this.blocksAround(value));
-    const laneAt = (x: number): string => `${this.exchanged.get(value)!.get(`${x >> 2},${row}`)}.${COMPONENTS[x & 3]}`;
+  neighbour(value: Value, { row, column }: Part): string {
+    const blocks = this.exchanged.getOrInsertComputed(value, () => this.blocksAround(value));
+    const laneAt = (x: number): string => `${blocks.get(`${x >> 2},${row}`)}.${COMPONENTS[x & 3]}`;
     return this.bind(`vec4f(${LANES.map((lane) => laneAt(column + lane)).join(', ')})`);
   }
 
   private row(value: Value, row: number): string {
-    return this.value(value, { row, column: 0 });
+    return this.lowering.value(value, { row, column: 0 });
   }
 
   private indices({ axis, scale, offset, shift }: Coordinate, row: number): string {
@@ -127,14 +128,12 @@ class PassShader extends Shader {
     });
     const straight = `vec4f(vec4u(${lanes.join(', ')}))`;
     if (!hasHalo) return this.bind(straight);
-    if (!this.borderLoads.has(gathered))
-      this.borderLoads.set(gathered, { name: `loaded${this.borderLoads.size}`, straight });
-    return this.borderLoads.get(gathered)!.name;
+    return this.borderLoads.getOrInsert(gathered, { name: `loaded${this.borderLoads.size}`, straight }).name;
   }
 
   /** All loads are issued before the first barrier, where their latencies overlap. */
   private loadInput(): void {
-    for (const node of this.nodes) {
+    for (const node of this.pass.nodes) {
       if (node.is('fetch') && isDirectInput(node.args)) for (const row of ROWS) this.row(node, row);
     }
     const loads = [...this.borderLoads];
@@ -148,7 +147,7 @@ class PassShader extends Shader {
     );
   }
 
-  protected given(value: Value, { row }: Part): string | undefined {
+  given(value: Value, { row }: Part): string | undefined {
     if (value.is('pair') && value.operation.axis === 'x')
       return this.bind(`${this.row(value.args[0], row)}.${['xxzz', 'yyww'][value.operation.member]}`);
     if (value.is('alternate') && value.operation.axis === 'x') {
@@ -157,7 +156,7 @@ class PassShader extends Shader {
     }
     if (value.rate === 'frame' && !this.controlled) {
       if (!value.is('reduce')) return undefined;
-      const word = `totals[${this.layout.total(value)}]`;
+      const word = `totals[${this.memory.total(value)}]`;
       return this.total(value, this.reduces ? `atomicLoad(&${word})` : word);
     }
     if (value.rate !== 'pixel') return this.uniform(value);
@@ -198,7 +197,7 @@ class PassShader extends Shader {
   /** Gathers in workgroup memory, so that a tile makes one global update of each total. */
   private reduce(sink: Value<Reduction>): { owned: string[]; merge: string } {
     const { kind } = sink.operation;
-    const total = this.layout.total(sink);
+    const total = this.memory.total(sink);
     const name = `partial${total}`;
     const [first, second] = ROWS.map((row) => this.row(sink.args[0], row));
     if (kind === 'histogram') {
@@ -232,7 +231,7 @@ class PassShader extends Shader {
 
   emit(): string {
     const { width, halo, inner } = this.tile;
-    const [lastX, lastY] = [0, 1].map((field) => this.headerWord(this.layout.word(this.pass) + field));
+    const [lastX, lastY] = [0, 1].map((field) => this.headerWord(this.memory.word(this.pass) + field));
     this.body.push(`let last = vec2i(vec2u(${lastX}, ${lastY}));
 let block = vec2i(vec2u(thread % ${width}, thread / ${width})) - vec2i(${halo.x}, ${halo.y});
 let corner = (vec2i(tile.xy) * vec2i(${inner.width}, ${inner.height}) + block) * vec2i(${BLOCK.width}, ${BLOCK.height});
@@ -257,15 +256,11 @@ ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n
       );
 
     const declarations = `${PASS_PRELUDE}
-@group(0) @binding(1) var<uniform> values: array<vec4f, ${this.layout.valueCount / 4}>;
+@group(0) @binding(1) var<uniform> values: array<vec4f, ${this.memory.valueCount / 4}>;
 @group(0) @binding(3) var<storage, read_write> output: array<${this.wideOutput ? 'vec4u' : 'u32'}>;
 @group(0) @binding(5) var<storage, read_write> totals: array<${this.reduces ? 'atomic<u32>' : 'u32'}>;
 var<workgroup> exchange: array<array<vec4f, ${THREADS}>, ${BLOCK.height}>;
 ${this.declarations.join('\n')}`;
     return this.finish(declarations, THREADS);
   }
-}
-
-export function emitPass(pass: Pass, tile: Tile, layout: Layout): string {
-  return new PassShader(layout, pass, tile).emit();
 }

@@ -1,16 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
 import { globals } from 'webgpu';
 import type { Copy } from '../../frame/copy-plane.ts';
 import { InputError } from '../../input-error.ts';
 import type { Timing } from '../engine.ts';
-import { alignUp, type Layout } from '../../compiler/memory-plan.ts';
-import { pooledCopy } from '../../ffmpeg/pooled-copy.ts';
+import { alignUp, type MemoryPlan } from '../../compiler/memory-plan.ts';
 import type { Download, Program } from '../program.ts';
 
 const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals as typeof globalThis;
 
 /** Milliseconds before a frame is due at which a nap ends. Timers are coarse, and a late one would idle the GPU. */
 const WAKE_EARLY = 3;
+
+/** A device, and a way to fill its mapped memory that leaves this thread free. */
+export interface Card {
+  readonly device: GPUDevice;
+  copy(target: Uint8Array, copies: readonly Copy[]): Promise<unknown>;
+}
 
 export interface Kernel {
   readonly name: string;
@@ -33,7 +39,7 @@ export class GpuProgram implements Program {
   private readonly spareSlots: Slot[] = [];
   private readonly values: GPUBuffer;
   private readonly scratch: GPUBuffer;
-  /** Frames take turns with the two, and zero the other. `clearBuffer` would cost as much as a small pass. */
+  /** Each frame uses one of the two, and zeroes the other. `clearBuffer` would cost as much as a small pass. */
   private readonly totals: readonly GPUBuffer[];
   private frames = 0;
   /** The download ends with a timestamp before and after each compute pass. */
@@ -43,29 +49,31 @@ export class GpuProgram implements Program {
   private nap = 0;
   /** Finished frames that have not been released. */
   private held = 0;
-  /** Settles when the latest frame has been submitted. */
-  private submitted: Promise<unknown> = Promise.resolve();
+  /** Frames are copied side by side, and submitted in order. */
+  private readonly submitting = new PQueue({ concurrency: 1 });
+  private readonly copy: Card['copy'];
   private readonly device: GPUDevice;
-  private readonly layout: Layout;
+  private readonly memory: MemoryPlan;
   private readonly kernels: readonly Kernel[];
 
-  constructor(device: GPUDevice, layout: Layout, kernels: readonly Kernel[]) {
+  constructor({ device, copy }: Card, memory: MemoryPlan, kernels: readonly Kernel[]) {
+    this.copy = copy;
     this.device = device;
-    this.layout = layout;
+    this.memory = memory;
     this.kernels = kernels;
-    this.stampsOffset = alignUp(layout.downloadBytes, 256);
+    this.stampsOffset = alignUp(memory.downloadBytes, 256);
     this.stampsBytes = kernels.length * 16;
     const limit = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
-    const largest = Math.max(layout.uploadBytes, layout.scratchBytes, this.stampsOffset + this.stampsBytes);
+    const largest = Math.max(memory.uploadBytes, memory.scratchBytes, this.stampsOffset + this.stampsBytes);
     if (largest > limit) {
       const [needed, most] = [largest, limit].map((bytes) => Math.ceil(bytes / 2 ** 20));
       throw new InputError(
         `this frame needs a buffer of ${needed} MiB and the GPU allows ${most} MiB: use the CPU engine`,
       );
     }
-    this.values = this.buffer(layout.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
-    this.scratch = this.buffer(layout.scratchBytes, Usage.STORAGE | Usage.COPY_DST);
-    this.totals = [0, 1].map(() => this.buffer(layout.totalWords * 4, Usage.STORAGE));
+    this.values = this.buffer(memory.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
+    this.scratch = this.buffer(memory.scratchBytes, Usage.STORAGE | Usage.COPY_DST);
+    this.totals = [0, 1].map(() => this.buffer(memory.totalWords * 4, Usage.STORAGE));
   }
 
   get bytes(): number {
@@ -79,7 +87,7 @@ export class GpuProgram implements Program {
   }
 
   private createSlot(): Slot {
-    const { uploadBytes, headerBytes } = this.layout;
+    const { uploadBytes, headerBytes } = this.memory;
     const downloadBytes = this.stampsOffset + this.stampsBytes;
     const input = this.buffer(uploadBytes, Usage.COPY_DST | Usage.STORAGE | Usage.UNIFORM);
     const output = this.buffer(downloadBytes, Usage.STORAGE | Usage.COPY_SRC | Usage.QUERY_RESOLVE);
@@ -153,16 +161,11 @@ export class GpuProgram implements Program {
   private async roundTrip(upload: readonly Copy[], profile: boolean): Promise<Download> {
     const slot = this.spareSlots.pop() ?? this.createSlot();
     const started = performance.now();
-    const range = new Uint8Array(slot.upload.getMappedRange());
-    const copied = pooledCopy(range, upload);
-
+    const copied = this.copy(new Uint8Array(slot.upload.getMappedRange()), upload);
     const last = upload.at(-1)!;
     const timed = profile && this.device.features.has('timestamp-query');
-
-    this.submitted = Promise.all([this.submitted, copied]).then(() =>
-      this.submit(slot, alignUp(last.offset + last.from.length, 4), timed),
-    );
-    await this.submitted;
+    const submit = (): void => this.submit(slot, alignUp(last.offset + last.from.length, 4), timed);
+    await Promise.all([copied, this.submitting.add(() => copied.then(submit))]);
     const submitted = performance.now();
     await this.mapped(slot);
 

@@ -1,7 +1,7 @@
 import type { Plan } from '../../compiler/plan.ts';
 import type { Arithmetic, Reduction, Value } from '../../graph/value.ts';
-import { INFINITY_BITS, type Layout } from '../../compiler/memory-plan.ts';
-import { Lowering } from '../lowering.ts';
+import { INFINITY_BITS, type MemoryPlan } from '../../compiler/memory-plan.ts';
+import { type Dialect, Lowering, type Part } from '../lowering.ts';
 
 export const COMPONENTS = ['x', 'y', 'z', 'w'] as const;
 const OPERATORS: Partial<Record<Arithmetic | 'fma', string>> = { add: '+', sub: '-', mul: '*', div: '/' };
@@ -15,14 +15,14 @@ export function needsControl({ nodes }: Plan): boolean {
 }
 
 /** One WGSL compute shader in the making. */
-export abstract class Shader extends Lowering {
+export abstract class Shader implements Dialect<string> {
+  protected readonly lowering = new Lowering<string>(this);
   protected readonly body: string[] = [];
   private readonly known = new Map<string, string>();
-  protected readonly layout: Layout;
+  protected readonly memory: MemoryPlan;
 
-  constructor(layout: Layout) {
-    super();
-    this.layout = layout;
+  constructor(memory: MemoryPlan) {
+    this.memory = memory;
   }
 
   /** Emits an expression even if the same text came before, as it must for a read of memory that changes. */
@@ -33,14 +33,15 @@ export abstract class Shader extends Lowering {
   }
 
   protected bind(code: string): string {
-    if (!this.known.has(code)) this.known.set(code, this.bindAnew(code));
-    return this.known.get(code)!;
+    return this.known.getOrInsertComputed(code, () => this.bindAnew(code));
   }
 
-  protected arithmetic(op: Arithmetic | 'fma', operands: readonly string[]): string {
+  abstract given(value: Value, part: Part): string | undefined;
+
+  apply(op: Arithmetic | 'fma', operands: readonly string[]): string {
     const [a, b, c, d] = operands;
-    if (op === 'ifLess') return `select(${d}, ${c}, ${a} < ${b})`;
-    return OPERATORS[op] ? `${a} ${OPERATORS[op]} ${b}` : `${op}(${operands.join(', ')})`;
+    if (op === 'ifLess') return this.bind(`select(${d}, ${c}, ${a} < ${b})`);
+    return this.bind(OPERATORS[op] ? `${a} ${OPERATORS[op]} ${b}` : `${op}(${operands.join(', ')})`);
   }
 
   protected headerWord(word: number): string {
@@ -52,8 +53,8 @@ export abstract class Shader extends Lowering {
   /** A constant, a parameter or a once-a-frame value. */
   protected uniform(value: Value): string {
     if (value.is('constant')) return this.bind(`vec4f(${Math.fround(value.operation.number).toExponential()})`);
-    if (value.is('parameter')) return this.bind(`vec4f(bitcast<f32>(${this.headerWord(this.layout.word(value))}))`);
-    return this.bind(`vec4f(${this.slot(this.layout.slot(value))})`);
+    if (value.is('parameter')) return this.bind(`vec4f(bitcast<f32>(${this.headerWord(this.memory.word(value))}))`);
+    return this.bind(`vec4f(${this.slot(this.memory.slot(value))})`);
   }
 
   /** The result of a sum or an extreme, from the code that reads its word. */
@@ -63,7 +64,7 @@ export abstract class Shader extends Lowering {
   }
 
   protected finish(declarations: string, threads: number): string {
-    return `@group(0) @binding(0) var<uniform> header: array<vec4u, ${this.layout.headerBytes / 16}>;
+    return `@group(0) @binding(0) var<uniform> header: array<vec4u, ${this.memory.headerBytes / 16}>;
 ${declarations}
 @compute @workgroup_size(${threads})
 fn main(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {

@@ -1,0 +1,138 @@
+import { IMAGE_FIELDS } from '../../compiler/memory-plan.ts';
+import { BLOCK } from '../../compiler/plan.ts';
+import type { Image, Value } from '../../graph/value.ts';
+import { isSameAlongRow, keptRows, LANES, type Part, range, sampleBytes } from '../lowering.ts';
+import { rounded, swizzle, toFloats, toInts } from './arithmetic.ts';
+import type { Instruction } from './instruction.ts';
+import { add, get, int, ints, lane, least, loadVector, most, mul, op, scalar, splat, vector } from './instruction.ts';
+import { firstIndex, indices, pixelsOf, X, Y } from './positions.ts';
+import { headerWord, type Routine } from './routine.ts';
+
+const VECTOR_BYTES = 16;
+/** A block's samples may be spread over this many bytes before single loads are cheaper. */
+const WIDEST_SPREAD = 4 * VECTOR_BYTES;
+
+/** A routine, and the code of any value in it. */
+interface Values {
+  readonly routine: Routine;
+  value(value: Value, part: Part): Instruction;
+}
+
+function either(vectors: readonly Instruction[]): Instruction {
+  return vectors.reduce((a, b) => vector('v128.or', a, b));
+}
+
+/** A block's loads and stores of one image: whole vectors and shuffles where the indices allow, and else a gather. */
+export class ImageAccess {
+  private readonly values: Values;
+  private readonly bind: Routine['bind'];
+  private readonly image: Value<Image>;
+
+  constructor(values: Values, image: Value<Image>) {
+    this.values = values;
+    this.bind = values.routine.bind;
+    this.image = image;
+  }
+
+  private field(field: keyof typeof IMAGE_FIELDS): Instruction {
+    return this.bind(headerWord(this.values.routine.memory.word(this.image) + IMAGE_FIELDS[field]));
+  }
+
+  private rowAddress(row: Instruction): Instruction {
+    return this.bind(add(get(this.image.operation.home), this.field('offset'), mul(row, this.field('stride'))));
+  }
+
+  /** An index that is the same in every lane. */
+  private sharedIndex(index: Value, part: Part): Instruction {
+    if (index.is('coordinate')) return this.bind(firstIndex(index.operation, part));
+    return this.bind(lane(0, toInts(this.values.value(index, part))));
+  }
+
+  fetch(x: Value, y: Value, channel: number, part: Part): Instruction {
+    const row = isSameAlongRow(y) && most(least(this.sharedIndex(y, part), this.field('lastY')), int(0));
+    const wide = row && this.loadAlongRow(x, this.rowAddress(row), channel, part);
+    const samples = wide || this.gather(x, y, channel, part);
+    return this.bind(this.image.operation.bytes === 4 ? samples : toFloats(samples));
+  }
+
+  /** Loads and shuffles, where the samples lie in the same pattern for every block. */
+  private loadAlongRow(x: Value, row: Instruction, channel: number, part: Part): Instruction | undefined {
+    const { bytes, channels } = this.image.operation;
+    const pixelBytes = bytes * channels;
+    const addressOf = (column: Instruction): Instruction =>
+      this.bind(add(row, this.bind(mul(column, int(pixelBytes)))));
+    const repeat = (column: Instruction): Instruction =>
+      this.bind(loadVector('v128.load32_splat', addressOf(most(least(column, this.field('lastX')), int(0)))));
+    if (isSameAlongRow(x)) return pixelBytes === 4 && channels === 1 ? repeat(this.sharedIndex(x, part)) : undefined;
+    if (!x.is('coordinate')) return undefined;
+
+    const { scale, offset, shift } = x.operation;
+    const patternAt = (at: number): number[] =>
+      range(BLOCK.width).map((pixel) => (((at + pixel) * scale + offset) >> shift) - ((at * scale + offset) >> shift));
+    const pattern = patternAt(0);
+    if (range(2 ** shift).some((block) => `${patternAt(block * BLOCK.width)}` !== `${pattern}`)) return undefined;
+    const columns = pixelsOf(part).map((pixel) => pattern[pixel]);
+    const first = this.sharedIndex(x, part);
+    if (shift > 1) {
+      if (bytes !== 4) return undefined;
+      const at = (column: number): Instruction => repeat(this.bind(add(first, int(column))));
+      const [head, ...rest] = new Set(columns);
+      return rest.reduce((before, column) => {
+        const [a, b, c, d] = columns.map((own) => (own >= column ? -1 : 0));
+        return vector('i32x4.relaxed_laneselect', at(column), before, ints(a, b, c, d));
+      }, at(head));
+    }
+
+    const lowest = Math.min(...pattern);
+    if ((Math.max(...pattern) - lowest + 1) * pixelBytes > WIDEST_SPREAD) return undefined;
+    const address = addressOf(add(first, int(lowest)));
+    const wanted = columns.flatMap((column) =>
+      LANES.map((byte) => (byte < bytes ? (column - lowest) * pixelBytes + channel * bytes + byte : NaN)),
+    );
+    const starts = new Set(wanted.filter((byte) => byte >= 0).map((byte) => byte - (byte % VECTOR_BYTES)));
+    const pick = (start: number): Instruction => {
+      const picked = wanted.map((byte) => byte - start);
+      return swizzle(this.bind(loadVector(`v128.load offset=${start}`, address)), picked);
+    };
+    return either([...starts].map(pick));
+  }
+
+  private gather(x: Value, y: Value, channel: number, part: Part): Instruction {
+    const { bytes, channels } = this.image.operation;
+    const bounded = (index: Value, last: 'lastX' | 'lastY'): Instruction => {
+      const whole = index.is('coordinate')
+        ? this.bind(indices(index.operation, part))
+        : toInts(this.values.value(index, part));
+      return this.bind(vector('i32x4.min_s', vector('i32x4.max_s', whole, ints(0)), splat(this.field(last))));
+    };
+    const across = vector('i32x4.mul', bounded(x, 'lastX'), ints(bytes * channels));
+    const down = vector('i32x4.mul', bounded(y, 'lastY'), splat(this.field('stride')));
+    const starts = this.bind(vector('i32x4.add', down, splat(this.rowAddress(int(0)))));
+    const addresses = this.bind(vector('i32x4.add', starts, across));
+    const loadLane = (into: Instruction, at: number): Instruction =>
+      loadVector(`v128.load${bytes * 8}_lane offset=${channel * bytes} ${(at * 4) / bytes}`, lane(at, addresses), into);
+    return LANES.reduce(loadLane, ints(0));
+  }
+
+  store(): void {
+    const { operation, args } = this.image;
+    const { bytes, shiftX, shiftY, channels } = operation;
+    const samples = sampleBytes(operation, BLOCK.width);
+    const column = this.bind(mul(scalar('i32.shr_s', X, int(shiftX)), int(bytes * channels)));
+    for (const row of keptRows(operation)) {
+      const address = add(this.rowAddress(scalar('i32.shr_s', add(Y, int(row)), int(shiftY))), column);
+      for (const [start, own] of Map.groupBy(samples, ({ byte }) => byte - (byte % VECTOR_BYTES))) {
+        const picks = new Map<Instruction, number[]>();
+        for (const { x, channel, byte } of own) {
+          const value = this.values.value(args[channel], { row, column: x % 2 });
+          const picked = picks.getOrInsert(bytes === 4 ? value : this.bind(rounded(value)), []);
+          for (const at of range(bytes)) picked[byte - start + at] = (x >> 1) * 4 + at;
+        }
+        const size = own.length * bytes;
+        const name = size === VECTOR_BYTES ? `store offset=${start}` : `store${size * 8}_lane offset=${start} 0`;
+        const packed = either([...picks].map(([from, picked]) => swizzle(from, picked)));
+        this.values.routine.body.push(op(`v128.${name}`, address, packed));
+      }
+    }
+  }
+}

@@ -1,0 +1,44 @@
+/**
+ * Where a block's pixels are. A step loops over blocks of 8x2 pixels, at column `$x` of row `$y`. A vector holds a
+ * row's even or its odd pixels: subsampled chroma then fills one, and two pixels share their filter's taps.
+ */
+import type { MemoryPlan } from '../../compiler/memory-plan.ts';
+import type { Pass } from '../../compiler/plan.ts';
+import type { Axis, Coordinate } from '../../graph/value.ts';
+import { LANES, type Part } from '../lowering.ts';
+import { add, floats, get, type Instruction, int, ints, mul, scalar, splat, vector } from './instruction.ts';
+import { headerWord } from './routine.ts';
+
+export const [X, Y] = [get('x', true), get('y')];
+
+/** The pixel of the block's row that each lane holds. */
+export function pixelsOf({ column }: Part): number[] {
+  return LANES.map((lane) => 2 * lane + column);
+}
+
+export function lastPixel(memory: MemoryPlan, pass: Pass, axis: Axis): Instruction {
+  return headerWord(memory.word(pass) + (axis === 'x' ? 0 : 1));
+}
+
+/** A coordinate in the block's first column. */
+export function firstIndex({ axis, scale, offset, shift }: Coordinate, { row }: Part): Instruction {
+  const rowsShare = scale === 1 && offset % 2 === 0 && shift > 0;
+  const position = axis === 'x' ? X : add(Y, int(rowsShare ? 0 : row));
+  return scalar('i32.shr_s', add(mul(position, int(scale)), int(offset)), int(shift));
+}
+
+/** A coordinate in each lane. */
+export function indices(coordinate: Coordinate, part: Part): Instruction {
+  const { axis, scale, offset, shift } = coordinate;
+  if (axis === 'y') return splat(firstIndex(coordinate, part));
+  const [a, b, c, d] = pixelsOf(part).map((pixel) => pixel * scale + offset);
+  return vector('i32x4.shr_s', vector('i32x4.add', splat(mul(X, int(scale))), ints(a, b, c, d)), int(shift));
+}
+
+export function inside(memory: MemoryPlan, pass: Pass, part: Part): Instruction {
+  const within = (axis: Axis): Instruction => {
+    const position = indices({ op: 'coordinate', axis, scale: 1, offset: 0, shift: 0 }, part);
+    return vector('i32x4.le_s', position, splat(lastPixel(memory, pass, axis)));
+  };
+  return vector('v128.and', within('x'), vector('v128.and', within('y'), floats(1)));
+}
