@@ -54,7 +54,8 @@ test('the list of third-party licences is complete, and holds none that is new t
       .map((license) => `### ${license}\n\n${[...byLicense[license]].sort().join(', ')}`),
     '## Bundled into the package',
     ...bundled.map(([name, license]) => {
-      const text = read(`node_modules/${name}/LICENSE`).replaceAll('\r', '').trim();
+      const file = readdirSync(`node_modules/${name}`).find((entry) => /^license/i.test(entry));
+      const text = read(`node_modules/${name}/${file}`).replaceAll('\r', '').trim();
       return `### ${name} (${license})\n\n\`\`\`text\n${text}\n\`\`\``;
     }),
   ];
