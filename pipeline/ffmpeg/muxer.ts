@@ -1,5 +1,6 @@
 import { FormatContext, IOContext, type Stream } from 'node-av/lib';
 import type { Writable } from 'node:stream';
+import PQueue from 'p-queue';
 import { type StepTimes, timed } from '../loop/step-times.ts';
 import type { Encoder } from './encoder.ts';
 import { type AvOptions, check, dictionary, isKnown, type Packet, type Ratio } from './ffmpeg.ts';
@@ -29,8 +30,7 @@ export class Muxer implements AsyncDisposable {
   readonly #blocking: boolean;
   /** For each stream, the last `dts` written and where that packet ended. */
   readonly #clocks = new Map<number, { dts: bigint; end: bigint }>();
-  #writing: Promise<void> = Promise.resolve();
-  #backlog = 0;
+  readonly #writes = new PQueue({ concurrency: 1 });
   #failure?: { error: unknown };
   #closing?: Promise<void>;
 
@@ -86,9 +86,8 @@ export class Muxer implements AsyncDisposable {
     packet.streamIndex = stream.index;
     packet.rescaleTs(timeBase, stream.timeBase);
     this.#keepRising(packet);
-    this.#backlog++;
-    this.#writing = this.#writing.then(() => this.#write(packet));
-    if (this.#backlog > BACKLOG) await this.#writing;
+    void this.#writes.add(() => this.#write(packet));
+    if (this.#writes.size >= BACKLOG) await this.#writes.onIdle();
     if (this.#failure) throw this.#failure.error;
   }
 
@@ -102,7 +101,6 @@ export class Muxer implements AsyncDisposable {
     } catch (error) {
       this.#failure = { error };
     } finally {
-      this.#backlog--;
       packet.free();
     }
   }
@@ -118,7 +116,7 @@ export class Muxer implements AsyncDisposable {
   }
 
   async finish(): Promise<void> {
-    await this.#writing;
+    await this.#writes.onIdle();
     if (this.#failure) throw this.#failure.error;
     check(await timed(this.#times, 'write', this.context.writeTrailer()), 'cannot write the output');
     await this.#drain?.();
@@ -130,7 +128,7 @@ export class Muxer implements AsyncDisposable {
 
   async #close(): Promise<void> {
     this.#failure ??= { error: new Error('the output is closed') };
-    await this.#writing;
+    await this.#writes.onIdle();
     if (this.#io) this.context.pb = null;
     await this.context[Symbol.asyncDispose]();
     this.#io?.freeContext();

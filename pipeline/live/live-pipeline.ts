@@ -15,7 +15,7 @@ import { drawOfflineCard } from './outputs/offline-card.ts';
 import { openFeed } from './sources/open-feed.ts';
 import { OpenOutputs } from './outputs/open-outputs.ts';
 import { Playback, type PlaybackHost } from './playback.ts';
-import { PublishedPackets } from './sources/ingest-feed.ts';
+import { IngestQueue } from './sources/ingest-feed.ts';
 import { displaySize } from './outputs/video-output.ts';
 
 const OPEN_SECONDS = 10;
@@ -28,7 +28,7 @@ const NO_PUBLISHER: Cause = { code: 'no-publisher', message: 'nobody is publishi
 /** One stream, from its source to its outputs. It reconnects for ever. */
 export class LivePipeline {
   readonly outputs: OpenOutputs;
-  readonly published: PublishedPackets;
+  readonly ingest: IngestQueue;
   readonly #status: StatusKeeper;
   readonly #pool = new FramePool();
   #enhancerSettings: EnhancerSettings;
@@ -47,7 +47,7 @@ export class LivePipeline {
     this.#enhancerSettings = settings.enhancer;
     this.#status = new StatusKeeper(engine.description, (status) => report({ type: 'status', status }));
     this.outputs = new OpenOutputs(report, { times: this.#status.times, engine }, () => this.#demandChanged());
-    this.published = new PublishedPackets(() => report({ type: 'keyframe-needed' }));
+    this.ingest = new IngestQueue(() => report({ type: 'keyframe-needed' }));
   }
 
   /** Throws an `InputError`, and changes nothing, if the enhancer refuses. */
@@ -94,7 +94,7 @@ export class LivePipeline {
       connection.abort(new SourceError('no-video', `the source sent nothing for ${OPEN_SECONDS} s`));
     const timer = this.#settings.source.kind === 'whip' ? undefined : setTimeout(giveUp, OPEN_SECONDS * 1000);
     try {
-      return await openFeed(this.#settings, this.published, connection);
+      return await openFeed(this.#settings, this.ingest, connection);
     } finally {
       clearTimeout(timer);
     }

@@ -19,7 +19,7 @@ export interface PipelineSettings extends SourceOptions {
 }
 
 /** One access unit from a WHIP publisher. */
-export interface PublishedPacket {
+export interface IngestPacket {
   readonly codec: 'h264' | 'vp8' | 'opus';
   readonly data: Uint8Array;
   /** Seconds on the monotonic clock. */

@@ -8,7 +8,7 @@ import { InputError } from '../../pipeline/input-error.ts';
 import { BackOff } from '../../pipeline/live/back-off.ts';
 import { now } from '../../pipeline/live/clock.ts';
 import type { Report } from '../../pipeline/live/messages.ts';
-import type { Cause, PublishedPacket } from '../../pipeline/live/protocol.ts';
+import type { Cause, IngestPacket } from '../../pipeline/live/protocol.ts';
 import { describeSource } from '../../pipeline/live/sources/source.ts';
 import type { OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
 import { FieldError } from '../config/field-error.ts';
@@ -72,7 +72,7 @@ export class Stream extends EventEmitter<Events> {
     this.#log = options.log.child({ stream: name });
     this.#recorder = new Recorder(this, options.recordings, this.#log, () => this.#announce());
     this.#restreams = new Restreams(this, this.#log);
-    this.#subscriptions = new Subscriptions((each) => this.#process?.send(each), (options.lingerSeconds ?? 5) * 1000);
+    this.#subscriptions = new Subscriptions(() => this.#process, (options.lingerSeconds ?? 5) * 1000);
   }
 
   get spec(): StreamSpec {
@@ -139,8 +139,8 @@ export class Stream extends EventEmitter<Events> {
   }
 
   /** Feeds a `whip` source. No packet means that the publisher has left. */
-  ingest(packet?: PublishedPacket): void {
-    this.#process?.send(packet ? { type: 'publish', packet } : { type: 'unpublish' });
+  ingest(packet?: IngestPacket): void {
+    this.#process?.ingest(packet);
   }
 
   /** For the registry. */

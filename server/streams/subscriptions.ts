@@ -1,5 +1,6 @@
-import type { Command, Report } from '../../pipeline/live/messages.ts';
+import type { Report } from '../../pipeline/live/messages.ts';
 import type { OutputData, OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
+import type { PipelineProcess } from './pipeline-process.ts';
 
 export interface Subscription extends Disposable {
   /** The output coalesces and rate-limits requests. */
@@ -32,11 +33,11 @@ interface OpenOutput {
 /** A stream's open outputs. Equal specs share one output, which opens for its first subscriber and outlasts its last. */
 export class Subscriptions {
   readonly #outputs = new Map<string, OpenOutput>();
-  readonly #send: (command: Command) => void;
+  readonly #process: () => PipelineProcess | undefined;
   readonly #lingerMs: number;
 
-  constructor(send: (command: Command) => void, lingerMs: number) {
-    this.#send = send;
+  constructor(process: () => PipelineProcess | undefined, lingerMs: number) {
+    this.#process = process;
     this.#lingerMs = lingerMs;
   }
 
@@ -50,17 +51,17 @@ export class Subscriptions {
       output.linger = setTimeout(
         () => {
           this.#outputs.delete(id);
-          this.#send({ type: 'close', id });
+          void this.#process()?.outputs.close(id);
         },
         atOnce ? 0 : lingerMs,
       );
     };
-    return { requestKeyframe: () => this.#send({ type: 'keyframe', id }), close, [Symbol.dispose]: close };
+    return { requestKeyframe: () => void this.#process()?.outputs.requestKeyframe(id), close, [Symbol.dispose]: close };
   }
 
   /** Opens every output in a new child. */
   reopen(): void {
-    for (const [id, { spec }] of this.#outputs) this.#send({ type: 'open', id, spec });
+    for (const [id, { spec }] of this.#outputs) void this.#process()?.outputs.open(id, spec);
   }
 
   deliver(report: Extract<Report, { id: string }>): void {
@@ -75,7 +76,7 @@ export class Subscriptions {
   #open(id: string, spec: OutputSpec): OpenOutput {
     const output = { spec, subscribers: new Set<Subscriber>() };
     this.#outputs.set(id, output);
-    this.#send({ type: 'open', id, spec });
+    void this.#process()?.outputs.open(id, spec);
     return output;
   }
 

@@ -1,7 +1,7 @@
 import { type MediaStreamTrack, type RTCRtpTransceiver, useSdesMid, useTransportWideCC } from 'werift';
 import { DepacketizeBase, JitterBufferBase } from 'werift/nonstandard';
 import { now } from '../../pipeline/live/clock.ts';
-import type { PublishedPacket } from '../../pipeline/live/protocol.ts';
+import type { IngestPacket } from '../../pipeline/live/protocol.ts';
 import { Refusal } from '../refusal.ts';
 import type { Stream } from '../streams/stream.ts';
 import type { MediaNetwork } from './network.ts';
@@ -61,9 +61,9 @@ function keyframeRequester({ receiver }: RTCRtpTransceiver, track: MediaStreamTr
 /** Puts a track's packets in order, joins them into frames, and times those on our clock. */
 function readTrack(
   track: MediaStreamTrack,
-  codec: PublishedPacket['codec'],
+  codec: IngestPacket['codec'],
   requestKeyframe: () => void,
-  onPacket: (packet: PublishedPacket) => void,
+  onPacket: (packet: IngestPacket) => void,
 ): void {
   const isVideo = codec !== 'opus';
   const clockRate = isVideo ? 90_000 : 48_000;

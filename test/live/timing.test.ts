@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BackOff } from '../../pipeline/live/back-off.ts';
 import { rendition, RUNGS } from '../../pipeline/live/outputs/renditions.ts';
-import { Timeline } from '../../pipeline/live/sources/timeline.ts';
+import { Retimer } from '../../pipeline/live/sources/retimer.ts';
 import { Backlog } from '../../pipeline/live/backlog.ts';
 import { makePacket } from '../../pipeline/live/sources/feed.ts';
 import { RungChooser } from '../../server/webrtc/rung-chooser.ts';
@@ -29,15 +29,15 @@ test('live times rise and stay near the clock, whatever the source does, and sou
   await fc.assert(
     fc.property(jumps, (steps) => {
       let [clock, source, last] = [1000, 7, 0];
-      const timeline = new Timeline(() => clock);
+      const retimer = new Retimer(() => clock);
       for (const jump of steps) {
         clock += 0.04;
         source += 0.04 + jump;
-        const offset = timeline.placeVideo(source, 0.04);
+        const offset = retimer.placeVideo(source, 0.04);
         expect(source + offset).toBeGreaterThan(last);
         last = source + offset;
         expect(Math.abs(last - clock)).toBeLessThan(3.01);
-        expect(timeline.placeAudio(source - 0.3)).toBe(offset);
+        expect(retimer.placeAudio(source - 0.3)).toBe(offset);
       }
     }),
     { seed: 1 },

@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import type { Report } from '../messages.ts';
 import type { Packet } from '../../ffmpeg/ffmpeg.ts';
 import type { Tracks } from '../sources/feed.ts';
@@ -9,9 +10,7 @@ const MAX_WAITING = 2000;
 
 interface Entry {
   readonly output: Output;
-  /** Settles when its calls so far are done. */
-  turn: Promise<void>;
-  waiting: number;
+  readonly calls: PQueue;
   failed?: boolean;
 }
 
@@ -39,7 +38,7 @@ export class OpenOutputs {
         emit: (data) => this.#report({ type: 'output', id, data }),
         ...this.#shared,
       });
-      this.#entries.set(id, { output, turn: Promise.resolve(), waiting: 0 });
+      this.#entries.set(id, { output, calls: new PQueue({ concurrency: 1 }) });
       this.#onChange();
     } catch (error) {
       this.#report({ type: 'output-failed', id, message: (error as Error).message });
@@ -50,8 +49,8 @@ export class OpenOutputs {
     const entry = this.#entries.get(id);
     if (!entry) return;
     this.#entries.delete(id);
-    const closing = entry.turn
-      .then(() => entry.output.close())
+    const closing = entry.calls
+      .add(async () => entry.output.close())
       .catch((error: Error) => console.error(`an output failed to close: ${error.message}`))
       .finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
@@ -83,7 +82,7 @@ export class OpenOutputs {
 
   /** Resolves when no output is using anything that it has been given. */
   async settled(): Promise<void> {
-    await Promise.all([...[...this.#entries.values()].map(({ turn }) => turn), ...this.#closing]);
+    await Promise.all([...[...this.#entries.values()].map(({ calls }) => calls.onIdle()), ...this.#closing]);
   }
 
   #call(id: string, entry: Entry, call: () => Promise<void> | void): Promise<void> {
@@ -93,11 +92,7 @@ export class OpenOutputs {
       this.#report({ type: 'output-failed', id, message: error.message });
       this.close(id);
     };
-    entry.turn = entry.turn
-      .then(() => (entry.failed ? undefined : call()))
-      .catch(fail)
-      .finally(() => entry.waiting--);
-    if (++entry.waiting > MAX_WAITING) fail(new Error('it cannot keep up with the source'));
-    return entry.turn;
+    if (entry.calls.size >= MAX_WAITING) fail(new Error('it cannot keep up with the source'));
+    return entry.calls.add(async () => (entry.failed ? undefined : Promise.try(call).catch(fail)));
   }
 }

@@ -1,3 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Size } from '../../frame/format.ts';
+import { parameterSets } from '../../ffmpeg/parameter-sets.ts';
 import { now } from '../clock.ts';
 import { Decoder } from '../../ffmpeg/decoder.ts';
 import { type Packet, toSeconds } from '../../ffmpeg/ffmpeg.ts';
@@ -21,7 +24,8 @@ export class OriginalRecording implements Output {
   readonly #segmenter: Segmenter;
   readonly #encoder: RecordingEncoder;
   #tracks?: Tracks;
-  #copy?: VideoTrack;
+  /** The header that the source's packets are copied under, and the parameter sets of its last keyframe. */
+  #copy?: { track: VideoTrack; size: Size; sets: Buffer };
   #rawDecoder?: Decoder;
   readonly #converter = new Filter();
   readonly #pool = new FramePool();
@@ -36,11 +40,11 @@ export class OriginalRecording implements Output {
     this.#tracks = tracks;
     if (tracks.of(packet) !== tracks.video) return this.#segmenter.audio(packet, tracks.of(packet));
     if (/^(rawvideo|wrapped_avframe)$/.test(tracks.videoCodec)) return this.#encode(packet, tracks);
-    if (packet.isKeyframe) this.#copy ??= await describeCopy(packet, tracks);
+    if (packet.isKeyframe) await this.#followFormat(packet, tracks);
     const own = packet.clone()!;
     // Until a keyframe has told the size, packets only make the segmenter ask for one.
     own.isKeyframe &&= this.#copy !== undefined;
-    await this.#segmenter.video(own, this.#copy ?? copyOf(tracks));
+    await this.#segmenter.video(own, this.#copy?.track ?? copyOf(tracks));
   }
 
   async close(): Promise<void> {
@@ -50,6 +54,25 @@ export class OriginalRecording implements Output {
     using _pool = this.#pool;
     this.#rawDecoder = this.#copy = undefined;
     await this.#segmenter.reset();
+  }
+
+  /**
+   * A file's header has the picture's size, so a new size starts a new segment. Only a decoder can tell it, and that is
+   * asked when the parameter sets change, or the source has not said, as WHIP does not.
+   */
+  async #followFormat(keyframe: Packet, tracks: Tracks): Promise<void> {
+    const { width, height, extradata } = tracks.video.codecpar;
+    // A header in MP4's own form goes with packets that are not Annex B.
+    const setsOf = (data: Buffer | null): Buffer =>
+      data && !extradata?.[0] ? parameterSets(tracks.videoCodec, data) : Buffer.of();
+    if (width > 0) this.#copy ??= { track: copyOf(tracks), size: { width, height }, sets: setsOf(extradata) };
+    const sets = setsOf(keyframe.data);
+    if (this.#copy && (sets.length === 0 || sets.equals(this.#copy.sets))) return;
+    const size = await decodedSize(keyframe, tracks);
+    if (this.#copy) this.#copy.sets = sets;
+    if (size.width === 0 || isDeepStrictEqual(size, this.#copy?.size)) return;
+    await this.#segmenter.cut();
+    this.#copy = { track: copyOf(tracks, { ...size, ...(sets.length > 0 && { extradata: sets }) }), size, sets };
   }
 
   async #encode(packet: Packet, tracks: Tracks): Promise<void> {
@@ -64,23 +87,20 @@ export class OriginalRecording implements Output {
   }
 }
 
-function copyOf(tracks: Tracks, size?: { width: number; height: number }): VideoTrack {
+function copyOf(tracks: Tracks, changes?: Size & { extradata?: Buffer }): VideoTrack {
   return {
     timeBase: VIDEO_TIME_BASE,
     extension: IN_MP4.test(tracks.videoCodec) ? 'mp4' : 'mkv',
     addTo(muxer) {
       const stream = muxer.addCopy(tracks.video);
-      Object.assign(stream.codecpar, size);
+      Object.assign(stream.codecpar, changes);
       return stream;
     },
   };
 }
 
-/** A muxer needs the picture's size, which WHIP, and a source joined between keyframes, leave to the decoder. */
-async function describeCopy(keyframe: Packet, tracks: Tracks): Promise<VideoTrack | undefined> {
-  if (tracks.video.codecpar.width > 0) return copyOf(tracks);
+async function decodedSize(keyframe: Packet, tracks: Tracks): Promise<Size> {
   using decoder = await Decoder.open(tracks.video, { threads: 1 });
   for (const frame of (await decoder.decode(keyframe)).frames) frame.free();
-  const { width, height } = decoder.context;
-  return width > 0 ? copyOf(tracks, { width, height }) : undefined;
+  return { width: decoder.context.width, height: decoder.context.height };
 }

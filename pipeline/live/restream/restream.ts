@@ -1,13 +1,14 @@
 import { AV_CODEC_ID_H264, AVERROR_HTTP_FORBIDDEN, AVERROR_HTTP_UNAUTHORIZED } from 'node-av/constants';
 import type { Stream } from 'node-av/lib';
 import { constants } from 'node:os';
-import type { Announcement, RelayChunk, RelayProtocol } from './relay-protocol.ts';
+import type { Announcement, RestreamChunk, RestreamProtocol } from './chunks.ts';
 import { type AvOptions, check, MediaError } from '../../ffmpeg/ffmpeg.ts';
 import { Muxer } from '../../ffmpeg/muxer.ts';
+import { parameterSets } from '../../ffmpeg/parameter-sets.ts';
 import { makePacket, OPUS_TRACK, Tracks, VIDEO_TIME_BASE } from '../sources/feed.ts';
 import { LiveSound } from '../outputs/live-sound.ts';
 
-const MUXERS: Record<RelayProtocol, { readonly name: string; readonly options: AvOptions }> = {
+const MUXERS: Record<RestreamProtocol, { readonly name: string; readonly options: AvOptions }> = {
   // MediaMTX would cut up packets of the default size again.
   rtsp: { name: 'rtsp', options: { rtsp_transport: 'tcp', pkt_size: 1400 } },
   rtmp: { name: 'flv', options: { flvflags: 'no_duration_filesize' } },
@@ -22,10 +23,9 @@ const LEAD_IN = 0.1;
 const AAC = { name: 'aac', channels: 2, globalHeader: true, options: { b: 128_000, aac_coder: 'fast' } } as const;
 /**
  * Every few packets FFmpeg's RTMP looks for a message from the server. Through the TLS gate, as through any proxy, that
- * look blocks. A publisher can do without those messages, and a failed write still shows that the server has gone.
+ * look blocks. A sender can do without those messages, and a failed write still shows that the server has gone.
  */
 const NEVER_LISTEN = ['rtmp_flush_interval', String(2 ** 31 - 1)] as const;
-const NAL = { sps: 7, pps: 8 };
 
 /** One connection to an RTSP, RTMP or SRT server. One call at a time; any may block for as long as the server likes. */
 export class Restream {
@@ -35,17 +35,17 @@ export class Restream {
   #sound?: { stream: Stream; converter: LiveSound };
   #origin?: number;
   #started = false;
-  readonly #protocol: RelayProtocol;
+  readonly #protocol: RestreamProtocol;
   readonly #url: string;
 
-  constructor(protocol: RelayProtocol, url: string) {
+  constructor(protocol: RestreamProtocol, url: string) {
     this.#protocol = protocol;
     this.#url = url;
     this.#muxer = new Muxer(url, MUXERS[protocol].name);
   }
 
   async open({ width, height, sound, keyframe }: Announcement): Promise<void> {
-    const video = { codecId: AV_CODEC_ID_H264, width, height, extradata: parameterSets(keyframe) };
+    const video = { codecId: AV_CODEC_ID_H264, width, height, extradata: parameterSets('h264', keyframe) };
     this.#tracks = Tracks.describe(video, sound ? OPUS_TRACK : undefined);
     this.#video = this.#muxer.addCopy(this.#tracks.video);
     if (this.#tracks.audio) {
@@ -59,7 +59,7 @@ export class Restream {
   }
 
   /** The first chunk is a keyframe. */
-  async write({ track, data, time, key }: RelayChunk): Promise<void> {
+  async write({ track, data, time, key }: RestreamChunk): Promise<void> {
     const at = time - (this.#origin ??= time - LEAD_IN);
     const { video, audio } = this.#tracks!;
     if (track === 'video') return this.#muxer.write(makePacket(video, data, at, key), this.#video!, VIDEO_TIME_BASE);
@@ -88,13 +88,4 @@ export function explainFailure(error: Error): string {
   if (code === -EIO) return 'the host was not found, or it turned the stream down or broke off';
   const denied: number[] = [AVERROR_HTTP_UNAUTHORIZED, AVERROR_HTTP_FORBIDDEN, -EPERM];
   return denied.includes(code) ? 'the login or the key was refused' : error.message;
-}
-
-/** The SPS and PPS of an Annex B keyframe, with their start codes. */
-function parameterSets(keyframe: Uint8Array): Buffer {
-  const units = Buffer.from(keyframe).toString('latin1').split('\0\0\x01');
-  const sets = units.filter((unit) => Object.values(NAL).includes(unit.charCodeAt(0) & 0x1f));
-  // No unit ends in a zero: that is the first byte of a long start code.
-  const trimmed = sets.map((unit) => (unit.endsWith('\0') ? unit.slice(0, -1) : unit));
-  return Buffer.from(trimmed.map((unit) => `\0\0\0\x01${unit}`).join(''), 'latin1');
 }

@@ -1,5 +1,5 @@
 import { now } from '../clock.ts';
-import { Timeline } from './timeline.ts';
+import { Retimer } from './retimer.ts';
 import { isKnown, type Packet, toSeconds, toTicks } from '../../ffmpeg/ffmpeg.ts';
 import type { Demuxer } from '../../ffmpeg/demuxer.ts';
 import { type Feed, firstAudio, Tracks } from './feed.ts';
@@ -26,7 +26,7 @@ export class DemuxedFeed implements Feed {
   readonly tracks: Tracks;
   readonly pausable: boolean;
   readonly stallSeconds?: number;
-  readonly #timeline: Timeline;
+  readonly #retimer: Retimer;
   readonly #pacer?: Pacer;
   #input: Demuxer;
   /** Opened ahead of time, so that the loop has no seam. */
@@ -42,7 +42,7 @@ export class DemuxedFeed implements Feed {
     this.tracks = Tracks.copy(input);
     this.pausable = options.reopen !== undefined;
     if (input.format === 'hls') this.stallSeconds = HLS_STALL_SECONDS;
-    this.#timeline = new Timeline(options.paced ? undefined : now);
+    this.#retimer = new Retimer(options.paced ? undefined : now);
     this.#begin(input);
     if (options.paced) this.#pacer = new Pacer(() => this.#readTimed(), this.tracks, signal);
   }
@@ -64,7 +64,7 @@ export class DemuxedFeed implements Feed {
     this.#input = input;
     this.#nextTime = input.start;
     this.#hadVideo = false;
-    if (this.#options.paced) this.#timeline.splice(input.start);
+    if (this.#options.paced) this.#retimer.splice(input.start);
     this.#nextInput = this.#options.reopen?.();
     this.#nextInput?.catch(() => {});
   }
@@ -86,7 +86,7 @@ export class DemuxedFeed implements Feed {
     }
   }
 
-  /** Moves a packet to its track and onto the timeline. False if it has no place there. */
+  /** Moves a packet to its track and onto the retimer. False if it has no place there. */
   #retime(packet: Packet): boolean {
     const input = this.#input;
     const isVideo = packet.streamIndex === input.video.index;
@@ -104,11 +104,11 @@ export class DemuxedFeed implements Feed {
       dts ??= pts ?? this.#nextTime;
       this.#nextTime = dts + duration;
       this.#hadVideo = true;
-      offset = this.#timeline.placeVideo(dts, duration);
-      this.#timeline.extendTo((pts ?? dts) + offset + duration);
+      offset = this.#retimer.placeVideo(dts, duration);
+      this.#retimer.extendTo((pts ?? dts) + offset + duration);
     } else {
       dts ??= pts;
-      offset = dts === undefined ? undefined : this.#timeline.placeAudio(dts);
+      offset = dts === undefined ? undefined : this.#retimer.placeAudio(dts);
     }
     if (offset === undefined || dts === undefined) return false;
     packet.streamIndex = to.index;

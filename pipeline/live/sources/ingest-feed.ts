@@ -1,5 +1,5 @@
 import { AV_CODEC_ID_H264, AV_CODEC_ID_VP8 } from 'node-av/constants';
-import type { PublishedPacket } from '../protocol.ts';
+import type { IngestPacket } from '../protocol.ts';
 import { Queue } from '../../loop/queue.ts';
 import { type Feed, makePacket, OPUS_TRACK, Tracks } from './feed.ts';
 
@@ -8,15 +8,15 @@ const MAX_WAITING = 256;
 const CODECS = { h264: AV_CODEC_ID_H264, vp8: AV_CODEC_ID_VP8 };
 
 /** Where the packets of WHIP publishers arrive, one publisher after another. */
-export class PublishedPackets {
-  #queue = new Queue<PublishedPacket>(MAX_WAITING);
+export class IngestQueue {
+  #queue = new Queue<IngestPacket>(MAX_WAITING);
   readonly #requestKeyframe: () => void;
 
   constructor(requestKeyframe: () => void) {
     this.#requestKeyframe = requestKeyframe;
   }
 
-  push(packet: PublishedPacket): void {
+  push(packet: IngestPacket): void {
     this.#queue.push(packet);
   }
 
@@ -40,7 +40,7 @@ export class PublishedPackets {
   }
 }
 
-function feed(codecId: (typeof CODECS)['h264'], first: PublishedPacket, rest: Queue<PublishedPacket>): Feed {
+function feed(codecId: (typeof CODECS)['h264'], first: IngestPacket, rest: Queue<IngestPacket>): Feed {
   const tracks = Tracks.describe({ codecId }, OPUS_TRACK);
   const held = [first];
   return {

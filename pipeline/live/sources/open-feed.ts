@@ -8,12 +8,12 @@ import { DemuxedFeed } from './demuxed-feed.ts';
 import { openDeviceFeed } from './devices.ts';
 import type { Feed } from './feed.ts';
 import { openNetworkFeed } from './network-feed.ts';
-import type { PublishedPackets } from './ingest-feed.ts';
+import type { IngestQueue } from './ingest-feed.ts';
 
 /** Connects to a source of any kind. Aborting `connection` ends any read, and a feed may do so itself. */
 export async function openFeed(
   settings: PipelineSettings,
-  published: PublishedPackets,
+  ingest: IngestQueue,
   connection: AbortController,
 ): Promise<Feed> {
   const { signal } = connection;
@@ -22,7 +22,7 @@ export async function openFeed(
     case 'demo':
       return openDemoFeed(signal);
     case 'whip':
-      return published.open(signal);
+      return ingest.open(signal);
     case 'network':
       return openNetworkFeed(source, settings, connection);
     case 'device':

@@ -7,11 +7,11 @@
  */
 import type { Cause } from '../protocol.ts';
 import { type NetworkSource, usesTls } from '../sources/source.ts';
-import type { Passage } from './proxy.ts';
+import type { Terms } from './proxy.ts';
 
 /** The environment belongs to the process, so there is one proxy. A process has one source or one target. */
 let proxy: Promise<void> | undefined;
-let passage: Passage;
+let terms: Terms;
 
 /**
  * Runs `open`, in which FFmpeg connects to the address. Until the next call, `onFault` gets the reason for each TLS
@@ -23,15 +23,15 @@ export async function throughGate<T>(
   open: () => Promise<T>,
 ): Promise<T> {
   if (!usesTls(address)) return open();
-  const own = (passage = { fingerprint: address.fingerprint, onFault, used: false });
+  const own = (terms = { fingerprint: address.fingerprint, onFault, used: false });
   await (proxy ??= startProxy());
   const opened = await open();
   if (!own.used) throw new Error('FFmpeg ignored http_proxy, so no certificate can be checked');
   return opened;
 }
 
-/** Node's TLS and HTTP take 3 MB, which most streams can do without. */
+/** Most streams can do without the memory of TLS, HTTP and the certificate library. */
 async function startProxy(): Promise<void> {
-  process.env.http_proxy = await (await import('./proxy.ts')).listen(() => passage);
+  process.env.http_proxy = await (await import('./proxy.ts')).listen(() => terms);
   delete process.env.no_proxy;
 }

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { BackOff } from '../../../pipeline/live/back-off.ts';
 import { type Clock, now } from '../../../pipeline/live/clock.ts';
-import type { RelayChunk } from '../../../pipeline/live/restream/relay-protocol.ts';
+import type { RestreamChunk } from '../../../pipeline/live/restream/chunks.ts';
 import { rendition } from '../../../pipeline/live/outputs/renditions.ts';
 import type { RestreamStatus } from '../../http/schemas.ts';
 import type { OutputSource, Subscription } from '../subscriptions.ts';
@@ -96,12 +96,12 @@ export class Restream {
     this.#audio?.close();
   }
 
-  #takeSound(chunk: RelayChunk): void {
+  #takeSound(chunk: RestreamChunk): void {
     this.#at.sound = this.#clock();
     if (this.#attempt?.flow === 'flowing' && this.#sender.behind < BEHIND.skip) this.#sender.send(chunk);
   }
 
-  #takeFrame(chunk: RelayChunk): void {
+  #takeFrame(chunk: RestreamChunk): void {
     if (chunk.key) this.#at.keyframe = this.#clock();
     this.#requestKeyframe(KEYFRAME_EVERY);
     if (chunk.key && this.#clock() >= this.#at.retry) this.#connectIfNeeded(chunk);
@@ -120,7 +120,7 @@ export class Restream {
   }
 
   /** A target is told the tracks and the size once, so a new size or new sound takes a new connection. */
-  #connectIfNeeded({ data: keyframe }: RelayChunk): void {
+  #connectIfNeeded({ data: keyframe }: RestreamChunk): void {
     const { width, height } = rendition(this.#stream.status.output ?? UNKNOWN_SIZE, 0);
     const sound = this.#clock() - this.#at.sound < SOUND_HOLD;
     const old = this.#attempt;

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { RestreamStatus } from '../../http/schemas.ts';
 import type { OutputSource } from '../subscriptions.ts';
-import { RelaySender } from './relay-sender.ts';
+import { FfmpegSender } from './ffmpeg-sender.ts';
 import { Restream } from './restream.ts';
 import type { Sender } from './sender.ts';
 import { parseTarget } from './target.ts';
@@ -32,7 +32,7 @@ export class Restreams {
   #start(typed: string): Restream {
     const { protocol, address, label } = parseTarget(typed, this.#stream.name);
     const createSender = (requestKeyframe: () => void): Sender =>
-      protocol === 'whip' ? new WhipSender(address, requestKeyframe) : new RelaySender(protocol, address);
+      protocol === 'whip' ? new WhipSender(address, requestKeyframe) : new FfmpegSender(protocol, address);
     return new Restream(this.#stream, label, createSender, this.#log);
   }
 }

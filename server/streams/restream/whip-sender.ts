@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { MediaStream, RTCPeerConnection, RTCRtpCodecParameters, useH264, useOPUS } from 'werift';
 import { explainConnecting } from '../../../pipeline/live/tls/certificate.ts';
 import { now } from '../../../pipeline/live/clock.ts';
-import type { Announcement, RelayChunk } from '../../../pipeline/live/restream/relay-protocol.ts';
+import type { Announcement, RestreamChunk } from '../../../pipeline/live/restream/chunks.ts';
 import type { NetworkSource } from '../../../pipeline/live/sources/source.ts';
 import { isLoopback } from '../../access/other-sites.ts';
 import { SDP } from '../../webrtc/offer.ts';
@@ -19,7 +19,7 @@ const GOODBYE_MS = 1000;
 interface Call {
   readonly connection: RTCPeerConnection;
   readonly ended: AbortController;
-  readonly tracks: Partial<Record<RelayChunk['track'], TrackSender>>;
+  readonly tracks: Partial<Record<RestreamChunk['track'], TrackSender>>;
   session?: URL;
   watchdog?: NodeJS.Timeout;
 }
@@ -76,7 +76,7 @@ export class WhipSender implements Sender {
     }, 1000);
   }
 
-  send(chunk: RelayChunk): void {
+  send(chunk: RestreamChunk): void {
     const isVideo = chunk.track === 'video';
     const payloads = isVideo ? videoPayloads('h264', { ...chunk, madeAt: chunk.time }) : [asBuffer(chunk.data)];
     this.#call?.tracks[chunk.track]?.send(payloads, chunk.time);

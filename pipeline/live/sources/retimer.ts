@@ -8,7 +8,7 @@ const LONGEST_GAP = 10;
 const REORDERING = 0.5;
 
 /** Maps a source's timestamps, which start anywhere and may jump, onto times that run on. All are in seconds. */
-export class Timeline {
+export class Retimer {
   #offset?: number;
   /** Where the last video frame was put. */
   #last?: number;
