@@ -64,6 +64,11 @@ export function toSeconds(ticks: bigint, timeBase: Ratio): number {
   return (Number(ticks) * timeBase.num) / timeBase.den;
 }
 
+/** A packet's presentation time in seconds, or failing that its decoding time. */
+export function shownAt({ pts, dts }: Packet, timeBase: Ratio): number {
+  return toSeconds(isKnown(pts) ? pts : dts, timeBase);
+}
+
 export function toTicks(seconds: number, timeBase: Ratio): bigint {
   return BigInt(Math.round((seconds * timeBase.den) / timeBase.num));
 }

@@ -2,12 +2,15 @@ import type { Clock } from './clock.ts';
 
 const SHORTEST = 0.25;
 const LONGEST = 10;
-/** The wait is this share of the outage so far, so a short outage is over almost as soon as its cause is. */
+/** A larger share makes fewer attempts, and notices a recovery later. */
 const SHARE = 1 / 30;
 /** Seconds of work after which the next failure counts as a new outage. */
 const RECOVERY = 10;
 
-/** Spaces out attempts at something that keeps failing. */
+/**
+ * Spaces out attempts at something that keeps failing. The wait is a fixed share of the outage so far, within bounds: a
+ * gentle exponential back-off, with which a short outage is over almost as soon as its cause is.
+ */
 export class BackOff {
   #outageStart = 0;
   #attemptStart = -Infinity;

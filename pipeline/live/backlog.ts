@@ -1,5 +1,5 @@
 import type { Clock } from './clock.ts';
-import { isKnown, type Packet, toSeconds } from '../ffmpeg/ffmpeg.ts';
+import { type Packet, shownAt } from '../ffmpeg/ffmpeg.ts';
 import { VIDEO_TIME_BASE } from './sources/feed.ts';
 
 /** Seconds that a packet may wait before the decoder counts as behind. */
@@ -37,7 +37,7 @@ export class Backlog implements Disposable {
     if (packet.isKeyframe && (this.behind || this.#overflowed)) {
       dropped = this.#clear();
       this.#overflowed = false;
-      this.skippedTo = toSeconds(isKnown(packet.pts) ? packet.pts : packet.dts, VIDEO_TIME_BASE);
+      this.skippedTo = shownAt(packet, VIDEO_TIME_BASE);
     }
     this.#overflowed ||= this.#bytes > MAX_BYTES && this.behind;
     this.#waiting.push({ packet, since: this.#clock() });

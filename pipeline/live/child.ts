@@ -5,7 +5,7 @@ import { createEngine } from '../library/create-engine.ts';
 import type { EnhancerSettings } from '../engines/engine.ts';
 import { serveParent } from '../ipc/serve-parent.ts';
 import { LivePipeline } from './live-pipeline.ts';
-import type { Report } from './messages.ts';
+import type { Report } from './outputs/open-outputs.ts';
 import type { OutputSpec } from './outputs/outputs.ts';
 import type { IngestPacket, PipelineSettings } from './protocol.ts';
 import { openLoopable } from './sources/open-feed.ts';

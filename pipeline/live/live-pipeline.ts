@@ -4,7 +4,6 @@ import type { Frame, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
 import { BackOff } from './back-off.ts';
 import { now } from './clock.ts';
-import type { Report } from './messages.ts';
 import type { Cause, PipelineSettings } from './protocol.ts';
 import { StatusKeeper } from './status-keeper.ts';
 import { type AvFrame, MediaError, type Packet, toTicks } from '../ffmpeg/ffmpeg.ts';
@@ -13,7 +12,7 @@ import type { Picture } from '../ffmpeg/picture.ts';
 import { type Feed, SourceError, VIDEO_TIME_BASE } from './sources/feed.ts';
 import { drawOfflineCard } from './outputs/offline-card.ts';
 import { openFeed } from './sources/open-feed.ts';
-import { OpenOutputs } from './outputs/open-outputs.ts';
+import { OpenOutputs, type Report } from './outputs/open-outputs.ts';
 import { Playback, type PlaybackHost } from './playback.ts';
 import { IngestQueue } from './sources/ingest-feed.ts';
 import { displaySize } from './outputs/video-output.ts';
@@ -118,11 +117,11 @@ export class LivePipeline {
       onPacket: (packet: Packet) => {
         this.outputs.packet(packet, tracks);
         if (tracks.of(packet) !== tracks.video) return this.#status.update({ audio: true });
-        this.#status.sawVideo();
+        this.#status.counts.lastFrameAt = now();
         if (this.#demand() !== 'pictures') this.#status.update({ state: 'idle', cause: undefined });
       },
       onPicture: (enhanced, picture) => this.#deliver(enhanced, picture, codec).catch(fatal),
-      onDrop: (frames) => this.#status.countDrops(frames),
+      onDrop: (frames) => (this.#status.counts.drops += frames),
       requestKeyframe: () => this.#report({ type: 'keyframe-needed' }),
     };
   }
@@ -138,7 +137,7 @@ export class LivePipeline {
   async #deliver(enhanced: EnhancedFrame, original: Picture, codec: string): Promise<void> {
     using frame = await this.#pool.copy([enhanced], original, { even: true });
     this.#pictureAt = now();
-    this.#status.countFrame();
+    this.#status.counts.frames++;
     const { width, height } = original.format;
     const state = this.#demand() === 'pictures' ? 'live' : 'idle';
     this.#status.update({ state, cause: undefined, input: { width, height, codec }, output: displaySize(frame) });

@@ -34,7 +34,10 @@ export interface PlaybackHost {
   requestKeyframe(): void;
 }
 
-/** Plays one connection to a source until it fails. Reading goes on whatever the decoder does, so no delay builds up. */
+/**
+ * Plays one connection to a source until it fails. One loop reads packets into the backlog whatever the decoder does, so
+ * no delay builds up. Another decodes them while pictures are wanted, and enhances only those that are still current.
+ */
 export class Playback {
   readonly #backlog = new Backlog(now);
   #waiting: (() => void)[] = [];

@@ -9,13 +9,14 @@ type Facts = Pick<PipelineStatus, 'state' | 'cause' | 'input' | 'output' | 'audi
 export class StatusKeeper {
   readonly times = new StepTimes();
   current: PipelineStatus;
-  #counts: { frames: number; drops: number; lastFrameAt?: number } = { frames: 0, drops: 0 };
+  /** The pipeline adds to these, and they go out with the next report. */
+  readonly counts: { frames: number; drops: number; lastFrameAt?: number } = { frames: 0, drops: 0 };
   #lastTick = { at: now(), frames: 0, steps: [] as StepTime[] };
   readonly #report: (status: PipelineStatus) => void;
 
   constructor(engine: string, report: (status: PipelineStatus) => void) {
     this.#report = report;
-    this.current = { state: 'connecting', engine, audio: false, fps: 0, timings: [], ...this.#counts };
+    this.current = { state: 'connecting', engine, audio: false, fps: 0, timings: [], ...this.counts };
     this.#send({});
     setInterval(() => this.#tick(), 1000);
   }
@@ -27,21 +28,9 @@ export class StatusKeeper {
     if (changed) this.#send(facts);
   }
 
-  sawVideo(): void {
-    this.#counts.lastFrameAt = now();
-  }
-
-  countFrame(): void {
-    this.#counts.frames++;
-  }
-
-  countDrops(frames: number): void {
-    this.#counts.drops += frames;
-  }
-
   #tick(): void {
     const before = this.#lastTick;
-    const tick = (this.#lastTick = { at: now(), frames: this.#counts.frames, steps: this.times.list() });
+    const tick = (this.#lastTick = { at: now(), frames: this.counts.frames, steps: this.times.list() });
     const frames = tick.frames - before.frames;
     // A live source's `demux` is the wait for its next packet.
     const timings = (frames === 0 ? [] : tick.steps)
@@ -54,7 +43,7 @@ export class StatusKeeper {
   }
 
   #send(changes: Partial<PipelineStatus>): void {
-    this.current = { ...this.current, ...this.#counts, ...changes };
+    this.current = { ...this.current, ...this.counts, ...changes };
     this.#report(this.current);
   }
 }

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { EnhancerSettings } from '../../pipeline/engines/engine.ts';
 import { Child } from '../../pipeline/ipc/child.ts';
 import type { PipelineCalls } from '../../pipeline/live/child.ts';
-import type { Report } from '../../pipeline/live/messages.ts';
+import type { Report } from '../../pipeline/live/outputs/open-outputs.ts';
 import type { IngestPacket, PipelineSettings, PipelineStatus } from '../../pipeline/live/protocol.ts';
 
 /** A pipeline reports its status every second. */

@@ -7,7 +7,7 @@ import type { EngineOptions } from '../../pipeline/engines/engine.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import { BackOff } from '../../pipeline/live/back-off.ts';
 import { now } from '../../pipeline/live/clock.ts';
-import type { Report } from '../../pipeline/live/messages.ts';
+import type { Report } from '../../pipeline/live/outputs/open-outputs.ts';
 import type { Cause, IngestPacket } from '../../pipeline/live/protocol.ts';
 import { describeSource } from '../../pipeline/live/sources/source.ts';
 import type { OutputSpec } from '../../pipeline/live/outputs/outputs.ts';

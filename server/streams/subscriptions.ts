@@ -1,4 +1,4 @@
-import type { Report } from '../../pipeline/live/messages.ts';
+import type { Report } from '../../pipeline/live/outputs/open-outputs.ts';
 import type { OutputData, OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
 import type { PipelineProcess } from './pipeline-process.ts';
 

@@ -11,8 +11,9 @@ import type { PacketFate } from './rung-chooser.ts';
 const HISTORY_MS = 5000;
 
 /**
- * Sits in a sender's slot for a bandwidth estimator, to learn what became of each packet. It neither paces nor pads:
- * werift's GCC does both, and its pacer discards most of a large keyframe.
+ * Learns when each packet arrived, or that it was lost, by matching transport-wide feedback (TWCC) to the packets sent.
+ * It sits in a sender's slot for a bandwidth estimator, and leaves the verdict to the `RungChooser`. It neither
+ * paces nor pads: werift's GCC does both, and its pacer discards most of a large keyframe.
  */
 export class LinkMeter extends BandwidthEstimatorNoopHooks implements BandwidthEstimator {
   readonly availableBitrate = 0;

@@ -101,18 +101,10 @@ export class Peer extends EventEmitter<Events> {
     if (!/^a=candidate:\S+ 1 udp .* typ host/m.test(sdp)) throw new Refusal(503, 'no UDP port is free for media');
     const addresses = await this.#network.addresses(this.#host, reachedAt);
     return sdp.replaceAll(CANDIDATE, (line) => {
-      const [, component, transport, priority, , port, ...rest] = line.split(' ');
-      if (rest[1] !== 'host') return line;
+      const [, component, transport, priority, tail] = /^\S+ (\d) (\S+) (\d+) \S+ (\d+ typ host.*)/s.exec(line) ?? [];
+      if (!tail) return line;
       const copy = (address: string, index: number): string =>
-        [
-          `a=candidate:${transport}${index}`,
-          component,
-          transport,
-          Number(priority) - 256 * index,
-          address,
-          port,
-          ...rest,
-        ].join(' ');
+        `a=candidate:${transport}${index} ${component} ${transport} ${Number(priority) - 256 * index} ${address} ${tail}`;
       return addresses.map(copy).join('');
     });
   }

@@ -27,9 +27,10 @@ const BASELINE_WINDOWS = 50;
 const BURST_GAP = 0.002;
 
 /**
- * Picks the rendition that a viewer's link can carry. When the link is full, what arrives is its capacity, so the step
- * down is taken in one go. A frame leaves as a burst, and the narrowest hop spreads it out; that spread shows when there
- * is room to step up, without loading the link to find out.
+ * Picks the rendition that a viewer's link can carry. The link is full when a window of feedback shows heavy loss, or
+ * delay above the least seen lately. What arrives then is its capacity, so the step down is taken in one go. A frame
+ * leaves as a burst, and the narrowest hop spreads it out; that spread (packet-train dispersion) shows when there is room
+ * to step up, without loading the link to find out.
  */
 export class RungChooser {
   rung = 0;

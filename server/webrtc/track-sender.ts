@@ -108,7 +108,8 @@ export class TrackSender {
     const sequence = this.#feedbackId === undefined ? undefined : transport.allocateTransportWideSequence();
     if (sequence) this.#feedbackNumber.writeUInt16BE(sequence.wire);
     const packet = transport.srtp.encrypt(payload, header);
-    transport.iceTransport.connection.send(packet).catch(ignore);
+    // A send fails only on a connection that is going, which the peer notices by itself.
+    transport.iceTransport.connection.send(packet).catch(() => {});
     if (!sequence) return;
     const sentAtMs = performance.now();
     this.#onSent?.({ wideSeq: sequence.extended, size: packet.length, sendingAtMs: sentAtMs, sentAtMs });
@@ -119,13 +120,10 @@ export class TrackSender {
     this.#reportedAt = now();
     const times = { ntpTimestamp: ntpTime(), rtpTimestamp: this.#rtpTime(this.#reportedAt) };
     const senderInfo = new RtcpSenderInfo({ ...times, ...this.#totals });
-    transport!.sendRtcp([new RtcpSrPacket({ ssrc, senderInfo })]).catch(ignore);
+    transport!.sendRtcp([new RtcpSrPacket({ ssrc, senderInfo })]).catch(() => {});
   }
 
   #rtpTime(time: number): number {
     return Math.round(time * this.#transceiver.sender.codec!.clockRate) % 2 ** 32;
   }
 }
-
-/** A send fails only on a connection that is going, which the peer notices by itself. */
-function ignore(): void {}

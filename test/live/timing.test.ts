@@ -62,10 +62,21 @@ test('renditions have even sides that browsers decode, and none needs more bits 
       const [above, own] = [rung - 1, rung].map((each) => rendition({ width, height }, each));
       expect([above.width % 2, above.height % 2]).toEqual([0, 0]);
       expect(above.width * above.height).toBeLessThanOrEqual(4096 * 2304);
+      expect(Math.max(above.width, above.height)).toBeLessThanOrEqual(4096);
       expect(own.bitrate).toBeLessThanOrEqual(above.bitrate);
     }),
     { seed: 1 },
   );
+});
+
+test.each([
+  [8192, 1000, 4096, 500],
+  [1000, 8192, 500, 4096],
+  [7680, 4320, 4096, 2304],
+  [1921, 1081, 1920, 1080],
+])('%ix%i is sent as %ix%i at best', (width, height, ...sent) => {
+  const best = rendition({ width, height }, 0);
+  expect([best.width, best.height]).toEqual(sent);
 });
 
 describe('the choice of rendition on a simulated link', () => {

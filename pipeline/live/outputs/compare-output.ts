@@ -1,30 +1,22 @@
 import { BeforeAfter } from '../../ffmpeg/before-after.ts';
-import type { LivePicture, Output, OutputContext } from './output.ts';
+import type { Output, OutputContext } from './output.ts';
 import { type VideoChunk, VideoOutput, type VideoSpec } from './video-output.ts';
 
 /** A rendition that has the original in its upper half and the same frame, enhanced, in its lower half. */
-export class CompareOutput implements Output {
-  readonly #halves: BeforeAfter;
-  readonly #video: VideoOutput;
-
-  constructor(context: OutputContext<VideoChunk>, spec: VideoSpec) {
-    this.#halves = new BeforeAfter(context.engine);
-    this.#video = new VideoOutput(context, spec);
-  }
-
-  requestKeyframe(): void {
-    this.#video.requestKeyframe();
-  }
-
-  /** The offline card has no halves. A player of this view goes by the stream's status instead. */
-  async picture({ pair, time }: LivePicture): Promise<void> {
-    if (!pair) return;
-    using frame = await this.#halves.stack(pair.original, pair.enhanced);
-    await this.#video.picture({ frame, time });
-  }
-
-  async close(): Promise<void> {
-    this.#video.close();
-    await this.#halves[Symbol.asyncDispose]();
-  }
+export function compareOutput(context: OutputContext<VideoChunk>, spec: VideoSpec): Output {
+  const halves = new BeforeAfter(context.engine);
+  const video = new VideoOutput(context, spec);
+  return {
+    requestKeyframe: () => video.requestKeyframe(),
+    async picture({ pair, time }) {
+      // The offline card has no halves. A player of this view goes by the stream's status instead.
+      if (!pair) return;
+      using frame = await halves.stack(pair.original, pair.enhanced);
+      await video.picture({ frame, time });
+    },
+    async close() {
+      video.close();
+      await halves[Symbol.asyncDispose]();
+    },
+  };
 }

@@ -4,7 +4,7 @@ import { type AvFrame, toTicks } from '../../ffmpeg/ffmpeg.ts';
 import { describe, Filter } from '../../ffmpeg/filter-graph.ts';
 import { PerFormat } from '../../ffmpeg/per-format.ts';
 import { VIDEO_TIME_BASE } from '../sources/feed.ts';
-import type { LivePicture, Output, OutputContext } from './output.ts';
+import type { Output, OutputContext } from './output.ts';
 import { displaySize } from './video-output.ts';
 
 export interface JpegSpec {
@@ -18,54 +18,41 @@ export interface JpegSpec {
 const QUALITY = { snapshot: 2 * 118, motion: 5 * 118 };
 
 /** JPEG pictures, for snapshots and MJPEG. */
-export class JpegOutput implements Output {
-  readonly #converter = new Filter();
-  readonly #encoder = new PerFormat<Encoder>();
-  #wanted = true;
-  #nextAt = -Infinity;
-  #count = 0;
-  readonly #context: OutputContext<Uint8Array>;
-  readonly #spec: JpegSpec;
+export function jpegOutput({ emit, times }: OutputContext<Uint8Array>, { fps, width }: JpegSpec): Output {
+  const [converter, encoders] = [new Filter(), new PerFormat<Encoder>()];
+  const quality = fps === 0 ? QUALITY.snapshot : QUALITY.motion;
+  const options = { flags: '+qscale', global_quality: quality, threads: 1, huffman: 'default' };
+  let [wanted, nextAt, count] = [true, -Infinity, 0];
 
-  constructor(context: OutputContext<Uint8Array>, spec: JpegSpec) {
-    this.#context = context;
-    this.#spec = spec;
-  }
-
-  requestKeyframe(): void {
-    this.#wanted = true;
-  }
-
-  async picture({ frame, time, pair }: LivePicture): Promise<void> {
-    const { fps } = this.#spec;
-    if (fps === 0 ? !(this.#wanted && pair) : !this.#wanted && time < this.#nextAt) return;
-    this.#wanted = false;
-    // Half a period of credit keeps the mean rate when frames come a little late.
-    if (fps > 0) this.#nextAt = Math.min(Math.max(this.#nextAt, time - 0.5 / fps), time) + 1 / fps;
-    await timed(this.#context.times, 'jpeg', this.#encode(frame));
-  }
-
-  close(): void {
-    this.#converter[Symbol.dispose]();
-    this.#encoder[Symbol.dispose]();
-  }
-
-  async #encode(frame: AvFrame): Promise<void> {
-    using converted = (await this.#converter.run(this.#filters(frame), [frame], VIDEO_TIME_BASE))[0];
+  async function encode(frame: AvFrame): Promise<void> {
+    using converted = (await converter.run(toJpeg(frame, width), [frame], VIDEO_TIME_BASE))[0];
     // The encoder refuses a time that does not rise, as that of the first picture after the card may not.
-    converted.pts = toTicks(this.#count++, VIDEO_TIME_BASE);
-    const quality = this.#spec.fps === 0 ? QUALITY.snapshot : QUALITY.motion;
-    const options = { flags: '+qscale', global_quality: quality, threads: 1, huffman: 'default' };
+    converted.pts = toTicks(count++, VIDEO_TIME_BASE);
     const open = (): Promise<Encoder> => Encoder.open(converted, { name: 'mjpeg', options });
-    const encoder = await this.#encoder.get(describe(converted, VIDEO_TIME_BASE), open);
-    for (using packet of await encoder.encode(converted)) this.#context.emit(packet.data!);
+    const encoder = await encoders.get(describe(converted, VIDEO_TIME_BASE), open);
+    for (using packet of await encoder.encode(converted)) emit(packet.data!);
   }
 
-  /** JPEG is always full-range BT.601, and browsers show its pixels square. */
-  #filters(frame: AvFrame): string {
-    const full = displaySize(frame);
-    const width = Math.min(this.#spec.width || Infinity, full.width);
-    const height = Math.max(1, Math.round((full.height * width) / full.width));
-    return `scale=${width}:${height}:flags=bicubic:out_color_matrix=bt601:out_range=pc,setsar=1,format=yuv420p`;
-  }
+  return {
+    requestKeyframe: () => (wanted = true),
+    async picture({ frame, time, pair }) {
+      if (fps === 0 ? !(wanted && pair) : !wanted && time < nextAt) return;
+      wanted = false;
+      // Half a period of credit keeps the mean rate when frames come a little late.
+      if (fps > 0) nextAt = Math.min(Math.max(nextAt, time - 0.5 / fps), time) + 1 / fps;
+      await timed(times, 'jpeg', encode(frame));
+    },
+    close() {
+      converter[Symbol.dispose]();
+      encoders[Symbol.dispose]();
+    },
+  };
+}
+
+/** JPEG is always full-range BT.601, and browsers show its pixels square. */
+function toJpeg(frame: AvFrame, greatestWidth: number): string {
+  const full = displaySize(frame);
+  const width = Math.min(greatestWidth || Infinity, full.width);
+  const height = Math.max(1, Math.round((full.height * width) / full.width));
+  return `scale=${width}:${height}:flags=bicubic:out_color_matrix=bt601:out_range=pc,setsar=1,format=yuv420p`;
 }

@@ -13,15 +13,10 @@ export class LiveSound implements Disposable {
   readonly track: Stream;
   readonly #settings: AudioSettings;
 
-  private constructor(track: Stream, settings: AudioSettings) {
+  /** Call `start` first. */
+  constructor(track: Stream, settings: AudioSettings) {
     this.track = track;
     this.#settings = settings;
-  }
-
-  static async open(track: Stream, settings: AudioSettings): Promise<LiveSound> {
-    const sound = new LiveSound(track, settings);
-    await sound.#start();
-    return sound;
   }
 
   /** After a break it is another, with the same settings. Packets come out in its time base. */
@@ -32,7 +27,7 @@ export class LiveSound implements Disposable {
   /** The caller frees the packet and the results. */
   async convert(packet: Packet): Promise<Packet[]> {
     const time = toSeconds(packet.dts, this.track.timeBase);
-    if (this.#converter && Math.abs(time - (this.#time ?? time)) > LONGEST_GAP) await this.#start();
+    if (this.#converter && Math.abs(time - (this.#time ?? time)) > LONGEST_GAP) await this.start();
     this.#time = time;
     return this.#converter?.convert(packet) ?? [];
   }
@@ -42,10 +37,11 @@ export class LiveSound implements Disposable {
     this.#converter = undefined;
   }
 
-  async #start(): Promise<void> {
+  async start(): Promise<this> {
     this[Symbol.dispose]();
     this.#converter = await AudioConverter.open(this.track, this.#settings).catch(
       (error: Error) => void console.error(`there is no sound: ${error.message}`),
     );
+    return this;
   }
 }

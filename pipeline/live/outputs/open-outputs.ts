@@ -1,12 +1,22 @@
 import PQueue from 'p-queue';
-import type { Report } from '../messages.ts';
+import type { PipelineStatus } from '../protocol.ts';
 import type { Packet } from '../../ffmpeg/ffmpeg.ts';
 import type { Tracks } from '../sources/feed.ts';
 import type { LivePicture, Output, OutputContext } from './output.ts';
-import { createOutput, type OutputSpec } from './outputs.ts';
+import { createOutput, type OutputData, type OutputSpec } from './outputs.ts';
 
 /** Calls that may wait for one output: some 20 s of packets. An output further behind has failed. */
 const MAX_WAITING = 2000;
+
+/** What a stream's process tells the server unasked. */
+export type Report =
+  /** Sent on each change of state, and every second as a heartbeat. */
+  | { readonly type: 'status'; readonly status: PipelineStatus }
+  | { readonly type: 'output'; readonly id: string; readonly data: OutputData<OutputSpec> }
+  /** The output threw, and is closed. The rest of the stream goes on. */
+  | { readonly type: 'output-failed'; readonly id: string; readonly message: string }
+  /** The decoder cannot go on until the WHIP publisher sends a keyframe. */
+  | { readonly type: 'keyframe-needed' };
 
 interface Entry {
   readonly output: Output;
@@ -50,7 +60,7 @@ export class OpenOutputs {
     if (!entry) return;
     this.#entries.delete(id);
     const closing = entry.calls
-      .add(async () => entry.output.close())
+      .add(async () => entry.output.close?.())
       .catch((error: Error) => console.error(`an output failed to close: ${error.message}`))
       .finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);

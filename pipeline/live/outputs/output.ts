@@ -26,7 +26,7 @@ export interface Output {
   packet?(packet: Packet, tracks: Tracks): Promise<void> | void;
   /** May be called at any time. */
   requestKeyframe?(): void;
-  close(): Promise<void> | void;
+  close?(): Promise<void> | void;
 }
 
 export interface OutputContext<Data> {

@@ -1,5 +1,5 @@
 import { now } from '../clock.ts';
-import type { LivePicture, Output, OutputContext } from './output.ts';
+import type { Output, OutputContext } from './output.ts';
 
 /** Seconds between readings. */
 const INTERVAL = 0.1;
@@ -13,24 +13,18 @@ export interface Scopes {
 }
 
 /** The engine's own histograms. While it is open, the stream's status also has the time of each pass. */
-export class ScopesOutput implements Output {
-  readonly needs = { scopes: true, profile: true };
-  #sentAt = -Infinity;
-  readonly #context: OutputContext<Scopes>;
-
-  constructor(context: OutputContext<Scopes>, _spec: object) {
-    this.#context = context;
-  }
-
-  picture({ pair, time }: LivePicture): void {
-    const histograms = pair?.enhanced.histograms;
-    if (!histograms || now() - this.#sentAt < INTERVAL) return;
-    this.#sentAt = now();
-    const delay = Math.max(0, 1000 * (now() - time));
-    this.#context.emit({ before: shorten(histograms.before), after: shorten(histograms.after), delay });
-  }
-
-  close(): void {}
+export function scopesOutput({ emit }: OutputContext<Scopes>): Output {
+  let sentAt = -Infinity;
+  return {
+    needs: { scopes: true, profile: true },
+    picture({ pair, time }) {
+      const histograms = pair?.enhanced.histograms;
+      if (!histograms || now() - sentAt < INTERVAL) return;
+      sentAt = now();
+      const delay = Math.max(0, 1000 * (now() - time));
+      emit({ before: shorten(histograms.before), after: shorten(histograms.after), delay });
+    },
+  };
 }
 
 /** Five decimals are finer than any plot, and a quarter as long in JSON. */

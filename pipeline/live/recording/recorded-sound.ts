@@ -26,7 +26,7 @@ export class RecordedSound implements SegmentTrack, Disposable {
     const { codecId, extradataSize } = this.#source.codecpar;
     // AAC from MPEG-TS has a header in each packet and none of its own, which a fragmented MP4 cannot take.
     if (codecId === AV_CODEC_ID_AAC && extradataSize > 0) return [packet.clone()!];
-    this.#converted ??= await LiveSound.open(this.#source, { name: 'aac', globalHeader: true });
+    this.#converted ??= await new LiveSound(this.#source, { name: 'aac', globalHeader: true }).start();
     this.timeBase = this.#converted.encoder?.context.timeBase ?? this.timeBase;
     return this.#converted.convert(packet);
   }

@@ -24,7 +24,10 @@ const ASK_EVERY = 1;
 /** A keyframe this many seconds early still ends a segment, or rounding would add a whole group of pictures. */
 const EARLY = 0.01;
 
-/** Cuts one connection's video and sound into segments, at keyframes. One call at a time. */
+/**
+ * Cuts one connection's video and sound into segments. A segment is due once the last is long enough, and starts at the
+ * next keyframe, so that each plays alone and no frame falls between two. One call at a time.
+ */
 export class Segmenter {
   #segment?: Segment;
   #sound?: RecordedSound;

@@ -49,7 +49,7 @@ export class Restream {
     this.#tracks = Tracks.describe(video, sound ? OPUS_TRACK : undefined);
     this.#video = this.#muxer.addCopy(this.#tracks.video);
     if (this.#tracks.audio) {
-      const converter = await LiveSound.open(this.#tracks.audio, AAC);
+      const converter = await new LiveSound(this.#tracks.audio, AAC).start();
       this.#sound = { converter, stream: this.#muxer.addEncoded(converter.encoder!) };
     }
     const promptly = { flush_packets: 1, max_interleave_delta: INTERLEAVE * 1e6 };

@@ -9,7 +9,11 @@ const MAX_PACKETS = 2000;
 /** Further behind than this, after a pause or a slow download, the schedule moves instead of catching up. */
 const LATEST = 0.5;
 
-/** Hands out packets that can be read faster than real time, each when it is due, and puts them on the clock. */
+/**
+ * Plays packets that can be read faster than real time, as `ffmpeg -re` does. One loop reads ahead into a queue sorted
+ * by time, which interleaves the tracks. `read` sleeps until the first is due, and moves its times onto the clock by
+ * one offset for all tracks. That offset grows whenever the reader has been away, so nothing is played in a rush.
+ */
 export class Pacer {
   /** In order of time. */
   readonly #queue: { packet: Packet; time: number }[] = [];

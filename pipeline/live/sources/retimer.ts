@@ -7,7 +7,11 @@ const LONGEST_GAP = 10;
 /** Timestamps in decoding order may step back this far, where only presentation times are known. */
 const REORDERING = 0.5;
 
-/** Maps a source's timestamps, which start anywhere and may jump, onto times that run on. All are in seconds. */
+/**
+ * Maps a source's timestamps, which start anywhere and may jump, onto times that run on. All are in seconds. It adds one
+ * offset to both tracks, which keeps the source's own spacing and lip sync. When a video packet would land far from
+ * where it is expected, or before the last, the offset is chosen anew to put it there.
+ */
 export class Retimer {
   #offset?: number;
   /** Where the last video frame was put. */
