@@ -56,8 +56,8 @@ export async function preferHardware(
   return software;
 }
 
-/** A grey frame in the format of web video, for trials. The caller frees it. */
-export function trialFrame(width: number, height: number): AvFrame {
+/** A grey frame in the format of web video, for trials and to draw on. The caller frees it. */
+export function greyFrame(width: number, height: number): AvFrame {
   const timing = { timeBase: rational({ num: 1, den: 30 }), pts: 0n, duration: 1n };
   const frame = Object.assign(allocateFrame(), { width, height, format: toAvFormat(WEB_VIDEO) }, timing);
   check(Object.assign(frame, colourTags(WEB_VIDEO)).getBuffer(), 'cannot allocate a frame');

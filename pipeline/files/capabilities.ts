@@ -1,6 +1,6 @@
 import type { FFDecoderCodec } from 'node-av/constants';
 import { Codec, getFFmpegInfo } from 'node-av/lib';
-import { hardwareEncoders, trialFrame, tryEncoder } from '../ffmpeg/hardware.ts';
+import { hardwareEncoders, greyFrame, tryEncoder } from '../ffmpeg/hardware.ts';
 import { WEB_VIDEO } from '../ffmpeg/pixel-formats.ts';
 import { chooseEncoding } from './write/encoding.ts';
 import { VIDEO_CODECS } from './write/formats.ts';
@@ -16,7 +16,7 @@ export interface Capabilities {
 }
 
 export async function findCapabilities(): Promise<Capabilities> {
-  using frame = trialFrame(320, 240);
+  using frame = greyFrame(320, 240);
   const encoders = [];
   for (const codec of VIDEO_CODECS) {
     const software = chooseEncoding('mkv', true, WEB_VIDEO, { codec });

@@ -66,11 +66,8 @@ export class LivePipeline {
     if (isWhip) this.#status.update({ state: 'offline', cause: NO_PUBLISHER });
     for (;;) {
       const cause = await this.#connect().catch(causeOf);
-      this.#status.update({
-        state: 'offline',
-        cause: isWhip && cause.code === 'ended' ? NO_PUBLISHER : cause,
-        audio: false,
-      });
+      const shown = isWhip && cause.code === 'ended' ? NO_PUBLISHER : cause;
+      this.#status.update({ state: 'offline', cause: shown, audio: false });
       const wait = backOff.next();
       if (!isWhip) await sleep(1000 * Math.max(wait, cause.code === 'wrong-password' ? WRONG_PASSWORD_WAIT : 0));
     }

@@ -85,16 +85,8 @@ export class SharedPort {
     };
     protocol.transport = transport as unknown as UdpTransport;
     protocol.localIp = this.#host;
-    const foundation = candidateFoundation('host', 'udp', this.#host);
-    protocol.localCandidate = new Candidate(
-      foundation,
-      1,
-      'udp',
-      candidatePriority('host'),
-      this.#host,
-      this.port,
-      'host',
-    );
+    const [foundation, priority] = [candidateFoundation('host', 'udp', this.#host), candidatePriority('host')];
+    protocol.localCandidate = new Candidate(foundation, 1, 'udp', priority, this.#host, this.port, 'host');
     connection['ensureProtocol'](protocol);
     connection['protocols'].push(protocol);
     this.#members.add(member);

@@ -6,7 +6,7 @@ import { afterAll, expect, test, vi } from 'vitest';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { engineOn } from '../../pipeline/engines/enhancer.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
-import { findAdapter } from '../../pipeline/engines/gpu/adapter.ts';
+import { adapterNames, findAdapter } from '../../pipeline/engines/gpu/adapter.ts';
 import { gpuBackend } from '../../pipeline/engines/gpu/backend.ts';
 import { pooledCopy } from '../../pipeline/ffmpeg/pooled-copy.ts';
 import { checkAdaptivePreset, checkFixedStages } from './conformance.ts';
@@ -37,6 +37,11 @@ test.each([
 ])('%s is within a level of float64', async (_, chain, format) => {
   const frame = randomFrame(format, 1, [0.1, 0.7]);
   expect(worstError((await enhanceAll(engine, chain, [frame]))[0], runReference(frame, chain))).toBeLessThanOrEqual(1);
+});
+
+test('adapters are listed, and found by name', async () => {
+  const [name] = await adapterNames();
+  expect(await findAdapter(name.toUpperCase())).toMatchObject({ name, adapter: expect.anything() });
 });
 
 test('extremes start afresh in each frame', async () => {

@@ -7,7 +7,7 @@ import { FRAMES_IN_FLIGHT } from '../../pipeline/engines/engine.ts';
 import { createFrame } from '../../pipeline/frame/format.ts';
 import { runFrameLoop } from '../../pipeline/loop/frame-loop.ts';
 import { FramePool } from '../../pipeline/ffmpeg/frame-pool.ts';
-import { preferHardware, trialFrame } from '../../pipeline/ffmpeg/hardware.ts';
+import { preferHardware, greyFrame } from '../../pipeline/ffmpeg/hardware.ts';
 import { WEB_VIDEO } from '../../pipeline/ffmpeg/pixel-formats.ts';
 import { range } from './media.ts';
 
@@ -70,7 +70,7 @@ test.each(['yuv420', 'rgba', 'gray'] as const)(
     const frame = createFrame({ ...WEB_VIDEO, layout, depth: 16, width: 1024, height: 1001 });
     for (const { data } of frame.planes) randomFillSync(data);
     using pool = new FramePool();
-    using av = trialFrame(2, 2);
+    using av = greyFrame(2, 2);
     const source = { ...frame, av, [Symbol.dispose]() {} };
     // FFmpeg's asynchronous scaler is what does the copying on libuv's threads.
     using scale = vi.spyOn(SoftwareScaleContext.prototype, 'scale');
@@ -84,7 +84,7 @@ test.each(['yuv420', 'rgba', 'gray'] as const)(
 );
 
 test('an encoder that fails its trial is passed over', async () => {
-  using frame = trialFrame(64, 64);
+  using frame = greyFrame(64, 64);
   const software = { name: 'libx264' };
   expect(await preferHardware('h264', frame, software, [{ name: 'png' }])).toBe(software);
 });

@@ -3,7 +3,7 @@ import { afterAll, expect, test } from 'vitest';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { BeforeAfter } from '../../pipeline/ffmpeg/before-after.ts';
 import { rational } from '../../pipeline/ffmpeg/ffmpeg.ts';
-import { trialFrame } from '../../pipeline/ffmpeg/hardware.ts';
+import { greyFrame } from '../../pipeline/ffmpeg/hardware.ts';
 import { WEB_VIDEO } from '../../pipeline/ffmpeg/pixel-formats.ts';
 import { createFrame } from '../../pipeline/frame/format.ts';
 
@@ -20,7 +20,7 @@ const step = fc.oneof(
 test('the halves of a before and after view line up, with even sides and the pixel aspect of the result', async () => {
   const frame = createFrame({ ...WEB_VIDEO, layout: 'gray', range: 'full', width: 21, height: 13 });
   frame.planes[0].data.forEach((_, at, data) => (data[at] = (at * 7) % 100));
-  using av = Object.assign(trialFrame(2, 2), { sampleAspectRatio: rational({ num: 4, den: 3 }) });
+  using av = Object.assign(greyFrame(2, 2), { sampleAspectRatio: rational({ num: 4, den: 3 }) });
   await using enhancer = engine.createEnhancer({ chain: [] });
   await using halves = new BeforeAfter(engine);
   await fc.assert(

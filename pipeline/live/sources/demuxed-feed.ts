@@ -104,8 +104,7 @@ export class DemuxedFeed implements Feed {
       dts ??= pts ?? this.#nextTime;
       this.#nextTime = dts + duration;
       this.#hadVideo = true;
-      offset = this.#retimer.placeVideo(dts, duration);
-      this.#retimer.extendTo((pts ?? dts) + offset + duration);
+      offset = this.#retimer.placeVideo(dts, Math.max(0, (pts ?? dts) - dts) + duration);
     } else {
       dts ??= pts;
       offset = dts === undefined ? undefined : this.#retimer.placeAudio(dts);

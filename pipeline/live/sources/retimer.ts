@@ -31,7 +31,7 @@ export class Retimer {
     this.#audioOffset = undefined;
   }
 
-  /** What to add to a video packet's times. */
+  /** What to add to a video packet's times. `duration` runs from its decoding time to the end of its showing. */
   placeVideo(time: number, duration: number): number {
     const expected = this.#clock?.() ?? this.#end;
     const placed = time + (this.#offset ?? Infinity);
@@ -53,10 +53,5 @@ export class Retimer {
     if (fits(this.#offset)) return this.#offset;
     if (!fits(this.#audioOffset)) this.#audioOffset = beside - time;
     return this.#audioOffset;
-  }
-
-  /** Notes a presentation time, so that a splice comes after frames that were stored out of order. */
-  extendTo(end: number): void {
-    this.#end = Math.max(this.#end, end);
   }
 }
