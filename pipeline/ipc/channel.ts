@@ -42,7 +42,8 @@ export class Channel<Remote extends object> {
         // A send fails only if the other end has gone, which its `exit` or `disconnect` event deals with.
         (port as ChildProcess).send(message, sent);
       },
-      on: (receive) => port.on('message', receive),
+      // birpc would wait for a result before its first call, which events would then overtake.
+      on: (receive) => void port.on('message', receive),
       // A cloned error has lost its class.
       deserialize: (message) => (message.e ? { ...message, e: new InputError(message.e.message) } : message),
     });

@@ -26,6 +26,13 @@ test('an InputError crosses as one, and the child goes on', async () => {
   await until('a report', () => child.reports.length > 0);
 });
 
+test('an event does not overtake the call before it', async () => {
+  await using child = start();
+  const started = child.calls.start(settings({ kind: 'demo' }));
+  await Promise.all([started, child.calls.open('snapshot', { kind: 'jpeg', fps: 0, width: 64 })]);
+  await until('the output', () => child.reports.some(({ id }) => id === 'snapshot'));
+});
+
 test('a bug is logged and ends the child, which fails calls in flight and later ones, but no event', async () => {
   await using child = start();
   await expect(child.calls.start(null)).rejects.toThrow(ChildEnded);
