@@ -1,6 +1,6 @@
 /** Makes THIRD-PARTY-LICENSES.md. After a change of dependencies, `npx vitest run licenses -u` rewrites it. */
 import { build } from 'esbuild';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 
 const read = (path: string) => readFileSync(path, 'utf8');
