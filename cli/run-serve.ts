@@ -26,6 +26,7 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
   await using server = await startServer({
     ...serviceSettings(options),
     config,
+    state: options.state,
     streams: Object.fromEntries(named.map(([name, source]) => [name, { source, ...defaults }])),
     defaults,
     engine: { engine: options.engine, adapter: options.adapter },

@@ -9,6 +9,7 @@ export interface ServiceFlags extends Partial<
   Pick<Settings, 'host' | 'port' | 'token' | 'publicUrl' | 'mediaFolder' | 'logLevel'>
 > {
   readonly origin?: string[];
+  readonly state?: string;
   readonly cert?: string;
   readonly key?: string;
   readonly record?: RecordMode;
@@ -33,6 +34,7 @@ export function addServiceOptions(command: Command): Command {
     .option('--key <path>', "the certificate's PEM key")
     .option('--public-url <url>', 'where a reverse proxy serves the page, with any path prefix')
     .option('--origin <url>', 'let this website embed and call the server; repeatable', repeatable)
+    .option('--state <path>', 'the folder for what the server keeps (default: imenhance.state, beside the config file)')
     .option('--media-folder <path>', 'let the API and the page use the files in this folder')
     .addOption(record.choices(['enhanced', 'original', 'both']))
     .option('--recordings <path>', 'the folder for recordings (default: recordings)')

@@ -17,6 +17,7 @@ import { controlChannel } from './http/control/channel.ts';
 import { metricsRoutes } from './http/metrics-routes.ts';
 import { pageRoutes } from './http/page.ts';
 import { Service } from './service.ts';
+import { StateFolder } from './state/state-folder.ts';
 import type { StreamRegistry } from './streams/registry.ts';
 import { followRenewals, readCertificate } from './http/tls.ts';
 import { MediaNetwork } from './webrtc/network.ts';
@@ -28,6 +29,8 @@ const SILENT = pino({ enabled: false });
 export interface ServerOptions extends Omit<SettingsInput, 'engine' | 'logLevel'>, Flags {
   /** A config file to follow and to save to. */
   readonly config?: string | ConfigFile;
+  /** The folder for what the server keeps. Default: beside the config file, or else a temporary one. */
+  readonly state?: string;
   readonly engine?: EngineOptions;
   /** Seconds that a stream goes on encoding after its last viewer has left. Default: 5. */
   readonly lingerSeconds?: number;
@@ -47,7 +50,16 @@ export interface Server extends AsyncDisposable {
 
 /** Resolves when every stream's process runs and the server listens. Users' faults reject with an `InputError`. */
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
-  const { config: given, streams, defaults, engine = {}, lingerSeconds, log = SILENT, ...rest } = options;
+  const {
+    config: given,
+    state: statePath,
+    streams,
+    defaults,
+    engine = {},
+    lingerSeconds,
+    log = SILENT,
+    ...rest
+  } = options;
   const file = typeof given === 'string' ? await ConfigFile.open(given) : given;
   const overrides = { ...rest, engine: engine.engine };
   const override = (written?: Config): Config => overrideConfig(written, overrides);
@@ -58,13 +70,15 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
 
   // What has been opened is closed in reverse order: here if a later step fails, and otherwise by `close`.
   await using opened = new AsyncDisposableStack();
+  const usualState = file ? StateFolder.beside(file.path) : StateFolder.temporary();
+  const state = opened.use(statePath ? StateFolder.at(statePath) : usualState);
   const network = await MediaNetwork.open(host, { ...webrtc, port: webrtc.port ?? port }).catch(explainListening);
   opened.defer(() => network.close());
   const reachable = !isLoopback(network.host) || publicUrl !== undefined || config.tokens.length > 0;
   const generatedToken = reachable && !config.token ? generateToken() : undefined;
   const service = new Service(
     { ...config, token: config.token ?? generatedToken },
-    { log, file, streams, defaults, lingerSeconds, override, engine: { ...engine, engine: config.engine } },
+    { log, file, state, streams, defaults, lingerSeconds, override, engine: { ...engine, engine: config.engine } },
   );
   opened.defer(() => service.close());
   opened.defer(() => app.close());

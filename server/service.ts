@@ -27,6 +27,7 @@ import {
 import { Uploads } from './uploads/uploads.ts';
 import { Recordings } from './recordings/recordings.ts';
 import { refuse } from './refusal.ts';
+import type { StateFolder } from './state/state-folder.ts';
 import { StreamRegistry } from './streams/registry.ts';
 import type { RecordMode, StreamSpec } from './streams/spec.ts';
 import type { Stream } from './streams/stream.ts';
@@ -43,6 +44,7 @@ export interface ServiceOptions extends LiveConfigOptions {
 export class Service extends EventEmitter<{ presets: [] }> {
   readonly streams: StreamRegistry;
   readonly settings: LiveConfig;
+  readonly state: StateFolder;
   readonly recordings: Recordings;
   readonly uploads: Uploads;
   readonly connections: Connections;
@@ -52,6 +54,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
   constructor(config: Config, options: ServiceOptions) {
     super();
     this.options = options;
+    this.state = options.state;
     const { log, engine, lingerSeconds } = options;
     this.tokens = new Tokens(config.token, config.tokens);
     this.recordings = new Recordings(log);

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { refuse } from '../refusal.ts';
+import type { StateFolder } from '../state/state-folder.ts';
 import type { StreamRegistry } from '../streams/registry.ts';
 import type { Specs, StreamSpec } from '../streams/spec.ts';
 import type { ConfigFile, Edits } from './config-file.ts';
@@ -17,6 +18,7 @@ const FIXED = ['host', 'port', 'publicUrl', 'tls', 'webrtc', 'engine', 'logLevel
 export interface LiveConfigOptions extends Flags {
   readonly log: Logger;
   readonly file?: ConfigFile;
+  readonly state: StateFolder;
   /** Lays the command line's settings over the file's. */
   override(config: Config): Config;
 }

@@ -8,6 +8,10 @@ import { type PendingChange, Stream, type StreamOptions } from './stream.ts';
 
 interface Events {
   remove: [Stream];
+  /** Comes before the old name's `remove`. */
+  rename: [from: string, to: string];
+  /** The user gave the same camera a new address or login. */
+  mend: [name: string];
   /** Any stream's `status` event. A new stream is announced by its first. */
   status: [StreamInfo];
 }
