@@ -38,7 +38,7 @@ recording:
   # keepDays: 14
   # keepGigabytes: 500
 
-# On any address but loopback, every request needs a token. Without one here, a new one is printed at each start.
+# Every request needs a token. Without one here, the server makes one and keeps it: see `imenhance token`.
 host: 0.0.0.0
 port: 8080
 token: ${IMENHANCE_TOKEN}

@@ -81,7 +81,7 @@ async function measure(count: number) {
   using folder = temporaryFolder();
   const names = Array.from({ length: count }, (_, index) => `s${index}`);
   const sources = names.map((name) => `${name}=${resolve(positionals[0])}`);
-  const options = ['--port', '0', '--engine', values.engine, '--preset', values.preset];
+  const options = ['--port', '0', '--no-token', '--engine', values.engine, '--preset', values.preset];
   await using server = launch(process.execPath, [resolve('dist/command/main.js'), 'serve', ...options, ...sources], {
     cwd: folder.path,
   });

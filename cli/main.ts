@@ -11,6 +11,7 @@ import { registerProcess } from './process.ts';
 import { oneLine, reportError } from './report-error.ts';
 import { registerServe } from './serve.ts';
 import { registerStages } from './stages.ts';
+import { registerToken } from './token.ts';
 import { registerWorker } from './worker.ts';
 
 // FFmpeg's calls run on libuv's pool, whose four threads would hold a batch to four cores. Its first use reads the size.
@@ -30,6 +31,7 @@ const program = new Command('imenhance')
 
 // Each command imports what is slow to load inside its action.
 registerServe(program);
+registerToken(program);
 registerProcess(program);
 registerWorker(program);
 registerStages(program);

@@ -1,13 +1,12 @@
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
-import { isLoopback } from '../server/access/other-sites.ts';
 import { ConfigFile } from '../server/config/config-file.ts';
-import { type Server, startServer } from '../server/server.ts';
-import { localAddresses } from '../server/webrtc/network.ts';
+import { startServer } from '../server/server.ts';
 import { type ChainOptions, DEFAULT_CONFIG } from './chain-options.ts';
 import { nameSources } from './name-sources.ts';
 import { serveLog } from './serve-log.ts';
 import { type ServiceFlags, serviceSettings } from './service-options.ts';
 import { type WebRtcFlags, webRtcOptions } from './webrtc-options.ts';
+import { welcome } from './welcome.ts';
 
 export interface ServeOptions extends Partial<ChainOptions>, ServiceFlags, WebRtcFlags, SourceOptions {
   readonly alwaysOn?: boolean;
@@ -36,28 +35,4 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
   console.log(welcome(server).join('\n'));
   log.info({ url: server.url }, 'listening');
   log.info({ signal: await stopped }, 'stopping');
-}
-
-/** A token is shown only if it was generated, because then nobody has another way to learn it. */
-function welcome({ url, generatedToken, streams, service }: Server): string[] {
-  const { host, publicUrl } = service.config;
-  const page = (base: string): string =>
-    `${base.replace(/\/+$/, '')}/${generatedToken ? `#token=${generatedToken}` : ''}`;
-  const lan = ['0.0.0.0', '::'].includes(host)
-    ? localAddresses().filter((each) => each.includes('.') && !isLoopback(each))
-    : [];
-  const others = publicUrl ? [publicUrl] : lan.map((address) => url.replace('localhost', address));
-  return [
-    ...streams
-      .list()
-      .slice(0, 1)
-      .map(({ status }) => `engine: ${status.engine}`),
-    ...streams.list().map(({ name, spec }) => {
-      const whip = spec.source.kind === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
-      return `stream ${name}: WHEP at ${url}/whep/${name}${whip}`;
-    }),
-    `open ${page(url)}`,
-    ...others.map((other) => `  or ${page(other)}`),
-    ...(generatedToken ? ['This token lasts until the server stops. To keep one, set IMENHANCE_TOKEN.'] : []),
-  ];
 }

@@ -1,13 +1,15 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../pipeline/input-error.ts';
 import type { RecordMode } from '../server/streams/spec.ts';
-import type { Settings, SettingsInput } from '../server/config/schema.ts';
+import type { Settings } from '../server/config/schema.ts';
+import type { ServerOptions } from '../server/server.ts';
 import { repeatable } from './repeatable.ts';
 import { parsePort } from './webrtc-options.ts';
 
 export interface ServiceFlags extends Partial<
-  Pick<Settings, 'host' | 'port' | 'token' | 'publicUrl' | 'mediaFolder' | 'logLevel'>
+  Pick<Settings, 'host' | 'port' | 'publicUrl' | 'mediaFolder' | 'logLevel'>
 > {
+  readonly token?: string | false;
   readonly origin?: string[];
   readonly state?: string;
   readonly cert?: string;
@@ -27,9 +29,10 @@ export function addServiceOptions(command: Command): Command {
   const record = new Option('--record <what>', 'record the streams');
   const logLevel = new Option('--log-level <level>', 'how much to log on standard error (default: info)');
   return command
-    .option('--host <address>', 'the address to listen on; any but loopback needs a token (default: 127.0.0.1)')
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .option('--port <number>', 'the HTTP port (default: 8080)', parsePort)
-    .option('--token <token>', 'the admin token; or set IMENHANCE_TOKEN (default: a new one, where one is needed)')
+    .option('--token <token>', 'the admin token; or set IMENHANCE_TOKEN (default: see `imenhance token`)')
+    .option('--no-token', 'make every user of this machine an admin; only on a loopback address')
     .option('--cert <path>', 'serve HTTPS with this PEM certificate')
     .option('--key <path>', "the certificate's PEM key")
     .option('--public-url <url>', 'where a reverse proxy serves the page, with any path prefix')
@@ -42,7 +45,11 @@ export function addServiceOptions(command: Command): Command {
     .addOption(logLevel.choices(['debug', 'info', 'warn', 'error', 'silent']));
 }
 
-export function serviceSettings(flags: ServiceFlags): Omit<SettingsInput, 'engine'> {
+export function tokenFromEnvironment(): string | undefined {
+  return process.env.IMENHANCE_TOKEN?.trim() || undefined;
+}
+
+export function serviceSettings(flags: ServiceFlags): ServerOptions {
   const { host, port, publicUrl, mediaFolder, origin, cert, key, recordings, segmentSeconds } = flags;
   if (!cert !== !key) throw new InputError('--cert and --key go together');
   return {
@@ -50,7 +57,7 @@ export function serviceSettings(flags: ServiceFlags): Omit<SettingsInput, 'engin
     port,
     publicUrl,
     mediaFolder,
-    token: flags.token ?? (process.env.IMENHANCE_TOKEN?.trim() || undefined),
+    token: flags.token ?? tokenFromEnvironment(),
     origins: origin,
     tls: cert && key ? { cert, key } : undefined,
     recording: { folder: recordings, segmentSeconds },

@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { adoptToken, unescaped } from './connection/address.ts';
+import { adoptToken, unescaped, watched } from './connection/address.ts';
 
 export type Section = 'cameras' | 'files' | 'recordings';
 
@@ -10,7 +10,7 @@ function read(): { section?: string; item?: string } {
 
 /** The place in the studio. It is in the fragment, `#/cameras/porch`, so it works under any path prefix. */
 export const route = signal(read());
-addEventListener('hashchange', () => (adoptToken() ? location.reload() : (route.value = read())));
+addEventListener('hashchange', () => (watched || adoptToken() ? location.reload() : (route.value = read())));
 
 export function hrefOf(section: Section, item?: string): string {
   return `${location.pathname}${location.search}#/${section}${item ? `/${encodeURIComponent(item)}` : ''}`;

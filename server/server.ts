@@ -4,9 +4,9 @@ import type { Server as TlsServer } from 'node:tls';
 import { type Logger, pino } from 'pino';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { InputError } from '../pipeline/input-error.ts';
+import { ownToken } from './access/admin-token.ts';
 import { guard } from './access/guard.ts';
 import { isLoopback } from './access/other-sites.ts';
-import { generateToken } from './access/tokens.ts';
 import { createApp } from './http/app.ts';
 import { apiRoutes, describeRoutes } from './http/routes.ts';
 import { ConfigFile } from './config/config-file.ts';
@@ -26,7 +26,9 @@ import { webRtcRoutes } from './webrtc/routes.ts';
 const SILENT = pino({ enabled: false });
 
 /** The config file's settings, under the same names. Those that are given here override the file's. */
-export interface ServerOptions extends Omit<SettingsInput, 'engine' | 'logLevel'>, Flags {
+export interface ServerOptions extends Omit<SettingsInput, 'engine' | 'logLevel' | 'token'>, Flags {
+  /** The admin token. Default: one that the server makes. `false` asks for none, which only a loopback host allows. */
+  readonly token?: string | false;
   /** A config file to follow and to save to. */
   readonly config?: string | ConfigFile;
   /** The folder for what the server keeps. Default: beside the config file, or else a temporary one. */
@@ -41,8 +43,12 @@ export interface ServerOptions extends Omit<SettingsInput, 'engine' | 'logLevel'
 export interface Server extends AsyncDisposable {
   /** The page's address on this machine, without a closing slash. */
   readonly url: string;
-  /** The admin token, if one was needed and none was given. */
+  /** The admin token, unless the server was started without one. */
+  readonly token: string | undefined;
+  /** The same, if the server made it. */
   readonly generatedToken?: string;
+  /** Whether that one is in the state folder. */
+  readonly tokenIsKept: boolean;
   readonly streams: StreamRegistry;
   readonly service: Service;
   close(): Promise<void>;
@@ -58,11 +64,15 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
     engine = {},
     lingerSeconds,
     log = SILENT,
+    token,
     ...rest
   } = options;
   const file = typeof given === 'string' ? await ConfigFile.open(given) : given;
-  const overrides = { ...rest, engine: engine.engine };
-  const override = (written?: Config): Config => overrideConfig(written, overrides);
+  const overrides = { ...rest, engine: engine.engine, token: token === false ? undefined : token };
+  const override = (written?: Config): Config => ({
+    ...overrideConfig(written, overrides),
+    ...(token === false && { token: undefined }),
+  });
   const config = override(file?.initial);
   const { host, port, tls, publicUrl, webrtc } = config;
   const prefix = publicUrl ? new URL(publicUrl).pathname.replace(/\/+$/, '') : '';
@@ -74,10 +84,11 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   const state = opened.use(statePath ? StateFolder.at(statePath) : usualState);
   const network = await MediaNetwork.open(host, { ...webrtc, port: webrtc.port ?? port }).catch(explainListening);
   opened.defer(() => network.close());
-  const reachable = !isLoopback(network.host) || publicUrl !== undefined || config.tokens.length > 0;
-  const generatedToken = reachable && !config.token ? generateToken() : undefined;
+  if (token === false && (!isLoopback(network.host) || publicUrl))
+    throw new InputError('--no-token is only for a server on a loopback address, with no proxy in front of it');
+  const own = token === false || config.token ? undefined : await ownToken(state, log);
   const service = new Service(
-    { ...config, token: config.token ?? generatedToken },
+    { ...config, token: config.token ?? own?.token },
     { log, file, state, streams, defaults, lingerSeconds, override, engine: { ...engine, engine: config.engine } },
   );
   opened.defer(() => service.close());
@@ -93,7 +104,18 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   const running = opened.move();
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= running.disposeAsync());
-  return { url, generatedToken, streams: service.streams, service, close, [Symbol.asyncDispose]: close };
+  return {
+    url,
+    get token() {
+      return service.config.token;
+    },
+    generatedToken: own?.token,
+    tokenIsKept: own?.kept ?? false,
+    streams: service.streams,
+    service,
+    close,
+    [Symbol.asyncDispose]: close,
+  };
 }
 
 /** A route is for admins alone unless it says otherwise. */

@@ -8,9 +8,10 @@ export const watched = /^watch\/(.+)/.exec(unescaped(location.pathname.slice(bas
 
 /**
  * A link brings its token in the fragment, which no server or proxy sees. The studio keeps it and tidies the address.
- * A watch page leaves it there, so that the link can be passed on and does not displace the studio's token.
+ * A watch page leaves it there, so that the link can be passed on and does not displace the studio's token. A watch
+ * page without one uses the studio's.
  */
-export const token = watched ? signal('') : remembered<string>(`token ${base}`, '');
+export const token = watched && tokenIn(location.hash) ? signal('') : remembered<string>(`token ${base}`, '');
 
 /** An address that was typed may have a `%` that escapes nothing. */
 export function unescaped(text: string): string {

@@ -29,7 +29,10 @@ export function SignIn(): JSX.Element {
           <KeyRound size={22} aria-hidden />
         </span>
         <h1>This server needs a token</h1>
-        <p>Open the link that it printed when it started, or enter the token that it was given.</p>
+        <p>
+          Open the link that it printed when it started, or enter what <code>imenhance token</code> prints on its
+          machine.
+        </p>
         {/* Password managers file a password under a user name. */}
         <input hidden readOnly autocomplete="username" value="imenhance" />
         <label class="field">

@@ -24,7 +24,7 @@ export function checkLocal(headers: IncomingHttpHeaders): void {
   const name = URL.parse(`http://${headers.host}`)?.hostname.replaceAll(/[[\]]/g, '') ?? '';
   const proxied = Object.keys(headers).some((header) => /^(forwarded|x-forwarded-.*|x-real-ip)$/.test(header));
   if (proxied || !(name === 'localhost' || isLoopback(name))) {
-    refuse(403, 'without a token the server answers only to localhost: start it with --token');
+    refuse(403, 'without a token the server answers only to localhost: start it without --no-token');
   }
 }
 

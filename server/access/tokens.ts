@@ -1,4 +1,4 @@
-import { createHash, createHmac, randomBytes, scryptSync, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, scryptSync, timingSafeEqual } from 'node:crypto';
 import type { Settings } from '../config/schema.ts';
 import { ADMIN, type Rights } from './rights.ts';
 
@@ -6,10 +6,6 @@ type Claim = [role: 'view' | 'publish', stream: string, expires: number | null];
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 const same = (a: string, b: string): boolean => timingSafeEqual(digest(a), digest(b));
-
-export function generateToken(): string {
-  return randomBytes(24).toString('base64url');
-}
 
 /** The tokens in force. A link's token is signed with the admin token, so nothing is stored and both end together. */
 export class Tokens {

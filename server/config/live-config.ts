@@ -85,7 +85,7 @@ export class LiveConfig extends EventEmitter<{ change: [before: Config] }> {
     // A token that is taken out of the file lasts until the next start, so that no slip opens the server.
     const token = next.token ?? before.token;
     if (next.tokens.length > 0 && !token)
-      throw new FieldError(['tokens'], 'these need an admin token: set "token" too');
+      throw new FieldError(['tokens'], 'these need an admin token: start without --no-token');
     try {
       const file = this.#fileLayer(next);
       const declared = resolve(file, this.#options);

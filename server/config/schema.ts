@@ -70,14 +70,14 @@ const webrtcSchema = z.strictObject({
 
 /** What both the config file and the command line can set. */
 const settingsSchema = z.strictObject({
-  host: text.default('127.0.0.1').describe('The address to listen on. Any but loopback needs a token.'),
+  host: text.default('127.0.0.1').describe('The address to listen on.'),
   port: port.default(8080),
   publicUrl: webUrl.optional().describe('Where a reverse proxy serves the page. Its path is the prefix.'),
   tls: z.strictObject({ cert: text, key: text }).optional().describe('PEM files, to serve HTTPS.'),
   webrtc: webrtcSchema.prefault({}),
   engine: z.enum(ENGINE_CHOICES).default('auto'),
   logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional().describe('Default: info.'),
-  token: tokenSchema.optional().describe('The admin token.'),
+  token: tokenSchema.optional().describe('The admin token. Default: one that the server makes and keeps.'),
   tokens: z
     .array(
       z.strictObject({

@@ -1,4 +1,5 @@
-import { readFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { link, readFile, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import PQueue from 'p-queue';
 import writeFileAtomic from 'write-file-atomic';
@@ -50,12 +51,28 @@ export class Store<Data extends object> {
   update(change: (value: Data) => Data): Promise<Data> {
     return this.#updates.add(async () => {
       const value = change(await this.#read());
-      const text = `${JSON.stringify({ version: this.#format.version, ...value }, null, 2)}\n`;
-      await this.#makeFolder?.();
-      await writeFileAtomic(this.path, text, { mode: 0o600 }).catch((error: unknown) => {
-        throw new InputError(`cannot write to ${dirname(this.path)}: ${systemReason(error)}`);
-      });
+      await this.#write(this.path, value);
       return (this.#value = value);
+    });
+  }
+
+  /** Writes the file only if there is none, and resolves to what it holds. Of processes that race, one wins. */
+  create(value: Data): Promise<Data> {
+    return this.#updates.add(async () => {
+      const draft = `${this.path}.${randomUUID()}`;
+      await this.#write(draft, value);
+      // A hard link never replaces a file. FAT and some network mounts have no links.
+      await link(draft, this.path).catch(({ code }) => (code === 'EEXIST' ? undefined : rename(draft, this.path)));
+      await rm(draft, { force: true });
+      return (this.#value = await this.#read());
+    });
+  }
+
+  async #write(path: string, value: Data): Promise<void> {
+    const text = `${JSON.stringify({ version: this.#format.version, ...value }, null, 2)}\n`;
+    await this.#makeFolder?.();
+    await writeFileAtomic(path, text, { mode: 0o600 }).catch((error: unknown) => {
+      throw new InputError(`cannot write to ${dirname(path)}: ${systemReason(error)}`);
     });
   }
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { brightness, inspect } from '../service/service.ts';
+import { bearer, brightness, inspect } from '../service/service.ts';
 import { makeClip } from '../support/clips.ts';
 import { launch } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
@@ -25,14 +25,16 @@ const { stdout } = await run('node', ['--input-type=module', '-e', program]);
 assert.equal(stdout, 'function\n');
 
 await using server = launch(COMMAND, ['serve', '--port', '0']);
-const [, url] = await until('the server to start', () => {
+const [, url, token] = await until('the server to start', () => {
   assert.equal(server.child.exitCode, null, server.stderr);
-  return /^open (\S+)\/$/m.exec(server.stdout);
+  return /^open (\S+)\/#token=(\S+)$/m.exec(server.stdout);
 });
+assert.equal((await run(COMMAND, ['token'])).stdout, `${token}\n`);
+const headers = bearer(token);
 for (const path of ['', 'main.js', 'style.css']) assert.ok((await (await fetch(`${url}/${path}`)).text()).length > 200);
 {
-  await using viewer = await whepClient(`${url}/whep/demo`);
+  await using viewer = await whepClient(`${url}/whep/demo`, { headers });
   await until('the demo to play', () => viewer.counts.keyframes > 0 && viewer.counts.frames >= 10);
 }
-assert.equal((await (await fetch(`${url}/api/streams/demo`)).json()).state, 'live');
+assert.equal((await (await fetch(`${url}/api/streams/demo`, { headers })).json()).state, 'live');
 assert.equal(await server.stop('SIGTERM'), 0);

@@ -206,10 +206,10 @@ describe('on every address', () => {
   });
 });
 
-test('on loopback, other websites and proxies are refused, and an allowed origin is not', async () => {
+test('with --no-token, other websites and proxies are refused, and an allowed origin is not', async () => {
   using folder = await folderWithClip();
   const [friend, other] = ['https://friend.example', 'https://other.example'];
-  await using server = await serveIn(folder, { args: ['cam=whip', '--origin', `${friend}/`] });
+  await using server = await serveIn(folder, { args: ['cam=whip', '--no-token', '--origin', `${friend}/`] });
   const status = async (headers: Record<string, string>) =>
     (await rawRequest(`${server.url}/api/streams`, headers)).status;
   const image = { 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'image' };
@@ -249,12 +249,4 @@ test('on loopback, other websites and proxies are refused, and an allowed origin
     /frame-ancestors 'self' https:\/\/friend.example$/,
   );
   expect(await server.status('PUT', '/api/streams/x', { source: 'clip.mp4' })).toBe(403);
-});
-
-test('without a token, an open address gets a generated one', async () => {
-  using folder = await folderWithClip();
-  await using server = await serveIn(folder, { config: {}, args: ['--config', 'imenhance.yaml', '--host', '0.0.0.0'] });
-  expect(server.token).toMatch(/^[\w-]{32}$/);
-  expect([await statusOf(fetch(`${server.url}/metrics`)), await server.status('GET', '/metrics')]).toEqual([401, 200]);
-  expect(server.stderr).not.toContain(server.token);
 });

@@ -102,7 +102,7 @@ test('changes that overlap all take effect', async () => {
 });
 
 test('a client that offers HTTP/2, as `curl --http2` does, has its body read', async () => {
-  const headers = { connection: 'Upgrade, HTTP2-Settings', upgrade: 'h2c', 'http2-settings': '' };
+  const headers = { ...server.headers, connection: 'Upgrade, HTTP2-Settings', upgrade: 'h2c', 'http2-settings': '' };
   const sent = request(`${server.url}/api/streams/phone`, { method: 'PATCH', headers, agent: false });
   const [response] = await once(sent.end('{"preset": "night"}'), 'response');
   expect(await json(response)).toMatchObject({ preset: 'night' });
@@ -144,7 +144,7 @@ test('the OpenAPI document and the manual list the same routes', async () => {
 
 test('SIGTERM stops it cleanly with clients connected, and every log line is JSON', async () => {
   await server.call('GET', '/api/streams/cam/mjpeg');
-  using _page = await openSocket(`${server.url}/ws`);
+  using _page = await openSocket(`${server.url}/ws`, server.headers);
   const children = descendants(server.pid);
   expect(await server.stop('SIGTERM')).toBe(0);
   expect(children.filter(processStat)).toEqual([]);

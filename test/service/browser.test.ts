@@ -41,11 +41,13 @@ async function reach(url: string) {
   ]);
 }
 
-test('in Chromium, only an allowed site can watch or control a server on loopback', async () => {
+test('in Chromium, only an allowed site can watch or control a server without a token', async () => {
   using folder = await folderWithClip();
   using friend = await website();
   using other = await website();
-  await using server = await serveIn(folder, { args: ['cam=clip.mp4', '--preset', 'none', '--origin', friend.url] });
+  await using server = await serveIn(folder, {
+    args: ['cam=clip.mp4', '--preset', 'none', '--no-token', '--origin', friend.url],
+  });
   await using page = await browser.newPage();
   for (const site of [other, friend]) {
     await page.goto(site.url);
@@ -56,7 +58,9 @@ test('in Chromium, only an allowed site can watch or control a server on loopbac
 test("a browser's camera is recorded, the segment ends when it leaves, and it plays", async () => {
   using folder = await folderWithClip();
   using site = await website();
-  await using server = await serveIn(folder, { args: ['cam=whip', '--record', 'original', '--origin', site.url] });
+  await using server = await serveIn(folder, {
+    args: ['cam=whip', '--record', 'original', '--no-token', '--origin', site.url],
+  });
   await using page = await browser.newPage();
   const peers = await openPeers(page, site.url);
   await peers.publish('camera', `${server.url}/whip/cam`);

@@ -110,7 +110,7 @@ test('saved settings survive a restart, keep comments, and write no secret', asy
   expect(readConfig(folder)).not.toContain('hunter2');
   expect(lstatSync(folder.file('imenhance.yaml')).isSymbolicLink()).toBe(true);
   expect(statSync(folder.file('real.yaml')).mode & 0o777).toBe(0o600);
-  expect(readdirSync(folder.path).sort()).toEqual(['clip.mp4', 'imenhance.yaml', 'real.yaml']);
+  expect(readdirSync(folder.path).sort()).toEqual(['clip.mp4', 'imenhance.state', 'imenhance.yaml', 'real.yaml']);
 
   await using server = await serveIn(folder, { env, args: ['clip.mp4'] });
   expect(await server.get('/api/streams')).toMatchObject([

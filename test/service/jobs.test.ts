@@ -125,9 +125,17 @@ test('bad and oversized uploads are refused, and leave nothing behind', async ()
   expect(await server.status('POST', '/api/jobs', clip, { 'content-type': 'multipart/form-data; boundary=a' })).toBe(
     415,
   );
-  expect((await rawRequest(`${server.url}/api/jobs`, { 'content-length': '5000000000' }, 'POST')).status).toBe(413);
+  expect(
+    (await rawRequest(`${server.url}/api/jobs`, { ...server.headers, 'content-length': '5000000000' }, 'POST')).status,
+  ).toBe(413);
   const chunked = (body: ReadableStream, signal?: AbortSignal) =>
-    fetch(`${server.url}/api/jobs`, { method: 'POST', body, signal, duplex: 'half' } as RequestInit);
+    fetch(`${server.url}/api/jobs`, {
+      method: 'POST',
+      headers: server.headers,
+      body,
+      signal,
+      duplex: 'half',
+    } as RequestInit);
   expect((await chunked(new Blob([Buffer.alloc(2.5e6)]).stream())).status).toBe(413);
   expect(stored()).toEqual([]);
 

@@ -60,10 +60,11 @@ export async function serveIn(folder: Folder, options: Options = {}) {
     return /^open (\S+)\/(?:#token=(\S+))?\n/m.exec(server.stdout);
   });
   const token = options.token ?? printed;
+  const authorized: Record<string, string> = token ? bearer(token) : {};
   const call = (method: string, path: string, body?: unknown, headers: Record<string, string> = {}) =>
     fetch(`${url}${path}`, {
       method,
-      headers: { ...(token && bearer(token)), ...headers },
+      headers: { ...authorized, ...headers },
       body: typeof body === 'string' || body instanceof Buffer ? body : JSON.stringify(body),
     } as RequestInit);
   const json = async (method: string, path: string, body?: unknown) => {
@@ -75,6 +76,8 @@ export async function serveIn(folder: Folder, options: Options = {}) {
   return Object.assign(server, {
     url,
     token,
+    /** What a request of your own must send. */
+    headers: authorized,
     call,
     json,
     get,

@@ -96,7 +96,7 @@ test('a stream says why it cannot publish, and that it does once the target is t
 
   await using mediamtx = await startMediaMtx();
   const body = JSON.stringify({ publish: [mediamtx.rtsp('cam')] });
-  await fetch(`${server.url}/api/streams/cam/publishing`, { method: 'PUT', body });
+  await server.api('streams/cam/publishing', { method: 'PUT', body });
   await page.getByText('Publishing', { exact: true }).waitFor();
   expect(await page.getByRole('alert').count()).toBe(0);
 });

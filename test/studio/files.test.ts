@@ -126,8 +126,7 @@ test('a snapshot and a recording made during the wipe hold the enhanced picture 
 
 test('a segment that is opened while it is being recorded plays to its true end, and then the next does', async () => {
   await using server = await serve({ streams: { cam: { source: clip, preset: 'none', record: 'enhanced' } } });
-  const record = (mode) =>
-    fetch(`${server.url}/api/streams/cam/recording`, { method: 'PUT', body: JSON.stringify({ mode }) });
+  const record = (mode) => server.api('streams/cam/recording', { method: 'PUT', body: JSON.stringify({ mode }) });
   await using page = await open(`${server.url}/#/files`);
   await page.clock.install();
   const ends = await page.evaluateHandle(() => {
@@ -146,7 +145,15 @@ test('a segment that is opened while it is being recorded plays to its true end,
   await record('enhanced');
   const [next] = await until('another', () => server.api('recordings').then((all) => all.length > 1 && all));
   await skipUntil(page, 'the next to play', () => page.locator(`video[src*="${next.path}"]`).count());
-  const probe = ['-v', 'error', '-show_entries', 'format=duration', '-of', 'csv=p=0', `${server.url}/${opened.path}`];
+  const probe = [
+    '-v',
+    'error',
+    '-show_entries',
+    'format=duration',
+    '-of',
+    'csv=p=0',
+    `${server.url}/${opened.path}?token=${server.token}`,
+  ];
   expect(await lastEnd(opened)).toBeGreaterThan(Number(execFileSync('ffprobe', probe)) - 0.3);
 });
 

@@ -97,12 +97,13 @@ test('sound is switched on and lasts through a change of view, and the picture g
 
 test('the page says when the server has gone, and plays again when it is back', async () => {
   const port = ['--port', String(await freePort())];
-  await using first = await serve({ streams }, port);
+  const state = ['--state', folder.file('state')];
+  await using first = await serve({ streams }, [...port, ...state]);
   await using page = await open(first.url, { expected: /ERR_CONNECTION|ERR_EMPTY_RESPONSE|WebSocket connection/ });
   await untilLevel(page, 100);
   await first.stop();
   await page.getByText('Reconnecting to the server').waitFor();
-  await using _second = await serve({ streams: { cam: { source, preset: 'none' } } }, port);
+  await using _second = await serve({ streams: { cam: { source, preset: 'none' } } }, [...port, ...state]);
   await untilLevel(page, 50);
   await page.getByRole('button', { name: 'none', pressed: true }).waitFor();
 });
@@ -173,7 +174,7 @@ test('a grid without WebRTC has more pictures than a browser has connections, an
   await page.getByRole('link', { name: 'Cameras', exact: true }).click();
   await skipUntil(page, 'every picture', async () => (await page.locator('.tile img').count()) === names.length);
   await untilOnScreen(page, [0.5, 0.5, 100]);
-  await fetch(`${server.url}/api/streams/a`, { method: 'PATCH', body: JSON.stringify({ preset: 'none' }) });
+  await server.api('streams/a', { method: 'PATCH', body: JSON.stringify({ preset: 'none' }) });
   await untilOnScreen(page, [0.5, 0.5, 50]);
   await button(page, 'Remove g').click();
   await button(page, 'Remove').click();
@@ -184,7 +185,7 @@ test('a grid without WebRTC has more pictures than a browser has connections, an
 test('Firefox plays the stream, and before and after', async () => {
   await using server = await serve({ streams });
   await using firefox = await launchFirefox();
-  await firefox.goto(server.url);
+  await firefox.goto(server.link);
   const near = (actual, level) => Math.abs(actual - level) < 8;
   await until('a picture', async () => near((await firefox.evaluate(`(${readPixels})()`))?.cells[18 * 64 + 32], 100));
 

@@ -39,9 +39,13 @@ export async function serveConfig(parent: string, settings: object, args: string
     config,
     stringify({ version: 1, jobs: { folder: 'jobs' }, ...settings }, { aliasDuplicateObjects: false }),
   );
-  const server = await serveCli(['--config', config, ...args]);
-  const api = async (path: string) => (await fetch(`${server.url}/api/${path}`)).json();
-  return Object.assign(server, { config, api });
+  const server = await serveCli(['--config', config, ...args], {}, { token: true });
+  const headers = { authorization: `Bearer ${server.token ?? Reflect.get(settings, 'token')}` };
+  const api = async (path: string, init: RequestInit = {}) => {
+    const response = await fetch(`${server.url}/api/${path}`, { headers, ...init });
+    return response.status === 204 ? undefined : response.json();
+  };
+  return Object.assign(server, { config, api, headers });
 }
 
 /** A browser and a folder for one test file. */
@@ -56,11 +60,25 @@ export function useStudio(browserArguments: string[] = []) {
     folder.remove();
   });
 
-  const serve = (settings: object, args?: string[]) => serveConfig(folder.path, settings, args);
+  /** By origin, the tokens that the servers have printed. */
+  const tokens = new Map<string, string | undefined>();
 
-  /** Disposing of the page fails the test if it logged anything but `expected`, or asked another site for anything. */
+  async function serve(settings: object, args: string[] = []) {
+    const server = await serveConfig(folder.path, settings, args);
+    tokens.set(server.url, server.token);
+    return server;
+  }
+
+  /**
+   * A page in a browser of its own, which is signed in if the server printed a token. Disposing of the page fails the
+   * test if it logged anything but `expected`, or asked another site for anything.
+   */
   async function open(url: string, { expected, ...options }: BrowserContextOptions & { expected?: RegExp } = {}) {
+    const { origin } = new URL(url);
+    const token = tokens.get(origin);
+    const localStorage = token ? [{ name: 'imenhance.token /', value: token }] : [];
     const context = await browser.newContext({
+      storageState: { cookies: [], origins: [{ origin, localStorage }] },
       viewport: { width: 1100, height: 700 },
       reducedMotion: 'reduce',
       ...options,
@@ -72,10 +90,7 @@ export function useStudio(browserArguments: string[] = []) {
       (message) => expected?.test(message.text()) || faults.push(`${message.text()} ${message.location().url}`),
     );
     page.on('pageerror', (error) => faults.push(String(error.stack)));
-    page.on(
-      'request',
-      (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
-    );
+    page.on('request', (request) => new URL(request.url()).origin === origin || faults.push(request.url()));
     await page.goto(url);
     return Object.assign(page, {
       async [Symbol.asyncDispose]() {

@@ -8,12 +8,18 @@ export function streamOf(source: string, settings: Partial<StreamSpec> = {}): St
   return { source: parseSource(source), chain: [], preset, record: 'off', publish: [], ...settings };
 }
 
-/** A server in this process, so that a test can see its streams. Sources given as text run the empty chain. */
+/** A server in this process, so that a test can see its streams. It needs no token, and text sources run no stage. */
 export async function serve(sources: Record<string, string | StreamSpec>, options: ServerOptions = {}) {
   const streams = Object.fromEntries(
     Object.entries(sources).map(([name, source]) => [name, typeof source === 'string' ? streamOf(source) : source]),
   );
-  const server = await startServer({ port: 0, engine: { engine: 'cpu', threads: 1 }, streams, ...options });
+  const server = await startServer({
+    port: 0,
+    engine: { engine: 'cpu', threads: 1 },
+    streams,
+    token: false,
+    ...options,
+  });
   const status = (name: string) => server.streams.get(name)!.status;
   return {
     ...server,
