@@ -1,4 +1,3 @@
-import PQueue from 'p-queue';
 import { parseChain } from '../chain/chain.ts';
 import { makePlan } from '../compiler/plan.ts';
 import type { Recipe } from '../compiler/trace.ts';
@@ -38,8 +37,9 @@ class PlannedEnhancer implements Enhancer {
   private readonly unreleased = new Set<() => void>();
   private inFlight = 0;
   private onRoom?: () => void;
-  private readonly submitting = new PQueue({ concurrency: 1 });
-  private readonly delivering = new PQueue({ concurrency: 1 });
+  /** Each frame waits for the one before. A queue would add 12 microseconds a step, and a small frame takes 100. */
+  private submitted: Promise<unknown> = Promise.resolve();
+  private delivered: Promise<unknown> = Promise.resolve();
   private ran: Promise<unknown> = Promise.resolve();
   private readonly backend: Backend;
   private readonly onClose: () => void;
@@ -67,10 +67,11 @@ class PlannedEnhancer implements Enhancer {
   enhance(frame: Frame, output: PixelFormat = frame.format): Promise<EnhancedFrame> {
     const { settings, startsClip } = this;
     this.startsClip = false;
-    const submitted = this.submitting.add(() => this.submit(frame, output, settings, startsClip));
+    const submitted = this.submitted.then(() => this.submit(frame, output, settings, startsClip));
     const result = submitted.then(({ running }) => running);
-    result.catch(() => {}); // The caller hears of a failure after the frames before it.
-    return this.delivering.add(() => result);
+    this.submitted = submitted.catch(() => {});
+    this.delivered = Promise.allSettled([this.delivered, result]).then(() => {});
+    return this.delivered.then(() => result);
   }
 
   private async submit(
@@ -156,7 +157,7 @@ class PlannedEnhancer implements Enhancer {
   async close(): Promise<void> {
     this.closed = true;
     this.onRoom?.();
-    await this.delivering.onIdle();
+    await this.delivered;
     for (const release of this.unreleased) release();
     if (this.loaded) leave(this.loaded);
     this.loaded = undefined;

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import PQueue from 'p-queue';
 import { globals } from 'webgpu';
 import type { Copy } from '../../frame/copy-plane.ts';
 import { InputError } from '../../input-error.ts';
@@ -50,7 +49,7 @@ export class GpuProgram implements Program {
   /** Finished frames that have not been released. */
   private held = 0;
   /** Frames are copied side by side, and submitted in order. */
-  private readonly submitting = new PQueue({ concurrency: 1 });
+  private submitted: Promise<unknown> = Promise.resolve();
   private readonly copy: Card['copy'];
   private readonly device: GPUDevice;
   private readonly memory: MemoryPlan;
@@ -165,7 +164,7 @@ export class GpuProgram implements Program {
     const last = upload.at(-1)!;
     const timed = profile && this.device.features.has('timestamp-query');
     const submit = (): void => this.submit(slot, alignUp(last.offset + last.from.length, 4), timed);
-    await Promise.all([copied, this.submitting.add(() => copied.then(submit))]);
+    await (this.submitted = Promise.all([this.submitted, copied]).then(submit));
     const submitted = performance.now();
     await this.mapped(slot);
 
