@@ -28,8 +28,8 @@ export function welcome({ url, generatedToken, tokenIsKept, streams, service }: 
       .list()
       .slice(0, 1)
       .map(({ status }) => `engine: ${status.engine}`),
-    ...streams.list().map(({ name, spec }) => {
-      const whip = spec.source.kind === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
+    ...streams.list().map(({ name, status }) => {
+      const whip = status.source === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
       return `stream ${name}: WHEP at ${url}/whep/${name}${whip}`;
     }),
     `open ${page(url)}`,

@@ -2,7 +2,7 @@ import { useSignalEffect } from '@preact/signals';
 import { Unplug, VideoOff } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { watched } from './connection/address.ts';
-import { catalogue, link, refusal, caller, streamNamed, streams } from './connection/channel.ts';
+import { catalogue, link, refusal, removal, caller, streamNamed, streams } from './connection/channel.ts';
 import { CameraPage } from './pages/camera.tsx';
 import { CamerasPage } from './pages/cameras.tsx';
 import { FilePage } from './pages/file.tsx';
@@ -65,6 +65,7 @@ function Page(): JSX.Element {
   if (section !== 'cameras' || !item) return <CamerasPage />;
   const stream = streamNamed(item);
   if (stream) return <CameraPage key={item} stream={stream} />;
+  if (removal.value?.renamedTo === item) return <Alone title="Renaming" />;
   return (
     <Alone icon={VideoOff} title={`There is no camera named ${item}`} detail="It may have been removed.">
       <Button href={hrefOf('cameras')}>All cameras</Button>

@@ -2,6 +2,7 @@
 import { batch, signal } from '@preact/signals';
 import type { Caller, PresetInfo, StreamInfo } from '../../server/http/schemas.ts';
 import type { Catalogue, Notice, Reply, Request } from '../../server/http/control/messages.ts';
+import { hrefOf, route } from '../route.ts';
 import { signedUrl } from './address.ts';
 import { api, type ApiError } from './api.ts';
 
@@ -17,8 +18,8 @@ export const catalogue = signal<Catalogue | undefined>(undefined);
 export const presets = signal<readonly PresetInfo[]>([]);
 export const streams = signal<readonly StreamInfo[]>([]);
 export const scopes = signal<Extract<Notice, { type: 'scopes' }> | undefined>(undefined);
-/** The last stream that somebody removed. */
-export const removal = signal<{ readonly stream: string } | undefined>(undefined);
+/** The last stream that somebody removed or renamed. */
+export const removal = signal<Extract<Notice, { type: 'removed' }> | undefined>(undefined);
 
 const waiting = new Map<number | undefined, (reply: Reply) => void>();
 let socket: WebSocket | undefined;
@@ -64,6 +65,8 @@ function receive(notice: Notice): void {
     case 'removed':
       streams.value = without(notice.stream);
       removal.value = notice;
+      if (notice.renamedTo && route.peek().item === notice.stream)
+        location.replace(hrefOf('cameras', notice.renamedTo));
       break;
     case 'presets':
       presets.value = notice.presets;

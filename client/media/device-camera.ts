@@ -51,7 +51,8 @@ export class DeviceCamera {
     clearTimeout(this.#retry);
     this.#call?.close();
     for (const track of this.#media.getTracks()) track.stop();
-    if (this.#temporary && streamNamed(this.stream)) call('DELETE', streamPath(this.stream)).catch(() => {});
+    if (this.#temporary && streamNamed(this.stream))
+      call('DELETE', streamPath(this.stream, '?save=true')).catch(() => {});
   }
 
   async #publish(): Promise<void> {

@@ -1,26 +1,45 @@
 import { useSignal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Link, Saved } from '../../server/http/schemas.ts';
+import type { Link } from '../../server/http/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { api, call } from '../connection/api.ts';
 import { catalogue, presets, caller, streamNamed } from '../connection/channel.ts';
+import { changeStream } from '../connection/stream-changes.ts';
 import { Copyable } from '../ui/copyable.tsx';
 import { Dialog, type Fields } from '../ui/dialog.tsx';
-import { sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { Segments } from '../ui/segments.tsx';
-import { report, toast } from '../ui/toast.tsx';
+import { report } from '../ui/toast.tsx';
 
 interface Props {
   readonly name: string;
   onClose(): void;
 }
 
-/** Writes a stream to the config file, and says what came of it. */
-export async function saveStream(name: string): Promise<void> {
-  const { file, note } = await api<Saved>('POST', streamPath(name, '/save'));
-  toast(note ? `Saved in ${file}. ${sentence(note)}` : `Saved ${name} in ${file}`, note ? 'fault' : 'done');
+/** The name that a typed one stands for, if it is free. */
+function freeName(typed: string): string {
+  const name = typed.trim().replaceAll(/\s+/g, '-');
+  if (/^\.*$/.test(name)) throw new Error('a name needs a letter or a digit');
+  if (streamNamed(name)) throw new Error(`there is already a camera named ${name}`);
+  return name;
+}
+
+function NameField({ name }: Partial<Pick<Props, 'name'>>): JSX.Element {
+  return (
+    <label class="field">
+      Name
+      <input
+        name="name"
+        required
+        maxLength={64}
+        placeholder="front-door"
+        autocomplete="off"
+        autocapitalize="off"
+        defaultValue={name}
+      />
+    </label>
+  );
 }
 
 function SourceField(): JSX.Element {
@@ -47,19 +66,11 @@ function SourceField(): JSX.Element {
 
 export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
   const preset = useSignal(catalogue.value!.defaultPreset);
-  async function run({ name: typed, source, keep }: Fields): Promise<void> {
-    const name = typed.trim().replaceAll(/\s+/g, '-');
-    if (/^\.*$/.test(name)) throw new Error('a name needs a letter or a digit');
-    if (streamNamed(name)) throw new Error(`there is already a camera named ${name}`);
-    await call('PUT', streamPath(name), { source, preset: preset.value });
-    if (keep) await saveStream(name).catch(report);
-  }
+  const run = async ({ name, source }: Fields): Promise<void> =>
+    changeStream('PUT', streamPath(freeName(name)), { source, preset: preset.value });
   return (
     <Dialog title="Add a camera" action={{ label: 'Add', run }} onClose={onClose}>
-      <label class="field">
-        Name
-        <input name="name" required maxLength={64} placeholder="front-door" autocomplete="off" autocapitalize="off" />
-      </label>
+      <NameField />
       <SourceField />
       <label class="field">
         Preset
@@ -71,38 +82,39 @@ export function AddCamera({ onClose }: Pick<Props, 'onClose'>): JSX.Element {
           ))}
         </select>
       </label>
-      {caller.value!.canSave && (
-        <label class="option">
-          <input name="keep" type="checkbox" role="switch" defaultChecked />
-          Keep it after a restart
-        </label>
-      )}
     </Dialog>
   );
 }
 
 /** Mends a mistyped address or password, and keeps every other setting. */
 export function ChangeSource({ name, onClose }: Props): JSX.Element {
-  const run = ({ source }: Fields): Promise<Response> => call('PATCH', streamPath(name), { source });
+  const run = ({ source }: Fields): Promise<void> => changeStream('PATCH', streamPath(name), { source });
   return (
     <Dialog title={`Change the source of ${name}`} action={{ label: 'Change', run }} onClose={onClose}>
       <SourceField />
-      <p class="hint">If the camera comes from the config file or the command line, mend it there too.</p>
+      <p class="hint">Its tuning, recordings and links stay. A password is kept out of the config file.</p>
+    </Dialog>
+  );
+}
+
+export function RenameCamera({ name, onClose }: Props): JSX.Element {
+  const run = async ({ name: typed }: Fields): Promise<unknown> =>
+    typed === name || call('POST', streamPath(name, '/rename'), { name: freeName(typed) });
+  return (
+    <Dialog title={`Rename ${name}`} action={{ label: 'Rename', run }} onClose={onClose}>
+      <NameField name={name} />
+      <p class="hint">
+        Its recordings and links follow it. Players and encoders that use its address need the new name.
+      </p>
     </Dialog>
   );
 }
 
 export function RemoveCamera({ name, onClose }: Props): JSX.Element {
-  const run = ({ forget }: Fields): Promise<Response> => call('DELETE', streamPath(name, forget ? '?save=true' : ''));
+  const run = (): Promise<void> => changeStream('DELETE', streamPath(name));
   return (
     <Dialog title={`Remove ${name}?`} action={{ label: 'Remove', danger: true, run }} onClose={onClose}>
-      <p class="hint">Its viewers are cut off. Its recordings are kept.</p>
-      {caller.value!.canSave && (
-        <label class="option">
-          <input name="forget" type="checkbox" role="switch" defaultChecked />
-          Take it out of the config file too
-        </label>
-      )}
+      <p class="hint">Its viewers are cut off, and its settings and links are deleted. Its recordings are kept.</p>
     </Dialog>
   );
 }

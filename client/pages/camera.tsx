@@ -1,5 +1,5 @@
 import { useSignal } from '@preact/signals';
-import { Activity, ChevronLeft, Pencil, Share2, SlidersHorizontal } from 'lucide-preact';
+import { Activity, Cable, ChevronLeft, Pencil, Share2, SlidersHorizontal } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/http/schemas.ts';
@@ -18,7 +18,7 @@ import { LiveTuning } from '../tuning/live-tuning.tsx';
 import { Button } from '../ui/button.tsx';
 import { remembered } from '../ui/remembered.ts';
 import { useTitle } from '../ui/use-title.ts';
-import { ChangeSource, ShareCamera } from './camera-dialogs.tsx';
+import { ChangeSource, RenameCamera, ShareCamera } from './camera-dialogs.tsx';
 import { DeviceCameraButton } from './device-camera-button.tsx';
 
 /** A narrow screen has room for the scopes or the tuning, and starts with the tuning. */
@@ -30,7 +30,7 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
   const isAdmin = caller.value!.role === 'admin';
   const layout = useSignal<Layout>('enhanced');
   const heard = useSignal(false);
-  const dialog = useSignal<'share' | 'source' | undefined>(undefined);
+  const dialog = useSignal<'share' | 'source' | 'rename' | undefined>(undefined);
   const close = (): void => (dialog.value = undefined);
   const zoom = useMemo(() => new Zoom(), []);
   const stage = useRef<HTMLElement>(null);
@@ -43,7 +43,7 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
     stream.source === 'whip' ? (
       !camera && <DeviceCameraButton stream={name} />
     ) : (
-      <Button icon={Pencil} onClick={() => (dialog.value = 'source')}>
+      <Button icon={Cable} onClick={() => (dialog.value = 'source')}>
         Change the source
       </Button>
     );
@@ -57,6 +57,8 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
         <p class="facts">{factsOf(stream).join(' · ')}</p>
         {isAdmin && (
           <div class="actions">
+            <Button icon={Pencil} label="Rename this camera" onClick={() => (dialog.value = 'rename')} />
+            <Button icon={Cable} label="Change this camera's source" onClick={() => (dialog.value = 'source')} />
             <Button class="wide-only" look="quiet" icon={Activity} pressed={showScopes} onClick={toggleScopes}>
               Scopes
             </Button>
@@ -96,6 +98,7 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
       {showScopes && <Scopes stream={stream} feed={playback.shown.value} />}
       {isAdmin && <LiveTuning stream={stream} />}
       {dialog.value === 'share' && <ShareCamera name={name} onClose={close} />}
+      {dialog.value === 'rename' && <RenameCamera name={name} onClose={close} />}
       {dialog.value === 'source' && <ChangeSource name={name} onClose={close} />}
     </main>
   );

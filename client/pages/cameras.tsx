@@ -77,7 +77,12 @@ function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly rem
           <h2>
             <a href={hrefOf('cameras', name)}>{name}</a>
           </h2>
-          <p>{(facts.length > 0 ? [stream.preset ?? 'custom', ...facts] : [stream.source]).join(' · ')}</p>
+          <p>
+            {(facts.length > 0
+              ? [stream.preset ?? (stream.basePreset ? `${stream.basePreset}, edited` : 'custom'), ...facts]
+              : [stream.source]
+            ).join(' · ')}
+          </p>
         </div>
         {removable && <Button icon={Trash2} label={`Remove ${name}`} onClick={() => (removing.value = true)} />}
       </div>

@@ -4,6 +4,7 @@ import type { JSX } from 'preact';
 import type { StreamInfo } from '../../server/http/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { call } from '../connection/api.ts';
+import { setRecording } from '../connection/stream-changes.ts';
 import { Button } from '../ui/button.tsx';
 import { report } from '../ui/toast.tsx';
 
@@ -38,8 +39,7 @@ export function SnapshotButton({ stream }: Props): JSX.Element {
 
 export function RecordButton({ stream: { name, recording } }: Props): JSX.Element {
   const on = recording.mode !== 'off';
-  const toggle = (): unknown =>
-    call('PUT', streamPath(name, '/recording'), { mode: on ? 'off' : 'enhanced' }).catch(report);
+  const toggle = (): unknown => setRecording(name, !on).catch(report);
   return (
     <Button class="record" icon={on ? Square : Circle} label={on ? 'Stop recording' : 'Record'} onClick={toggle} />
   );

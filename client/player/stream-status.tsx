@@ -23,7 +23,7 @@ export function factsOf({ output, input, state, fps, viewers, cause }: StreamInf
   return [dimensions(size), ...live, ...(viewers > 1 ? [`${viewers} viewers`] : [])];
 }
 
-export function Badges({ stream: { state, cause, recording, publishing } }: Props): JSX.Element {
+export function Badges({ stream: { state, cause, recording, publishing, unsaved } }: Props): JSX.Element {
   const waits = cause?.code === 'no-publisher';
   const worst = PUBLISHING.find((each) => publishing.some((target) => target.state === each.state));
   const targets = publishing.map((each) => `${each.target}: ${each.state}`).join('\n');
@@ -34,6 +34,11 @@ export function Badges({ stream: { state, cause, recording, publishing } }: Prop
       {worst && (
         <span class={`badge targets ${worst.tone}`} title={targets}>
           {worst.text}
+        </span>
+      )}
+      {unsaved.length > 0 && (
+        <span class="badge connecting" title={`A restart would undo the changes to: ${unsaved.join(', ')}`}>
+          Unsaved
         </span>
       )}
     </>

@@ -7,6 +7,7 @@ import { catalogue } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { title } from '../ui/format.ts';
+import { stepNames } from './change.ts';
 import { StepCard } from './step-card.tsx';
 
 interface Props {
@@ -14,14 +15,6 @@ interface Props {
   /** The preset's chain, whose values the reset buttons go back to. */
   readonly origin: Chain;
   onChange(chain: Chain): void;
-}
-
-/** `blur`, and `blur 2` for a second one. */
-function namesOf(chain: Chain): string[] {
-  return chain.map(({ stage }, index) => {
-    const ordinal = chain.slice(0, index + 1).filter((each) => each.stage === stage).length;
-    return ordinal > 1 ? `${stage} ${ordinal}` : stage;
-  });
 }
 
 function defaultsOf({ name, parameters }: StageInfo): Step {
@@ -41,7 +34,7 @@ export function ChainEditor({ chain, origin, onChange }: Props): JSX.Element {
     root.current!.querySelector<HTMLElement>(focus.current)?.focus();
     focus.current = '';
   });
-  const [names, originNames] = [namesOf(chain), namesOf(origin)];
+  const [names, originNames] = [chain, origin].map((each) => stepNames(each).map((name) => name.replace('#', ' ')));
 
   function rearrange(next: Chain, index: number, part: string): void {
     focus.current = index in next ? `.step:nth-child(${index + 1}) ${part}` : '.add';

@@ -128,6 +128,12 @@ function Field({ label, value, numeric, onCommit, ...rest }: FieldProps): JSX.El
     if (typed.value !== undefined) onCommit(typed.value);
     typed.value = undefined;
   };
+  const onKey = (event: KeyboardEvent): void => {
+    // While text is being typed, Ctrl+Z is the field's own.
+    if (typed.value !== undefined && (event.ctrlKey || event.metaKey)) event.stopPropagation();
+    if (event.key === 'Enter') commit();
+    if (event.key === 'Escape') typed.value = undefined;
+  };
   return (
     <input
       {...rest}
@@ -139,7 +145,7 @@ function Field({ label, value, numeric, onCommit, ...rest }: FieldProps): JSX.El
       value={typed.value ?? value}
       onInput={(event) => (typed.value = event.currentTarget.value)}
       onBlur={commit}
-      onKeyDown={({ key }) => (key === 'Enter' ? commit() : key === 'Escape' && (typed.value = undefined))}
+      onKeyDown={onKey}
     />
   );
 }

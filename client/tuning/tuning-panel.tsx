@@ -1,50 +1,49 @@
 import { useSignal } from '@preact/signals';
 import { BookmarkPlus, Terminal, Trash2 } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
-import { useRef } from 'preact/hooks';
-import type { Chain } from '../../pipeline/chain/chain.ts';
-import type { Saved } from '../../server/http/schemas.ts';
+import { useMemo } from 'preact/hooks';
 import type { ExportedChain } from '../../server/http/control/export-chain.ts';
-import { api, call } from '../connection/api.ts';
 import { ask, presets, caller } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
 import { Copyable } from '../ui/copyable.tsx';
-import { Dialog, type Fields } from '../ui/dialog.tsx';
+import { Dialog } from '../ui/dialog.tsx';
 import { Segments } from '../ui/segments.tsx';
-import { report, toast } from '../ui/toast.tsx';
+import { report } from '../ui/toast.tsx';
 import { ChainEditor } from './chain-editor.tsx';
+import { baseOf, type Tuning } from './change.ts';
+import { History } from './history.ts';
+import { DeletePreset, SavePreset } from './preset-dialogs.tsx';
+import { UndoButtons } from './undo-buttons.tsx';
 
-/** A chain, and the preset that it is, if it is one. */
-export interface Tuning {
-  readonly chain: Chain;
-  readonly preset?: string;
-}
+export type { Tuning };
 
 interface Props {
   readonly tuning: Tuning;
   /** More buttons for the foot of the panel. */
   readonly children?: ComponentChildren;
-  onChange(tuning: Tuning): void;
+  /** It may resolve to false, for a change that was refused. */
+  onChange(tuning: Tuning, from: Tuning): unknown;
 }
 
-const presetPath = (name: string): string => `api/presets/${encodeURIComponent(name)}`;
-
-export function TuningPanel({ tuning: { chain, preset }, children, onChange }: Props): JSX.Element {
-  const dialog = useSignal<'save' | 'delete' | ExportedChain | undefined>(undefined);
-  const close = (): void => (dialog.value = undefined);
-  const lastPreset = useRef(preset);
-  lastPreset.current = preset ?? lastPreset.current;
-  const origin = presets.value.find(({ name }) => name === lastPreset.current);
+export function TuningPanel({ tuning, children, onChange }: Props): JSX.Element {
+  const { chain, preset } = tuning;
+  const dialog = useSignal<'save' | ExportedChain | undefined>(undefined);
+  const deleting = useSignal<string | undefined>(undefined);
+  const close = (): void => (dialog.value = deleting.value = undefined);
+  const history = useMemo(() => new History(), []);
+  const basePreset = baseOf(tuning);
+  const origin = presets.value.find(({ name }) => name === basePreset);
   const isOwn = origin && !origin.builtIn;
   const { canSave } = caller.value!;
 
-  async function save(fields: Fields): Promise<void> {
-    const name = fields.name.trim();
-    const { file } = await api<Saved>('PUT', presetPath(name), { chain });
-    onChange({ chain, preset: name });
-    toast(`Saved ${name} in ${file}`);
+  async function change(to: Tuning): Promise<void> {
+    const made = { from: { chain, preset, basePreset }, to };
+    history.add(made);
+    if ((await onChange(to, made.from)) === false) history.drop(made);
   }
 
+  const choose = (name: string, steps = presets.value.find((each) => each.name === name)!.chain): unknown =>
+    change({ preset: name, chain: steps, chosen: true });
   const copy = (): unknown => ask({ type: 'export', chain }).then(({ exported }) => (dialog.value = exported), report);
 
   return (
@@ -55,20 +54,23 @@ export function TuningPanel({ tuning: { chain, preset }, children, onChange }: P
             <h2>Preset</h2>
             {!preset && <span class="edited">{origin ? `${origin.name}, edited` : 'Custom'}</span>}
             {preset && isOwn && canSave && (
-              <Button icon={Trash2} label={`Delete the preset ${preset}`} onClick={() => (dialog.value = 'delete')} />
+              <Button icon={Trash2} label={`Delete the preset ${preset}`} onClick={() => (deleting.value = preset)} />
             )}
+            <UndoButtons history={history} onChange={({ from, to }) => onChange(to, from)} />
           </header>
           <Segments
             label="Preset"
             options={presets.value.map(({ name, summary }) => ({ value: name, label: name, hint: summary }))}
             value={preset}
-            onChange={(name) =>
-              onChange({ preset: name, chain: presets.value.find((each) => each.name === name)!.chain })
-            }
+            onChange={(name) => choose(name)}
           />
           {origin?.summary && <p class="hint">{origin.summary}</p>}
         </section>
-        <ChainEditor chain={chain} origin={origin?.chain ?? []} onChange={(next) => onChange({ chain: next })} />
+        <ChainEditor
+          chain={chain}
+          origin={origin?.chain ?? []}
+          onChange={(next) => change({ chain: next, basePreset })}
+        />
       </div>
       <footer>
         <Button icon={BookmarkPlus} disabled={!canSave} onClick={() => (dialog.value = 'save')}>
@@ -80,25 +82,14 @@ export function TuningPanel({ tuning: { chain, preset }, children, onChange }: P
         {children}
       </footer>
       {dialog.value === 'save' && (
-        <Dialog title="Save as a preset" action={{ label: 'Save', run: save }} onClose={close}>
-          <label class="field">
-            Name
-            <input name="name" required maxLength={64} autocomplete="off" defaultValue={isOwn ? origin.name : ''} />
-          </label>
-          <p class="hint">
-            Every camera can use it, and so can <code>imenhance process --preset</code>.
-          </p>
-        </Dialog>
-      )}
-      {dialog.value === 'delete' && (
-        <Dialog
-          title={`Delete the preset ${lastPreset.current}?`}
-          action={{ label: 'Delete', danger: true, run: () => call('DELETE', presetPath(lastPreset.current!)) }}
+        <SavePreset
+          name={isOwn ? origin.name : ''}
+          chain={chain}
+          onSaved={(name) => choose(name, chain)}
           onClose={close}
-        >
-          <p class="hint">It is taken out of the config file.</p>
-        </Dialog>
+        />
       )}
+      {deleting.value && <DeletePreset name={deleting.value} onClose={close} />}
       {typeof dialog.value === 'object' && (
         <Dialog title="Copy these settings" onClose={close}>
           <Copyable label="Command" text={dialog.value.command} />

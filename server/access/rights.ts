@@ -18,5 +18,5 @@ export function may(rights: Rights, role: Rights['role'], stream = ''): boolean 
 /** What these rights may see of a stream, if anything. Only an admin learns where it comes from and goes to. */
 export function viewOf(status: StreamInfo, rights: Rights): StreamInfo | undefined {
   if (rights.role === 'admin') return status;
-  return may(rights, 'view', status.name) ? { ...status, source: '', publishing: [] } : undefined;
+  return may(rights, 'view', status.name) ? { ...status, source: '', publishing: [], unsaved: [] } : undefined;
 }

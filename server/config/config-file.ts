@@ -1,12 +1,12 @@
 import { existsSync, unwatchFile, watchFile } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Logger } from 'pino';
-import writeFileAtomic from 'write-file-atomic';
 import { InputError } from '../../pipeline/input-error.ts';
 import { refuse } from '../refusal.ts';
 import { ConfigText, systemReason } from './config-text.ts';
 import { type Edit, editYaml } from './edit-yaml.ts';
 import { placeConfig } from './paths.ts';
+import { replaceFile } from './replace-file.ts';
 import { type Config, CONFIG_VERSION, configSchema } from './schema.ts';
 
 /** Polling sees a file that is replaced, linked or mounted, which change events do not. */
@@ -15,9 +15,13 @@ const POLL_MS = 200;
 const SETTLE_MS = 300;
 const BLANK = `# Settings saved by imenhance. You can edit this file while it runs.\nversion: ${CONFIG_VERSION}\n`;
 
-/** Puts a config into effect, whole or not at all. It calls `write` once nothing else can fail. */
-type Adopt = (config: Config, write?: () => Promise<void>) => Promise<void>;
-export type Edits = (config: Config, text: ConfigText) => readonly Edit[];
+/** How often a save starts again because the file was edited while the save was being checked. */
+const SAVE_ATTEMPTS = 3;
+
+/** Puts a config into effect, whole or not at all. */
+type Adopt = (config: Config) => Promise<void>;
+
+class EditedMeanwhile extends InputError {}
 
 /** The config file of a running server. Call its methods one at a time. */
 export class ConfigFile {
@@ -42,6 +46,11 @@ export class ConfigFile {
     return new ConfigFile(path, text, parse(text));
   }
 
+  /** The text that is in effect. */
+  get text(): string {
+    return this.#text.text;
+  }
+
   watch(onEdit: () => void): void {
     let settling: NodeJS.Timeout | undefined;
     const changed = (): void => {
@@ -52,19 +61,28 @@ export class ConfigFile {
     this.#stopWatching = () => (clearTimeout(settling), unwatchFile(this.path, changed));
   }
 
-  /** Edits the file as it is on the disk now, atomically, and puts it into effect. */
-  async save(edits: Edits, adopt: Adopt): Promise<void> {
-    try {
-      const current = existsSync(this.path) ? await ConfigText.read(this.path) : this.#text;
-      const text = new ConfigText(this.path, editYaml(current, edits(parse(current), current)));
-      await this.load(adopt, text, () =>
-        writeFileAtomic(this.path, text.text).catch((error: unknown) => {
-          throw new InputError(`cannot write ${this.path}: ${systemReason(error)}`);
-        }),
-      );
-    } catch (error) {
-      if (error instanceof InputError) refuse(409, `nothing was saved: ${error.message}`);
-      throw error;
+  /**
+   * Edits the file and puts it into effect. An edit of the user's that is not yet in effect goes to `catchUp` first, so
+   * that the save builds on it. `adopt` calls `write` once nothing else can fail.
+   */
+  async save(
+    catchUp: Adopt,
+    edits: (text: ConfigText) => readonly Edit[],
+    adopt: (config: Config, write: () => Promise<void>) => Promise<void>,
+  ): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const found = existsSync(this.path) ? await ConfigText.read(this.path) : undefined;
+        if (found && found.text !== this.text) await this.load(catchUp, found);
+        const changes = edits(this.#text);
+        const text = changes.length > 0 ? new ConfigText(this.path, editYaml(this.#text, changes)) : this.#text;
+        const write = async (): Promise<void> => (changes.length > 0 ? this.#write(text, found) : undefined);
+        return await this.load((config) => adopt(config, write), text);
+      } catch (error) {
+        if (error instanceof EditedMeanwhile && attempt < SAVE_ATTEMPTS) continue;
+        if (error instanceof InputError) refuse(409, `nothing was saved: ${error.message}`);
+        throw error;
+      }
     }
   }
 
@@ -86,10 +104,17 @@ export class ConfigFile {
     }
   }
 
-  async load(adopt: Adopt, text = this.#text, write?: () => Promise<void>): Promise<void> {
-    await adopt(parse(text), write).catch((error: unknown) => Promise.reject(text.locate(error)));
+  async load(adopt: Adopt, text = this.#text): Promise<void> {
+    await adopt(parse(text)).catch((error: unknown) => Promise.reject(text.locate(error)));
     this.#text = text;
     this.error = undefined;
+  }
+
+  async #write({ text }: ConfigText, expected?: ConfigText): Promise<void> {
+    const written = await replaceFile(this.path, text, expected?.text).catch((error: unknown) => {
+      throw new InputError(`cannot write ${this.path}: ${systemReason(error)}`);
+    });
+    if (!written) throw new EditedMeanwhile(`${this.path} keeps changing: try again`);
   }
 }
 

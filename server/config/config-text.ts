@@ -1,4 +1,5 @@
-import { readFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod';
@@ -10,6 +11,13 @@ const VARIABLE = /\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g;
 
 /** A line's indentation and key. Text pasted from a web page has no-break spaces there. */
 const LINE_HEAD = /^[ \u00A0-]*([\p{L}\p{N}_.-]+:[ \u00A0]+)?/gmu;
+
+/** Room for 500 cameras with long chains. The YAML of a much larger file would hold up the server for seconds. */
+const MAX_BYTES = 512 * 1024;
+
+function checkSize(path: string, bytes: number): void {
+  if (bytes > MAX_BYTES) throw new InputError(`${path} is too large: a config file may have ${MAX_BYTES / 1024} KiB`);
+}
 
 /** The system's words for why a file could not be used. */
 export function systemReason(error: unknown): string {
@@ -26,6 +34,7 @@ export class ConfigText {
   constructor(path: string, text: string) {
     this.path = path;
     this.text = text;
+    checkSize(path, Buffer.byteLength(text));
     const options = { lineCounter: this.#lines, prettyErrors: false, stringKeys: true, merge: true };
     const plain = text
       .replace(/^\uFEFF/, '')
@@ -43,9 +52,10 @@ export class ConfigText {
   }
 
   static async read(path: string): Promise<ConfigText> {
-    const bytes = await readFile(path).catch((error: unknown) => {
+    const bytes = await buffer(createReadStream(path, { end: MAX_BYTES })).catch((error: unknown) => {
       throw new InputError(`cannot read ${path}: ${systemReason(error)}`, { cause: error });
     });
+    checkSize(path, bytes.length);
     const text = bytes.toString();
     const bad = text.search(/[\uFFFD\0]/);
     if (bad < 0) return new ConfigText(path, text);

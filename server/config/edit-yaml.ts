@@ -1,13 +1,35 @@
 import { type Document, isCollection, isMap, isNode, isScalar, isSeq, type Node, visit, YAMLMap } from 'yaml';
+import { InputError } from '../../pipeline/input-error.ts';
 import type { ConfigText } from './config-text.ts';
 
-/** Sets the field at a path, or removes it if there is no value. */
-export type Edit = readonly [path: readonly string[], value?: unknown];
+/** Sets the field at a path, or removes it if there is no value. A function makes any other change. */
+export type Edit = readonly [path: readonly string[], value?: unknown] | ((document: Document) => void);
+
+/** Renames a stream where it stands, with its comments, and in the tokens that name it. */
+export function renameStream(from: string, to: string, hasEntry: boolean): Edit {
+  return (document) => {
+    const [streams, tokens] = [document.get('streams'), document.get('tokens')];
+    const entry = isMap(streams) ? streams.items.find(({ key }) => String(key) === from) : undefined;
+    if (hasEntry && !entry) throw new InputError(`"${from}" comes from a YAML anchor: rename it in the file`);
+    if (entry) entry.key = Object.assign(document.createNode(to), commentsOf(entry.key as Node));
+    if (!isSeq(tokens)) return;
+    visit(tokens, {
+      Scalar: (key, node) => (typeof key === 'number' && node.source === from ? document.createNode(to) : undefined),
+    });
+  };
+}
+
+const commentsOf = ({ comment, commentBefore, spaceBefore }: Node): object => ({ comment, commentBefore, spaceBefore });
 
 /** The file with the edits made. Every comment stays, as do variables, line endings and the byte order mark. */
 export function editYaml({ document: original, text }: ConfigText, edits: readonly Edit[]): string {
   const document = original.clone();
-  for (const [path, value] of edits) {
+  for (const edit of edits) {
+    if (typeof edit === 'function') {
+      edit(document);
+      continue;
+    }
+    const [path, value] = edit;
     detachAliases(document, path);
     const before = comments(document);
     const parent = value === undefined ? document.getIn(path.slice(0, -1)) : mapAt(document, path.slice(0, -1));
@@ -74,7 +96,7 @@ function detachAliases(document: Document, path: readonly string[]): void {
         visit(copy, {
           Node: (__, node) => void Object.assign(node, { anchor: null, comment: null, commentBefore: null }),
         });
-        return Object.assign(copy, { comment: alias.comment, commentBefore: alias.commentBefore });
+        return Object.assign(copy, commentsOf(alias));
       },
     });
   }

@@ -9,14 +9,25 @@
  * The streams that the three lower layers give are the "declared" ones. Nothing here reads a file or changes anything.
  */
 import { isDeepStrictEqual } from 'node:util';
-import { PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
 import { checkDistinct } from '../streams/restream/target.ts';
-import type { Specs, StreamSpec } from '../streams/spec.ts';
+import { isSecretReference, type Specs, type StreamSpec } from '../streams/spec.ts';
 import { atField, FieldError } from './field-error.ts';
 import type { Config } from './schema.ts';
-import { choosesChain, placesIn, specOf, type StreamEntry, withFallback } from './stream-entry.ts';
+import { sourceText } from './source-text.ts';
+import {
+  chainOf,
+  choosesChain,
+  hasPreset,
+  placesIn,
+  sourceOf,
+  specOf,
+  type StreamEntry,
+  withFallback,
+} from './stream-entry.ts';
 
-export interface FileLayer extends Pick<Config, 'streams' | 'tuning' | 'presets'> {
+const TUNING = ['chain', 'preset', 'edits'] as const;
+
+export interface FileLayer extends Pick<Config, 'streams' | 'tuning' | 'presets' | 'commandLine'> {
   /** Where relative paths start. */
   readonly folder: string;
 }
@@ -36,43 +47,72 @@ export type Runtime = ReadonlyMap<string, Partial<StreamSpec> | null>;
 export function resolve(file: FileLayer, flags: Flags, runtime: Runtime = new Map()): Specs {
   const specs = declare(file, flags);
   for (const [name, changes] of runtime) {
-    if (changes) specs.set(name, { ...specs.get(name)!, ...changes, ...followPreset(changes, file.presets) });
+    if (changes) specs.set(name, { ...specs.get(name)!, ...changes, ...followPreset(changes, file) });
     else specs.delete(name);
   }
-  checkDistinct([...specs].map(([name, { publish }]) => [name, publish]));
+  checkDistinct([...specs].map(([name, { publish }]) => [name, publish.filter((url) => !isSecretReference(url))]));
   return specs;
 }
 
-function declare({ streams, tuning, presets, folder }: FileLayer, flags: Flags): Map<string, StreamSpec> {
+/** A field of a record whose keys are users' names, which may be `constructor`. */
+export function own<Value>(record: Readonly<Record<string, Value>> | undefined, name: string): Value | undefined {
+  return record && Object.hasOwn(record, name) ? record[name] : undefined;
+}
+
+export function givenSource({ source }: StreamEntry): string {
+  return sourceText(sourceOf(source, placesIn('.')).source);
+}
+
+/** Whether the file has taken over a stream of the command line. That ends if the command line gives another source. */
+export function isTakenOver(name: string, file: Pick<FileLayer, 'commandLine'>, flags: Flags): boolean {
+  const [given, noted] = [own(flags.streams, name), own(file.commandLine, name)];
+  return given !== undefined && noted !== undefined && noted.source === givenSource(given);
+}
+
+function declare(file: FileLayer, flags: Flags): Map<string, StreamSpec> {
+  const { streams, tuning, presets, commandLine, folder } = file;
   const specs = new Map<string, StreamSpec>();
-  const saved = new Map(Object.entries(tuning));
   const add = (name: string, entry: StreamEntry, places = placesIn(folder)): void => {
-    if (specs.has(name)) throw new FieldError(['streams', name], 'the command line has this name too');
-    const spec = atField(['streams', name], () => specOf(withFallback(entry, saved.get(name)), presets, places));
+    const spec = atField(['streams', name], () => specOf(withFallback(entry, own(tuning, name)), presets, places));
     specs.set(name, spec);
   };
-  for (const [name, entry] of saved) {
+  for (const [name, entry] of Object.entries(tuning)) {
     atField(['tuning', name], () => specOf({ ...entry, source: 'whip' }, presets, placesIn(folder)));
   }
   for (const [name, entry] of Object.entries(flags.streams ?? {})) {
+    if (isTakenOver(name, file, flags)) continue;
     add(name, entry, { ...placesIn(choosesChain(entry) ? '.' : folder), source: placesIn('.').source });
   }
-  for (const [name, entry] of Object.entries(streams)) add(name, withFallback(entry, flags.defaults));
+  for (const [name, entry] of Object.entries(streams)) {
+    const [given, noted] = [own(flags.streams, name), own(commandLine, name)];
+    if (given && !noted) throw new FieldError(['streams', name], 'the command line has this name too');
+    if (specs.has(name)) continue;
+    const newest = given && noted ? withFallback({ ...flagsSince(noted, given), source: entry.source }, entry) : entry;
+    add(name, withFallback(newest, flags.defaults));
+  }
   return specs;
 }
 
-/** A stream that was given a preset follows its edits, and keeps the chain if the preset goes. */
-function followPreset({ preset }: Partial<StreamSpec>, presets: Config['presets']): Partial<StreamSpec> {
-  if (preset === undefined) return {};
-  const exists = Object.hasOwn({ ...PRESETS, ...presets }, preset);
-  return exists ? { chain: resolveChain({ preset }, presets) } : { preset: undefined };
+/** The options that the user has changed on the command line since the file took its stream over. They win again. */
+function flagsSince(noted: Partial<StreamEntry>, { preset, set, record }: StreamEntry): Partial<StreamEntry> {
+  return {
+    ...(!isDeepStrictEqual([preset, set], [noted.preset, noted.set]) && { preset, set }),
+    ...(record !== noted.record && { record }),
+  };
 }
 
-/** The fields of `after` that differ from `before`. A chain and its preset's name go together. */
+/** A stream that was given a preset follows it, edits and all, and keeps the chain if the preset goes. */
+function followPreset({ preset, edits }: Partial<StreamSpec>, { presets, folder }: FileLayer): Partial<StreamSpec> {
+  if (preset === undefined) return {};
+  if (!hasPreset(preset, presets)) return { preset: undefined, edits: undefined };
+  return chainOf({ preset, ...edits }, presets, placesIn(folder));
+}
+
+/** The fields of `after` that differ from `before`. Those of the tuning go together. */
 export function differences(before: Partial<StreamSpec> = {}, after: StreamSpec): Partial<StreamSpec> {
   const keys = Object.keys({ ...before, ...after }) as (keyof StreamSpec)[];
   const changed = keys.filter((key) => !(key in before) || !isDeepStrictEqual(before[key], after[key]));
-  if (changed.includes('chain') || changed.includes('preset')) changed.push('chain', 'preset');
+  if (TUNING.some((key) => changed.includes(key))) changed.push(...TUNING);
   return Object.fromEntries(changed.map((key) => [key, after[key]]));
 }
 
@@ -85,9 +125,15 @@ export function runtimeLayer(declared: Specs, running: Specs, edited = declared)
   for (const [name, spec] of running) {
     const after = edited.get(name);
     if (!after && declared.has(name)) continue;
+    const before = declared.get(name);
     // A new entry that names no target leaves the stream's restreams running.
-    const edits = after && differences(declared.get(name) ?? { publish: [] }, after);
-    runtime.set(name, differences(after, { ...spec, ...edits }));
+    const touched = after && differences(before ?? { publish: [] }, after);
+    // Unsaved tuning outlasts an edit to the preset under it.
+    const { chain, preset, edits } = spec;
+    const onlyPreset =
+      before?.preset && isDeepStrictEqual([before.preset, before.edits], [after?.preset, after?.edits]);
+    const tuned = onlyPreset && 'chain' in differences(before, spec);
+    runtime.set(name, differences(after, { ...spec, ...touched, ...(tuned && { chain, preset, edits }) }));
   }
   for (const [name, before] of declared) {
     // An edit to its entry brings a removed stream back. An edit to its preset changes only the chain, and must not.

@@ -1,91 +1,95 @@
-import { FINGERPRINT, type Source } from '../../pipeline/live/sources/source.ts';
+/**
+ * The edits of the config file that make a stream come back as it is. Only what differs is written, so the user's own
+ * spelling, variables and comments stay.
+ *
+ * A stream of the command line has no entry. Its chain and recording mode go under `tuning`, which applies where the
+ * command line is silent. For any other change the file takes the stream over: it gets an entry like any other, and
+ * a note under `commandLine` makes the next start pass over the command line's own.
+ */
 import { SOURCE_OPTIONS, type StreamSpec } from '../streams/spec.ts';
 import type { ConfigText } from './config-text.ts';
-import type { Edit } from './edit-yaml.ts';
-import { differences, type Flags } from './resolve.ts';
-import type { Config } from './schema.ts';
-import { choosesChain } from './stream-entry.ts';
+import { type Edit, renameStream } from './edit-yaml.ts';
+import { differences, type FileLayer, type Flags, givenSource, isTakenOver, own } from './resolve.ts';
+import type { Secrets } from './secrets.ts';
+import { sourceText } from './source-text.ts';
+import { choosesChain, placesIn, specOf, type StreamEntry, withFallback } from './stream-entry.ts';
 
-/** A login, a query, a `password=` in the path, a long key, or RTMP, whose path is the key. */
-const MAY_HOLD_SECRET = /[@?=]|\/.*[a-z\d]{16}|[\da-f]{8}-[\da-f]{4}-|^rtmp/i;
-
-const isSafe = (url: string): boolean => !MAY_HOLD_SECRET.test(url.trim().replace('//', '').replace(FINGERPRINT, ''));
-
-/** The source as text for the file, unless that could write a secret. */
-function sourceText(source: Source): string | undefined {
-  if (source.kind === 'demo' || source.kind === 'whip') return source.kind;
-  if (source.kind === 'file') return source.path;
-  if (source.kind !== 'network' || !isSafe(source.urls[0])) return undefined;
-  return source.fingerprint ? `${source.urls[0]}#fingerprint=${source.fingerprint}` : source.urls[0];
-}
-
-interface File {
-  readonly config: Config;
+export interface SaveContext {
+  /** With its secrets revealed. */
+  readonly file: FileLayer;
   readonly text: ConfigText;
+  readonly flags: Flags;
+  readonly secrets: Pick<Secrets, 'hide'>;
+  /** The stream as a restart would give it now. */
+  readonly declared?: StreamSpec;
 }
 
-/** The targets as text for the file, unless that could write a secret. Those that it has keep their variables. */
-function targetTexts(name: string, urls: readonly string[], { config, text }: File): string[] | undefined {
-  const [filled, written] = [config, text.document.toJS() as Partial<Config>].map(({ streams }) =>
-    [streams?.[name]?.publish ?? []].flat(),
+/** Without a spec they remove the stream. */
+export function streamEdits(name: string, newName: string, spec: StreamSpec | undefined, context: SaveContext): Edit[] {
+  const { file, flags, declared, secrets } = context;
+  const given = own(flags.streams, name);
+  if (spec && given && name === newName && !isTakenOver(name, file, flags)) {
+    const changes = differences(declared, spec);
+    if (fitsTuning(changes, given)) return fieldEdits(['tuning', name], fieldsOf(changes, {}));
+  }
+  const edits: Edit[] = [[['tuning', name]], [['tuning', newName]]];
+  if (given) {
+    const { preset, set, record } = given;
+    edits.push([
+      ['commandLine', name],
+      literal({ source: secrets.hide(name, givenSource(given)), preset, set, record }),
+    ]);
+  }
+  if (!spec) return [...edits, [['streams', name]]];
+  if (name !== newName) edits.push(renameStream(name, newName, own(file.streams, name) !== undefined));
+  return [...edits, ...entryEdits(name, newName, spec, context)];
+}
+
+function fitsTuning(changes: Partial<StreamSpec>, given: StreamEntry): boolean {
+  const free = [
+    ...(choosesChain(given) ? [] : ['chain', 'preset', 'edits']),
+    ...(given.record ? [] : ['record', 'lastRecord']),
+  ];
+  return Object.keys(changes).every((key) => free.includes(key));
+}
+
+function entryEdits(name: string, newName: string, spec: StreamSpec, context: SaveContext): Edit[] {
+  const { file, flags, secrets, text } = context;
+  const entry = own(file.streams, name);
+  const asWritten = specOf(
+    withFallback(entry ?? { source: 'whip' }, flags.defaults),
+    file.presets,
+    placesIn(file.folder),
   );
-  const texts = urls.map((url) => written[filled.indexOf(url)] ?? (isSafe(url) ? literal(url) : undefined));
-  return texts.every((each) => each !== undefined) ? texts : undefined;
+  const changes = differences(asWritten, spec);
+  const newSource = !entry || 'source' in changes || 'missingSecret' in changes;
+  const source = newSource && { source: spec.missingSecret ?? secrets.hide(newName, sourceText(spec.source)) };
+  // A new entry names its preset, so that it is plain to see and no later --preset replaces it.
+  const chain = !entry && { chain: spec.chain, preset: spec.preset, edits: spec.edits };
+  const path = ['streams', newName];
+  const edits = fieldEdits(path, { ...source, ...fieldsOf({ ...chain, ...changes }, flags.defaults) });
+  if (!changes.publish) return edits;
+
+  // A target that the file has already keeps its text, with its variables.
+  const known = [entry?.publish ?? []].flat();
+  const written = [own<StreamEntry>(text.document.toJS().streams, name)?.publish ?? []].flat();
+  const targets = spec.publish.map((url) => written[known.indexOf(url)] ?? literal(secrets.hide(newName, url)));
+  return [...edits, [[...path, 'publish'], targets]];
 }
 
-/** The edits that write a stream's runtime layer into the file, and a note on whatever they cannot keep. */
-export function streamEdits(
-  name: string,
-  spec: StreamSpec,
-  declared: StreamSpec | undefined,
-  file: File,
-  { streams: given = {}, defaults }: Flags,
-): { edits: Edit[]; note?: string } {
-  const { config } = file;
-  const { chain, preset, source, record, publish } = spec;
-  const changes = differences(declared ?? { publish: [] }, spec);
-  const [inFile, onCommandLine] = [config.streams, given].map((streams) => Object.hasOwn(streams, name));
-  const newSource = 'source' in changes;
-  const text = newSource && !onCommandLine ? sourceText(source) : undefined;
-  const section = inFile || text ? 'streams' : 'tuning';
+/** The fields of an entry that stand for these changes, but for the source and the targets. Undefined removes one. */
+function fieldsOf(changes: Partial<StreamSpec>, defaults: Flags['defaults']): Record<string, unknown> {
+  const { preset, chain, edits: { set, without, order } = {}, record } = changes;
+  const plain = (['lastRecord', ...SOURCE_OPTIONS] as const).filter((key) => key in changes);
+  return {
+    ...(chain && { preset, chain: preset ? undefined : chain, set, without, order }),
+    ...(record && { record: record === 'off' && !defaults?.record ? undefined : record }),
+    ...Object.fromEntries(plain.map((key) => [key, changes[key]])),
+  };
+}
 
-  // Only what was changed while running is written, so the user's own spelling and variables stay.
-  const fields: Record<string, unknown> = text ? { source: text } : {};
-  const leavesTuning = section === 'streams' && Object.hasOwn(config.tuning, name);
-  if (leavesTuning || 'chain' in changes) {
-    Object.assign(fields, { preset, chain: preset ? undefined : chain, set: undefined });
-  }
-  if (leavesTuning || 'record' in changes) fields.record = record === 'off' && !defaults?.record ? undefined : record;
-  for (const key of section === 'streams' ? SOURCE_OPTIONS : []) {
-    if (key in changes) fields[key] = spec[key];
-  }
-  // A new entry would otherwise begin to restream to the command line's URLs.
-  if (section === 'streams' && !declared && defaults?.publish) fields.publish = [];
-  const edits = Object.entries(fields).map(([key, value]): Edit => [[section, name, key], literal(value)]);
-  const newTargets = 'publish' in changes;
-  const targets = section === 'streams' ? targetTexts(name, publish, file) : undefined;
-  if (newTargets && targets) edits.push([[section, name, 'publish'], targets]);
-  if (section === 'streams') edits.push([['tuning', name]]);
-
-  const notes = [];
-  if (newSource && onCommandLine) notes.push('The source was not saved, because it comes from the command line.');
-  else if (newSource && !text) {
-    notes.push(
-      'The source was not saved, because it may hold a password. Write it under "streams" in the file, with the ' +
-        'password as a ${VARIABLE}.',
-    );
-  }
-  if (newTargets && !targets) {
-    notes.push(
-      section === 'streams'
-        ? 'Where it publishes was not saved, because a URL may hold a key. Write it in the file, with the key as a ${VARIABLE}.'
-        : 'Where it publishes was not saved, because the stream is not in the file.',
-    );
-  }
-  if (onCommandLine && choosesChain(given[name]) && 'chain' in fields) {
-    notes.push('Start without --preset and --set to get these settings: the command line overrides the file.');
-  }
-  return { edits, note: notes.join(' ') || undefined };
+function fieldEdits(path: readonly string[], fields: Record<string, unknown>): Edit[] {
+  return Object.entries(fields).map(([key, value]) => [[...path, key], literal(value)]);
 }
 
 /** Escapes `${`, so that text from the API can never read the server's environment through the file. */

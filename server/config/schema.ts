@@ -1,8 +1,9 @@
 /** The config file's format. The JSON Schema and the API's stream bodies come from here. */
 import * as z from 'zod';
-import { chainSchema } from '../../pipeline/chain/chain.ts';
+import { chainSchema, MAX_STEPS } from '../../pipeline/chain/chain.ts';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { ENGINE_CHOICES } from '../../pipeline/engines/engine.ts';
+import { STAGES } from '../../pipeline/stages/index.ts';
 import { NAME_RULE, RECORD_MODES, STREAM_NAME } from '../streams/spec.ts';
 
 export const CONFIG_VERSION = 1;
@@ -30,7 +31,24 @@ export const chainChoiceSchema = z.strictObject({
   set: z.array(text).max(256).readonly().optional().describe('Changes to either, each `stage.parameter=value`.'),
 });
 
-const tuningSchema = chainChoiceSchema.extend({ record: recordModeSchema.optional().describe('What to record.') });
+const stepsSchema = z
+  .array(
+    z
+      .string()
+      .refine((name) => STAGES.has(name.replace(/#[2-9]$|#[1-9]\d$/, '')), 'must be a stage, as in blur or blur#2'),
+  )
+  .max(MAX_STEPS)
+  .readonly();
+
+const tuningSchema = chainChoiceSchema.extend({
+  without: stepsSchema.optional().describe('Stages to take out.'),
+  order: stepsSchema.optional().describe('Stages in the order in which they run. Any other follows the one before it.'),
+  record: recordModeSchema.optional().describe('What to record.'),
+  lastRecord: recordModeSchema
+    .exclude(['off'])
+    .optional()
+    .describe('What the Record button starts. Default: enhanced.'),
+});
 
 export const publishSchema = z
   .union([text, z.array(text).max(8).readonly()], { error: 'must be a URL, or a list of up to 8' })
@@ -132,6 +150,10 @@ export const configSchema = z
       .record(nameSchema, tuningSchema)
       .default({})
       .describe('Saved settings of streams that the command line or the API adds.'),
+    commandLine: z
+      .record(nameSchema, streamEntrySchema.pick({ source: true, preset: true, set: true, record: true }))
+      .default({})
+      .describe('Streams of the command line that were changed or removed on the page, as the command line had them.'),
     ...settingsSchema.shape,
   })
   .meta({ title: 'imenhance config' });

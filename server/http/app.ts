@@ -26,6 +26,7 @@ export type Api = FastifyInstance<RawServerDefault, IncomingMessage, ServerRespo
 
 export const streamParams = z.object({ name: z.string() });
 export const flag = z.stringbool().default(false);
+export const saveQuery = z.object({ save: flag.describe('Also write this change to the config file.') });
 
 /** Describes a reply that is not JSON. */
 export function bytesOf(type: string, description: string): object {

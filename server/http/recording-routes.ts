@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { recordModeSchema } from '../config/schema.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
-import { type Api, bytesOf, streamParams } from './app.ts';
+import { RECORD_MODES } from '../streams/spec.ts';
+import { type Api, bytesOf, saveQuery, streamParams } from './app.ts';
 import { type Segment, segmentSchema, streamInfoSchema } from './schemas.ts';
 import { downloadQuery, sendFile } from './send-file.ts';
 
@@ -29,11 +29,12 @@ export function recordingRoutes(app: Api, service: Service): void {
       schema: {
         summary: 'Start or stop recording',
         params: streamParams,
-        body: z.strictObject({ mode: recordModeSchema }),
+        querystring: saveQuery,
+        body: z.strictObject({ mode: z.enum([...RECORD_MODES, 'on']).describe('`on`: the mode that it last had.') }),
         response: { 200: streamInfoSchema },
       },
     },
-    (request) => service.record(request.params.name, request.body.mode),
+    (request) => service.edits.record(request.params.name, request.body.mode, request.query.save),
   );
 
   app.get(

@@ -8,7 +8,7 @@ import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { chainChoiceSchema, nameSchema } from '../config/schema.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
-import type { Api } from './app.ts';
+import { type Api, flag } from './app.ts';
 import { uploadRoutes } from './upload-routes.ts';
 import { pictureRoutes } from './picture-routes.ts';
 import { recordingRoutes } from './recording-routes.ts';
@@ -105,11 +105,12 @@ export async function apiRoutes(scope: FastifyInstance, { service }: { service: 
       schema: {
         summary: 'Save a preset in the config file',
         params,
+        querystring: z.object({ overwrite: flag.default(true).describe('With `false`, a name in use gets 412.') }),
         body: chainChoiceSchema,
         response: { 200: savedSchema },
       },
     },
-    (request) => service.savePreset(ownPreset(request.params.name), request.body),
+    (request) => service.savePreset(ownPreset(request.params.name), request.body, request.query.overwrite),
   );
 
   app.delete(

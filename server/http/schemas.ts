@@ -44,8 +44,10 @@ export const streamInfoSchema = z.object({
     .object({ code: z.string() as z.ZodType<Cause['code']>, message: z.string() })
     .optional()
     .describe('Why it is offline.'),
-  preset: z.string().optional(),
+  preset: z.string().optional().describe("Absent unless the chain is the preset's own."),
+  basePreset: z.string().optional().describe('The preset that the chain is, or is an edit of.'),
   chain: chainSchema,
+  unsaved: z.array(z.string()).readonly().describe('The settings that a restart would not bring back.'),
   engine: z.string().optional(),
   input: z.object({ ...size, codec: z.string() }).optional(),
   output: z.object(size).optional(),
@@ -62,10 +64,7 @@ export const streamInfoSchema = z.object({
 });
 export type StreamInfo = z.infer<typeof streamInfoSchema>;
 
-export const savedSchema = z.object({
-  file: z.string(),
-  note: z.string().optional().describe('What will not come back after a restart, and why.'),
-});
+export const savedSchema = z.object({ file: z.string() });
 export type Saved = z.infer<typeof savedSchema>;
 
 export const linkRequestSchema = z.strictObject({

@@ -1,3 +1,5 @@
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { systemReason } from '../config/config-text.ts';
@@ -38,6 +40,15 @@ export class Recordings implements RecorderHost {
     }
     this.#updateAll();
     this.prune();
+  }
+
+  /** Moves a stream's segments to its new name. If that name has segments already, both stay where they are. */
+  async rename(from: string, to: string): Promise<void> {
+    const { folder } = this.settings;
+    await rename(join(folder, from), join(folder, to)).catch((error: NodeJS.ErrnoException) => {
+      if (error.code === 'ENOENT') return;
+      this.#log.warn({ stream: to }, `its earlier recordings stay under "${from}": ${systemReason(error)}`);
+    });
   }
 
   async close(): Promise<void> {

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../../pipeline/input-error.ts';
 import { underField } from '../config/field-error.ts';
 import type { StreamInfo } from '../http/schemas.ts';
+import { refuse } from '../refusal.ts';
 import { NAME_RULE, type Specs, STREAM_NAME, type StreamSpec } from './spec.ts';
 import { type PendingChange, Stream, type StreamOptions } from './stream.ts';
 
@@ -10,10 +11,19 @@ interface Events {
   remove: [Stream];
   /** Comes before the old name's `remove`. */
   rename: [from: string, to: string];
-  /** The user gave the same camera a new address or login. */
-  mend: [name: string];
+  /** The user gave the same camera a new address or login. Comes just before the stream takes it. */
+  mend: [name: string, source: StreamSpec['source']];
   /** Any stream's `status` event. A new stream is announced by its first. */
   status: [StreamInfo];
+}
+
+interface ApplyOptions {
+  /** The last step that can fail. */
+  decide(): Promise<void> | undefined;
+  /** The stream that goes and the stream that comes are one camera. */
+  readonly renamed?: readonly [from: string, to: string];
+  /** This stream's new source is the same camera. */
+  readonly mended?: string;
 }
 
 /** The running streams, by name. Only `LiveConfig` changes them. */
@@ -31,6 +41,11 @@ export class StreamRegistry extends EventEmitter<Events> {
     return this.#streams.get(name);
   }
 
+  /** Refuses with 404 if there is none. */
+  named(name: string): Stream {
+    return this.get(name) ?? refuse(404, 'there is no such stream');
+  }
+
   /** Sorted by name. */
   list(): Stream[] {
     return [...this.#streams.values()].sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
@@ -44,7 +59,7 @@ export class StreamRegistry extends EventEmitter<Events> {
    * Makes these the running streams, by a two-phase commit. Each stream that changes first takes the step that can
    * fail. If all succeed, and `decide` does too, all commit; otherwise all roll back, and no stream is removed.
    */
-  async apply(specs: Specs, decide?: () => Promise<void>): Promise<void> {
+  async apply(specs: Specs, { decide, renamed, mended }: ApplyOptions): Promise<void> {
     if (this.#closed) throw new Error('the server is closing');
     const changed = [...specs].filter(([name, spec]) => !isDeepStrictEqual(spec, this.get(name)?.spec));
     const attempts = await Promise.allSettled(changed.map(([name, spec]) => this.#begin(name, spec)));
@@ -53,14 +68,17 @@ export class StreamRegistry extends EventEmitter<Events> {
       for (const [index, attempt] of attempts.entries()) {
         if (attempt.status === 'rejected') throw underField(['streams', changed[index][0]], attempt.reason);
       }
-      await decide?.();
+      await decide();
     } catch (error) {
       await Promise.all(pending.map(({ change }) => change.rollBack()));
       throw error;
     }
     const gone = this.list().filter(({ name }) => !specs.has(name));
+    if (renamed) this.emit('rename', ...renamed);
     await Promise.all(gone.map((stream) => this.#remove(stream)));
+    if (renamed) await this.#options.recordings.rename(...renamed);
     for (const { stream } of pending) this.#streams.set(stream.name, stream);
+    if (mended) this.emit('mend', mended, specs.get(mended)!.source);
     await Promise.all(pending.map(({ change }) => change.commit()));
   }
 

@@ -13,10 +13,11 @@ import { describeSource } from '../../pipeline/live/sources/source.ts';
 import type { OutputSpec } from '../../pipeline/live/outputs/outputs.ts';
 import { FieldError } from '../config/field-error.ts';
 import type { StreamInfo } from '../http/schemas.ts';
-import { Recorder, type RecorderHost } from '../recordings/recorder.ts';
+import { Recorder } from '../recordings/recorder.ts';
+import type { Recordings } from '../recordings/recordings.ts';
 import { PipelineProcess } from './pipeline-process.ts';
 import { Restreams } from './restream/restreams.ts';
-import { SOURCE_OPTIONS, type StreamSpec } from './spec.ts';
+import { MISSING_SECRET, SOURCE_OPTIONS, type StreamSpec } from './spec.ts';
 import { type Subscriber, type Subscription, Subscriptions } from './subscriptions.ts';
 
 /** A change whose fallible step has succeeded. Call one of the two; neither rejects. */
@@ -28,7 +29,9 @@ export interface PendingChange {
 export interface StreamOptions {
   readonly log: Logger;
   readonly engine: EngineOptions;
-  readonly recordings: RecorderHost;
+  readonly recordings: Recordings;
+  /** The fields of a spec that a restart would not bring back. */
+  unsaved(name: string, spec: StreamSpec): string[];
   /** Seconds that an output stays open after its last subscriber has left. Default: 5. */
   readonly lingerSeconds?: number;
 }
@@ -42,6 +45,7 @@ interface Events {
 
 /** Starting a process costs far more than opening a socket, so restarts are spaced more widely than reconnections. */
 const RESTART_SECONDS = 0.5;
+const NO_SOURCE: Cause = { code: 'failed', message: MISSING_SECRET };
 
 /** A named stream. It owns its pipeline's process, its recorder and its restreams. Subscribers outlast any process. */
 export class Stream extends EventEmitter<Events> {
@@ -87,13 +91,17 @@ export class Stream extends EventEmitter<Events> {
   /** Safe to show to an admin: it holds no secret. */
   get status(): StreamInfo {
     const { lastFrameAt, ...pipeline } = this.#process!.status;
+    const { source, missingSecret, chain, preset, edits } = this.#spec;
+    const cause = missingSecret ? NO_SOURCE : this.#crash;
     return {
       name: this.name,
-      source: describeSource(this.#spec.source),
-      chain: this.#spec.chain,
-      preset: this.#spec.preset,
+      source: missingSecret ?? describeSource(source),
+      chain,
+      preset: edits ? undefined : preset,
+      basePreset: preset,
+      unsaved: this.#options.unsaved(this.name, this.#spec),
       ...pipeline,
-      ...(this.#crash && { state: 'offline', cause: this.#crash, fps: 0 }),
+      ...(cause && { state: 'offline', cause, fps: 0 }),
       frames: this.#past.frames + pipeline.frames,
       drops: this.#past.drops + pipeline.drops,
       restarts: this.#past.restarts,

@@ -20,7 +20,7 @@ const publishers = new WeakMap<Stream, Peer>();
 
 /** Feeds a `whip` stream from the peer that sent this offer. Once it connects, it takes over from any earlier one. */
 export async function acceptPublisher(network: MediaNetwork, stream: Stream, sdp: string): Promise<Peer> {
-  if (stream.spec.source.kind !== 'whip') throw new Refusal(409, "this stream's source is not whip");
+  if (stream.status.source !== 'whip') throw new Refusal(409, "this stream's source is not whip");
   const offer = parseOffer(sdp, 'sendonly');
   const extensions = (): ReturnType<typeof useSdesMid>[] => [useSdesMid(), useTransportWideCC()];
   const peer = new Peer(network, offer, { headerExtensions: { video: extensions(), audio: extensions() } });

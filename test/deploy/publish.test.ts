@@ -116,7 +116,7 @@ describe.skipIf(!hasMediaMtx)('publishing to MediaMTX', () => {
   });
 });
 
-test('the API refuses bad and shared URLs, and saves none that may hold a key', async () => {
+test('the API refuses bad and shared URLs, and writes none that may hold a key to the config file', async () => {
   const plain = 'rtsp://127.0.0.1:1/cam';
   await using server = await serveIn(folder, { config: {} });
   const put = (name: string, publish: unknown) => ['PUT', `/api/streams/${name}`, { source: 'whip', publish }] as const;
@@ -126,7 +126,8 @@ test('the API refuses bad and shared URLs, and saves none that may hold a key', 
   await server.json('POST', '/api/streams/cam/save');
   expect(readConfig(folder)).toContain(plain);
   await server.json('PUT', '/api/streams/cam/publishing', { publish: `rtmp://127.0.0.1:1/live/${KEY}` });
-  expect((await server.json('POST', '/api/streams/cam/save')).note).toContain('may hold a key');
+  await server.json('POST', '/api/streams/cam/save');
+  expect(readConfig(folder)).toContain('- secret:cam-');
   expect(readConfig(folder)).not.toContain(KEY);
 });
 

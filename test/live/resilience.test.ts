@@ -71,7 +71,7 @@ describe.concurrent('a stream keeps going', () => {
     const [a, b] = server.streams.list();
     await using viewer = await whepClient(server.whep('a'));
     await receives(viewer);
-    await server.service.tune('a', { set: ['rotate.angle=90'] });
+    await server.service.edits.tune('a', { set: ['rotate.angle=90'] });
     const [crashed, other] = [a.pid, b.pid];
     process.kill(crashed, 'SIGSEGV');
     await until('a new process', () => a.pid !== crashed && a.status.state === 'live');

@@ -22,6 +22,7 @@ const options = { ...tuned, alwaysOn: fc.boolean(), publish: fc.constantFrom([],
 const entry = maybe({ ...options, source: fc.constantFrom('demo', 'whip', 'clip.mp4') }, ['source']);
 const files = fc.record({
   folder: fc.constant('/config'),
+  commandLine: fc.constant({}),
   streams: named(['a', 'b', 'constructor'], entry),
   tuning: named(['a', 'c', 'd'], maybe(tuned)),
   presets: fc.constantFrom({ own: gain(2) }, { own: gain(3) }),
@@ -89,7 +90,7 @@ test('an edit replaces the fields that it touches, and what the API changed in t
 });
 
 test('a stream that the API gave a preset follows it, and keeps the chain when the preset goes', () => {
-  const file = { folder: '.', streams: { a: { source: 'demo' } }, tuning: {} };
+  const file = { folder: '.', streams: { a: { source: 'demo' } }, tuning: {}, commandLine: {} };
   const runtime = new Map([['a', { preset: 'own', chain: gain(2) }]]);
   const a = (presets) => resolve({ ...file, presets }, {}, runtime).get('a');
   expect(a({ own: gain(3) })).toMatchObject({ preset: 'own', chain: gain(3) });

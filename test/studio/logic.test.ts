@@ -10,21 +10,8 @@ import { latestOnly } from '../../client/ui/latest.ts';
 import { describeStages, parseChain } from '../../pipeline/chain/chain.ts';
 import { PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
 import { exportChain } from '../../server/http/control/export-chain.ts';
+import { anyStep, share } from '../support/any-step.ts';
 
-const share = fc.double({ min: 0, max: 1, noNaN: true });
-
-function anyValue(info) {
-  if (info.kind === 'number') return share.map((position) => toValue(info, position));
-  if (info.kind === 'choice') return fc.constantFrom(...info.choices);
-  return info.kind === 'switch' ? fc.boolean() : fc.constantFrom('a.cube', "it's a $HOME `look`.cube", '12', 'true');
-}
-
-const anyStep = fc.oneof(
-  ...describeStages().map(({ name, parameters }) => {
-    const values = Object.fromEntries(Object.entries(parameters).map(([key, info]) => [key, anyValue(info)]));
-    return fc.record({ stage: fc.constant(name), bypass: fc.constant(true), ...values }, { requiredKeys: ['stage'] });
-  }),
-);
 const anyChain = fc
   .tuple(fc.constantFrom(...Object.values(PRESETS)), fc.array(anyStep, { maxLength: 6 }))
   .map(([{ chain }, steps]) => parseChain(JSON.parse(JSON.stringify([...chain, ...steps]))));

@@ -11,7 +11,12 @@ export async function controlChannel(app: FastifyInstance, { service }: { servic
   await app.register(websocket, { options: { maxPayload: MAX_MESSAGE_BYTES } });
   const pages = new Set<PageSocket>();
   service.streams.on('status', (status) => pages.forEach((page) => page.announce(status)));
-  service.streams.on('remove', ({ name }) => pages.forEach((page) => page.announceRemoval(name)));
+  const newNames = new Map<string, string>();
+  service.streams.on('rename', (from, to) => newNames.set(from, to));
+  service.streams.on('remove', ({ name }) => {
+    pages.forEach((page) => page.announceRemoval(name, newNames.get(name)));
+    newNames.delete(name);
+  });
   service.on('presets', () => pages.forEach((page) => page.announcePresets()));
 
   app.addHook('preHandler', async (request) => {

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { type Chain, describeStages, type Step } from '../../../pipeline/chain/chain.ts';
 import { PRESETS, resolveChain } from '../../../pipeline/chain/presets.ts';
-import { STAGES } from '../../../pipeline/stages/index.ts';
+import { settingsFor, stepNames } from '../../config/chain-edits.ts';
 
 export interface ExportedChain {
   /** For a POSIX shell. It names built-in presets only, so it works on any machine. */
@@ -36,19 +36,7 @@ function shortestOptions(chain: Chain): string[] {
   const candidates = Object.keys(PRESETS).flatMap((preset) => {
     const base = resolveChain({ preset });
     if (!base.every(({ stage }, index) => stage === chain[index]?.stage)) return [];
-    const settings = chain.flatMap((step, index) => {
-      const defaults = DEFAULTS.get(step.stage)!;
-      const ordinal = chain.slice(0, index + 1).filter(({ stage }) => stage === step.stage).length;
-      const from = base[index] ?? defaults;
-      // Setting a parameter of one mode switches to that mode, so the mode itself is set afterwards.
-      const { parameters } = STAGES.get(step.stage)!;
-      const modal = changes(step, from).filter(([key]) => parameters[key].info.when);
-      const implied = Object.assign({}, ...modal.map(([key]) => parameters[key].info.when));
-      const changed = [...modal, ...changes(step, { ...from, ...Object.fromEntries(modal), ...implied })];
-      // Only a setting can append a stage.
-      if (changed.length === 0 && !base[index]) changed.push(Object.entries(defaults)[0]);
-      return changed.map(([key, value]) => `${step.stage}${ordinal > 1 ? `#${ordinal}` : ''}.${key}=${value}`);
-    });
+    const settings = stepNames(chain).flatMap((name, index) => settingsFor(name, chain[index], base[index]));
     return [[`--preset ${preset}`, ...settings.map((setting) => `--set ${quote(setting)}`)]];
   });
   return candidates.reduce((a, b) => (b.length < a.length ? b : a));

@@ -14,7 +14,13 @@ export const requestSchema = z.discriminatedUnion('type', [
     type: z.literal('tune'),
     stream: z.string(),
     preset: z.string().optional(),
+    /** Changes to the running chain, each `stage.parameter=value`. */
+    set: z.array(z.string()).max(256).optional(),
     chain: z.unknown().optional(),
+    /** The chain that the page changed into `chain`. Only the difference is applied. */
+    from: z.unknown().optional(),
+    /** The preset that `chain` is an edit of. */
+    base: z.string().optional(),
   }),
   /** Starts this socket's scopes for a stream, in place of any others. Without a stream, it stops them. */
   z.object({ type: z.literal('inspect'), stream: z.string().optional() }),
@@ -45,7 +51,7 @@ export type Notice =
       readonly streams: readonly StreamInfo[];
     }
   | { readonly type: 'status'; readonly status: StreamInfo }
-  | { readonly type: 'removed'; readonly stream: string }
+  | { readonly type: 'removed'; readonly stream: string; readonly renamedTo?: string }
   | { readonly type: 'presets'; readonly presets: readonly PresetInfo[] }
   | { readonly type: 'scopes'; readonly stream: string; readonly scopes: Scopes }
   /** It follows the `status` that shows the request's effect. */

@@ -52,8 +52,8 @@ export class PageSocket {
     if (status) this.#send({ type: 'status', status });
   }
 
-  announceRemoval(stream: string): void {
-    if (may(this.#rights, 'view', stream)) this.#send({ type: 'removed', stream });
+  announceRemoval(stream: string, renamedTo?: string): void {
+    if (may(this.#rights, 'view', stream)) this.#send({ type: 'removed', stream, renamedTo });
   }
 
   announcePresets(): void {
@@ -98,8 +98,9 @@ export class PageSocket {
     if (request.type === 'export') return { exported: exportChain(parseChain(request.chain)) };
     if (request.type === 'inspect') this.#inspect(request.stream);
     else {
-      const { stream, preset, chain } = request;
-      await this.#service.tune(stream, { preset, chain: chain === undefined ? undefined : parseChain(chain) });
+      const { stream, preset, set, base } = request;
+      const [chain, from] = [request.chain, request.from].map((each) => (each === undefined ? each : parseChain(each)));
+      await this.#service.edits.tune(stream, { preset, set, chain, from, base });
     }
     return {};
   }

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { RestreamStatus } from '../../http/schemas.ts';
+import { isSecretReference, MISSING_SECRET } from '../spec.ts';
 import type { OutputSource } from '../subscriptions.ts';
 import { FfmpegSender } from './ffmpeg-sender.ts';
 import { Restream } from './restream.ts';
@@ -9,7 +10,7 @@ import { WhipSender } from './whip-sender.ts';
 
 /** One stream's restreams, by the URLs as they were typed. */
 export class Restreams {
-  #byUrl = new Map<string, Restream>();
+  #byUrl = new Map<string, Pick<Restream, 'status' | 'close'>>();
   readonly #stream: OutputSource;
   readonly #log: Logger;
 
@@ -29,7 +30,10 @@ export class Restreams {
     await Promise.all(ended.map(([, restream]) => restream.close()));
   }
 
-  #start(typed: string): Restream {
+  #start(typed: string): Pick<Restream, 'status' | 'close'> {
+    if (isSecretReference(typed)) {
+      return { status: { target: typed, state: 'failed', error: MISSING_SECRET, drops: 0 }, async close() {} };
+    }
     const { protocol, address, label } = parseTarget(typed, this.#stream.name);
     const createSender = (requestKeyframe: () => void): Sender =>
       protocol === 'whip' ? new WhipSender(address, requestKeyframe) : new FfmpegSender(protocol, address);
