@@ -11,7 +11,7 @@ export function registerDoctor(program: Command): void {
       const { findCapabilities } = await import('../pipeline/files/capabilities.ts');
       const { name: adapter, problem } = mayHaveGpu() ? await findAdapter() : NO_CARD;
       const adapters = adapter ? await adapterNames() : [];
-      const [engine, media] = [await tryEngine(), await findCapabilities()];
+      const [engine, media] = [await tryEngine(problem ? 'cpu' : 'auto'), await findCapabilities()];
       const system = `Node ${process.versions.node}, ${process.platform} ${process.arch}, ${availableParallelism()} cores`;
       if (json)
         return console.log(JSON.stringify({ system, adapter, adapters, gpuProblem: problem, engine, ...media }));
@@ -33,11 +33,11 @@ export function registerDoctor(program: Command): void {
     });
 }
 
-/** Runs the default preset on the engine that `auto` picks, and names that engine. */
-async function tryEngine(): Promise<string> {
+/** Runs the default preset on an engine, and names it. */
+async function tryEngine(engine: 'auto' | 'cpu'): Promise<string> {
   const { createEnhancer } = await import('../pipeline/library/frame-enhancer.ts');
   const { createFrame } = await import('../pipeline/frame/format.ts');
-  await using enhancer = await createEnhancer();
+  await using enhancer = await createEnhancer({ engine });
   await enhancer.enhance(
     createFrame({ layout: 'rgb', depth: 8, matrix: 'bt709', range: 'full', width: 64, height: 64 }),
   );

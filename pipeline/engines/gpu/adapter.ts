@@ -1,11 +1,20 @@
 import { readdirSync } from 'node:fs';
 
-/** `problem` says why engine `auto` will not use a GPU. A software adapter has a problem but can still be asked for. */
+/**
+ * `problem` says why engine `auto` will not use a GPU. A software adapter has a problem but can still be asked for.
+ * `broken` means that Dawn itself did not load.
+ */
 export type FoundAdapter =
   | { readonly adapter: GPUAdapter; readonly name: string; readonly problem?: string }
-  | { readonly adapter?: undefined; readonly name?: undefined; readonly problem: string };
+  | { readonly adapter?: undefined; readonly name?: undefined; readonly problem: string; readonly broken?: true };
 
 export const NO_CARD: FoundAdapter = { problem: 'this machine has no GPU device' };
+
+const DAWN_NEEDS: Partial<Record<NodeJS.Platform, string>> = {
+  linux: 'glibc 2.34',
+  darwin: 'macOS 15',
+  win32: 'the Microsoft Visual C++ Redistributable',
+};
 
 /** Dawn crashes if one of these is collected while a device lives, so the module holds them for good. */
 const instances = new Map<string | undefined, GPU>();
@@ -33,6 +42,13 @@ export async function adapterNames(): Promise<string[]> {
 
 /** The fastest adapter, or the first with `wanted` in its name. */
 export async function findAdapter(wanted?: string): Promise<FoundAdapter> {
+  try {
+    await import('webgpu');
+  } catch (error) {
+    const needs = DAWN_NEEDS[process.platform] ?? 'Linux, macOS or Windows';
+    const [reason] = (error as Error).message.split(/\r?\n/);
+    return { problem: `WebGPU, which needs ${needs}, did not load: ${reason}`, broken: true };
+  }
   const names = wanted ? await adapterNames() : [];
   const named = names.find((name) => name.toLowerCase().includes(wanted!.toLowerCase()));
   if (wanted && !named)
