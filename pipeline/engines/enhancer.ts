@@ -3,6 +3,7 @@ import { makePlan } from '../compiler/plan.ts';
 import type { Recipe } from '../compiler/trace.ts';
 import { tryChain } from '../compiler/trial.ts';
 import { checkFrame, type Frame, type PixelFormat, sameFormat } from '../frame/format.ts';
+import { brightnessHistogram } from './brightness.ts';
 import { type EnhancedFrame, type Engine, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
 import { MemoryPlan } from '../compiler/memory-plan.ts';
 import type { Backend, Code, Program } from './program.ts';
@@ -22,6 +23,10 @@ interface Loaded {
   time?: number;
   /** Its frames that are running or unreleased, and one more while it is the current program. */
   users: number;
+}
+
+function withHistograms(original: Frame, enhanced: EnhancedFrame): EnhancedFrame {
+  return { ...enhanced, histograms: { before: brightnessHistogram(original), after: brightnessHistogram(enhanced) } };
 }
 
 function leave(loaded: Loaded): void {
@@ -84,14 +89,14 @@ class PlannedEnhancer implements Enhancer {
     checkFrame(frame, output);
     while (this.inFlight === FRAMES_IN_FLIGHT && !this.closed) await new Promise<void>((wake) => (this.onRoom = wake));
     if (this.closed) throw new Error('the enhancer is closed');
-    const loaded = await this.load({ chain, scopes, input: frame.format, output });
+    const loaded = await this.load({ chain, scopes: false, input: frame.format, output });
 
     const elapsed = frame.time - (loaded.time ?? -Infinity);
     const upload = loaded.memory.upload(frame, { count: loaded.count++, step: elapsed > 0 ? elapsed : USUAL_STEP });
     loaded.time = frame.time;
     const running = this.collect(loaded, loaded.program.run(upload, profile), frame.time);
     this.ran = Promise.allSettled([this.ran, running]).then(() => {});
-    return { running };
+    return { running: scopes ? running.then((enhanced) => withHistograms(frame, enhanced)) : running };
   }
 
   private async collect(loaded: Loaded, running: ReturnType<Program['run']>, time: number): Promise<EnhancedFrame> {
@@ -114,13 +119,11 @@ class PlannedEnhancer implements Enhancer {
       makeRoom();
     };
     this.unreleased.add(release);
-    const [before, after] = memory.scopes(download.data);
     return {
       format,
       geometry,
       planes: memory.outputPlanes(download.data),
       time,
-      histograms: before && { before, after },
       timings: download.timings,
       release,
       [Symbol.dispose]: release,

@@ -15,7 +15,7 @@ export interface Pixels {
 }
 
 /** The codes of black, of black to white, of no colour and of chroma's whole swing (ITU-T H.273). */
-function codes({ depth, range }: PixelFormat): Record<'top' | 'black' | 'span' | 'neutral' | 'swing', number> {
+export function codes({ depth, range }: PixelFormat): Record<'top' | 'black' | 'span' | 'neutral' | 'swing', number> {
   const [top, unit] = [2 ** depth - 1, 2 ** (depth - 8)];
   const levels =
     range === 'full' ? { black: 0, span: top, swing: top } : { black: 16 * unit, span: 219 * unit, swing: 224 * unit };

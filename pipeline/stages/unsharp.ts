@@ -39,10 +39,10 @@ export const unsharp = defineStage({
     const amount = parameter(values.amount);
     if (!values.adaptive) {
       const weight = parameter(values.weight);
-      return refine(
-        signal,
-        each(rgb, (x) => convolve(x, kernel, amount.mul(-1)).add(x.mul(weight)).clamp()),
-      );
+      const sharpened = each(rgb, (x) => convolve(x, kernel, amount.mul(-1)).add(x.mul(weight)).clamp());
+      // Flat areas are multiplied by weight - amount, which the stages that measure later must see.
+      const cells = each(signal.overview.rgb, (x) => x.mul(weight.sub(amount)).clamp());
+      return { ...refine(signal, sharpened), overview: { ...signal.overview, rgb: cells } };
     }
     const y = luma(rgb);
     const detail = y.sub(convolve(y, kernel));

@@ -66,7 +66,7 @@ test('the wipe follows a drag and the keys, zooms, goes side by side, and is thi
   await until('the extra session to end', async () => (await server.api('streams/cam')).viewers === 2);
 });
 
-test('before follows a turn, a flip and an odd crop, on a phone', async () => {
+test('before follows a rotation, a flip and an odd crop, on a phone', async () => {
   const chain = [...DOUBLE, { stage: 'crop', width: 241, height: 179 }, { stage: 'rotate', angle: 90 }];
   await using server = await serve({ streams: { cam: { source: grey, chain } } });
   await using page = await open(server.url, PHONE);
@@ -79,8 +79,13 @@ test('before follows a turn, a flip and an odd crop, on a phone', async () => {
   await untilOnScreen(page, [0.46, 0.05, 50], [0.04, 0.15, 255], [0.96, 0.05, 100], [0.54, 0.15, 255]);
 });
 
-test('the scopes show the engine’s histograms and times, and stop when they are closed', async () => {
-  await using server = await serve({ streams: { cam: { source: grey, chain: DOUBLE } } });
+test('the scopes show the stream’s histograms and times, and stop when they are closed', async () => {
+  // Each stage multiplies flat areas: by 0.8, and then by 2.5.
+  const chain = [
+    { stage: 'unsharp', weight: 1.8 },
+    { stage: 'gain', factor: 2.5 },
+  ];
+  await using server = await serve({ streams: { cam: { source: grey, chain } } });
   await using page = await open(server.url);
   const reading = async (locator) => Number(await locator.locator('b').innerText());
   // The white square is 1/36 of the picture.

@@ -12,7 +12,7 @@ export interface Scopes {
   readonly delay: number;
 }
 
-/** The engine's own histograms. While it is open, the stream's status also has the time of each pass. */
+/** The brightness before and after. While it is open, the stream's status also has the time of each pass. */
 export function scopesOutput({ emit }: OutputContext<Scopes>): Output {
   let sentAt = -Infinity;
   return {
