@@ -4,7 +4,7 @@ import type { Engine } from '../pipeline/engines/engine.ts';
 import type { FileOutcome } from '../pipeline/files/batch/ledger.ts';
 import type { JobOptions } from '../pipeline/files/job-options.ts';
 import type { BatchResult } from '../pipeline/files/process-files.ts';
-import { statIfExists } from '../pipeline/files/staging.ts';
+import { statIfExists } from '../pipeline/files/identity.ts';
 import { InputError } from '../pipeline/input-error.ts';
 import { formatOf, isStillFormat } from '../pipeline/files/write/formats.ts';
 import { StepTimes } from '../pipeline/loop/step-times.ts';

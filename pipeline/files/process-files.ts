@@ -65,7 +65,7 @@ export async function processFiles(
     throw new InputError('jobs must be a whole number, 1 or more');
   }
   await using call = new LibraryCall(options);
-  const { items, ignored } = await planBatch(inputs, folder, settings);
+  const { items, ignored } = await planBatch(inputs, folder, call.chain, settings);
 
   const ledger = new BatchLedger(items, options);
   const { work } = ledger;
@@ -73,9 +73,9 @@ export async function processFiles(
   const queue = work.values();
   const lane = async (): Promise<void> => {
     for (const item of queue) {
-      const { input, destination, format, modified } = item;
+      const { input, destination, format, modified, origin } = item;
       const onProgress = (progress: JobProgress): void => ledger.advance(item, progress);
-      const job = { ...settings, input, destination, format, modified, chain: call.chain };
+      const job = { ...settings, input, destination, format, modified, origin, chain: call.chain };
       const result = await pool
         .lend((enhancer) => runJob(job, { enhancer, signal, onProgress, blocking, times: profile?.times }))
         .catch((error: Error) => (error instanceof InputError ? error : new Error(`${input}: ${error?.message}`)));

@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { foldName, statIfExists } from './identity.ts';
 
 /** Numbered stills, named like `frames/%04d.png`. Only the last part of the path holds the number. */
 export interface Sequence {
@@ -18,11 +19,16 @@ export function parseSequence(pattern: string): Sequence | undefined {
     path,
     async list() {
       const names = await readdir(dirname(pattern)).catch((): string[] => []);
-      const numbers = names.flatMap((candidate) => {
-        const index = Number(candidate.slice(before.length, candidate.length - after.length));
-        return Number.isInteger(index) && index >= 0 && name(index) === candidate ? [index] : [];
-      });
-      return numbers.sort((a, b) => a - b).map(path);
+      // The disk may list a name in another case or Unicode form, and only it knows whether that is the same name.
+      const [start, end] = [foldName(before).length, foldName(after).length];
+      const numbers = new Set<number>();
+      for (const listed of names) {
+        const folded = foldName(listed);
+        const index = Number(folded.slice(start, folded.length - end));
+        if (!Number.isInteger(index) || index < 0 || foldName(name(index)) !== folded) continue;
+        if (name(index) === listed || (await statIfExists(path(index)))) numbers.add(index);
+      }
+      return [...numbers].sort((a, b) => a - b).map(path);
     },
   };
 }

@@ -4,29 +4,20 @@
  * killed process left from what a running one is still writing.
  */
 import { hash, randomBytes } from 'node:crypto';
-import { readlinkSync, type Stats } from 'node:fs';
-import { link, lstat, mkdir, open, readdir, rename, rm, stat, unlink, utimes, writeFile } from 'node:fs/promises';
+import { readlinkSync } from 'node:fs';
+import { link, lstat, mkdir, open, readdir, rename, rm, unlink, utimes, writeFile } from 'node:fs/promises';
 import { hostname, platform } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { InputError } from '../input-error.ts';
+import { identity, statIfExists } from './identity.ts';
+import { patiently } from './patiently.ts';
+import { writeReceipt } from './receipts.ts';
 
 const pidNamespace = platform() === 'linux' ? readlinkSync('/proc/self/ns/pid') : '';
 /** Process ids mean something only on one machine and in one container, and a folder may be shared by several. */
 export const PLACE = hash('sha256', hostname() + pidNamespace).slice(0, 8);
 const PART = new RegExp(`^\\.imenhance-${PLACE}-(\\d+)-\\w+\\.part$`);
 const swept = new Set<string>();
-
-export function statIfExists(path: string, how: typeof stat | typeof lstat = stat): Promise<Stats | undefined> {
-  return how(path).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'ENOENT' || error.code === 'ENOTDIR') return undefined;
-    throw error;
-  });
-}
-
-/** The same for every name and link of one file. */
-export function identity(stats: Stats): string {
-  return `${stats.dev}:${stats.ino}`;
-}
 
 function exists(path: string): InputError {
   return new InputError(`the output ${path} already exists; use --overwrite to replace it`);
@@ -36,7 +27,8 @@ function exists(path: string): InputError {
 export async function checkTarget(path: string, inputs: ReadonlySet<string>, overwrite: boolean): Promise<void> {
   if (!(await statIfExists(path, lstat))) return;
   const target = await statIfExists(path);
-  if (target && inputs.has(identity(target))) throw new InputError(`the output ${path} is the input itself`);
+  if (target && inputs.has(await identity(path, target)))
+    throw new InputError(`the output ${path} is the input itself`);
   if (target && !target.isFile()) throw new InputError(`the output ${path} is not a plain file`);
   if (!overwrite) throw exists(path);
 }
@@ -47,6 +39,8 @@ export interface StagingOptions {
   readonly tag?: string;
   /** The modification time that the files get, in milliseconds since 1970. Default: when they are written. */
   readonly modified?: number;
+  /** Gives the files a receipt for this origin. */
+  readonly origin?: string;
 }
 
 /** Files written under hidden names beside their targets. They appear whole on `commit`, or not at all. */
@@ -78,20 +72,21 @@ export class Staging implements AsyncDisposable {
   async commit(): Promise<void> {
     // Without this a power cut could leave an empty file under the final name.
     for (const { part } of this.#files.filter(({ flushed }) => !flushed)) {
-      await using file = await open(part, 'r+');
+      await using file = await patiently(() => open(part, 'r+'));
       await file.datasync();
     }
-    const { overwrite, modified } = this.#options;
+    const { overwrite, modified, origin } = this.#options;
     for (const { part, target } of this.#files) {
+      if (origin) await patiently(() => writeReceipt(part, origin));
       // Some network disks let only their owner set a time, which is no reason to throw the work away.
       if (modified !== undefined) await utimes(part, new Date(), modified / 1000).catch(() => {});
-      await (overwrite ? rename(part, target) : claim(part, target));
+      await (overwrite ? patiently(() => rename(part, target)) : claim(part, target));
     }
     this.#files.length = 0;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    for (const { part } of this.#files.splice(0)) await rm(part, { force: true });
+    for (const { part } of this.#files.splice(0)) await discard(part);
   }
 }
 
@@ -100,10 +95,17 @@ async function claim(part: string, target: string): Promise<void> {
   try {
     await link(part, target);
   } catch {
-    if (await statIfExists(target, lstat)) throw exists(target);
-    return rename(part, target);
+    return patiently(async () => {
+      if (await statIfExists(target, lstat)) throw exists(target);
+      await rename(part, target);
+    });
   }
-  await unlink(part);
+  await discard(part);
+}
+
+/** A part that stays is swept later. It must neither fail a finished job nor hide why another failed. */
+function discard(part: string): Promise<void> {
+  return patiently(() => rm(part, { force: true })).catch(() => {});
 }
 
 /** Removes, once for each folder, what killed runs left behind. */

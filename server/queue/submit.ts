@@ -8,6 +8,7 @@ import { type BatchItem, planBatch } from '../../pipeline/files/batch/plan.ts';
 import type { JobProgress } from '../../pipeline/files/job.ts';
 import { type JobOptions, parseJobOptions } from '../../pipeline/files/job-options.ts';
 import type { BatchResult } from '../../pipeline/files/process-files.ts';
+import { hashChain } from '../../pipeline/files/receipts.ts';
 import { type ChainChoice, chooseChain } from '../../pipeline/library/call.ts';
 import { mapChainFiles } from '../config/paths.ts';
 import { connectRedis } from './redis.ts';
@@ -45,7 +46,7 @@ export async function submitFiles(
   const settings = parseJobOptions(options);
   const chain = mapChainFiles(chooseChain(options), (path) => resolve(path));
   const { items, ignored } = options.isBatch
-    ? await planBatch(inputs, destination, settings)
+    ? await planBatch(inputs, destination, chain, settings)
     : { items: [{ input: inputs[0], destination, format: settings.format }], ignored: [] };
   const connection = await connectRedis(url, options.onNotice);
   const defaultJobOptions = { removeOnComplete: KEEP, removeOnFail: KEEP };
@@ -53,13 +54,14 @@ export async function submitFiles(
   try {
     const ledger = new BatchLedger<Item>(items, options);
     const pending: Pending = new Map();
+    const chainHash = await hashChain(chain);
     for (const item of ledger.work) {
       const paths = { input: resolve(item.input), output: resolve(item.destination) };
-      const own = { options: { ...settings, format: item.format }, modified: item.modified };
+      const own = { options: { ...settings, format: item.format }, modified: item.modified, origin: item.origin };
       const work = { version: 1, ...paths, chain, ...own, outputStamp: await stamp(item.destination) } as const;
       const task: Task = { ...work, modified: item.modified ?? performance.timeOrigin + performance.now() };
       // The same work has the same ID, so a command that is run again joins the tasks that are under way.
-      pending.set(hash('sha256', JSON.stringify(work)).slice(0, 24), { item, task });
+      pending.set(hash('sha256', JSON.stringify([work, chainHash])).slice(0, 24), { item, task });
     }
     signal.throwIfAborted();
     await Promise.race([follow(queue, pending, ledger, options), once(signal, 'abort')]).catch((error: unknown) => {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import type { JobResult } from '../../pipeline/files/job.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
-import { statIfExists } from '../../pipeline/files/staging.ts';
+import { statIfExists } from '../../pipeline/files/identity.ts';
 
 export const QUEUE_NAME = 'imenhance';
 
@@ -14,8 +14,10 @@ export const taskSchema = z.strictObject({
   output: z.string(),
   chain: chainSchema,
   options: jobOptionsSchema.strict(),
-  /** The modification time that the result gets, which tells it from another task's result of the same name. */
+  /** The modification time that the result gets. Without an `origin`, it tells that from another task's result. */
   modified: z.number(),
+  /** For the receipt of a batch's result. */
+  origin: z.string().optional(),
   /** The destination's `stamp` at submission. Any other means that it has been written since. */
   outputStamp: z.string(),
   /** Set when Redis had lost the task, and with it the count of its attempts. */
@@ -29,5 +31,5 @@ export type TaskResult = JobResult | 'done';
 /** Tells one file at a path from another, on any machine, even of the same modification time. Empty if there is none. */
 export async function stamp(path: string): Promise<string> {
   const stats = await statIfExists(path).catch(() => undefined);
-  return stats ? `${stats.size}:${stats.ctimeMs}` : '';
+  return stats ? `${stats.size}:${stats.ctimeNs}` : '';
 }

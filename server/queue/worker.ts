@@ -3,9 +3,11 @@ import { once, setMaxListeners } from 'node:events';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from '../../pipeline/engines/engine.ts';
-import { isMadeFrom } from '../../pipeline/files/batch/plan.ts';
+import { isDated } from '../../pipeline/files/batch/plan.ts';
 import { type JobProgress, runJob } from '../../pipeline/files/job.ts';
-import { removeParts, statIfExists } from '../../pipeline/files/staging.ts';
+import { statIfExists } from '../../pipeline/files/identity.ts';
+import { hasReceipt } from '../../pipeline/files/receipts.ts';
+import { removeParts } from '../../pipeline/files/staging.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import { LibraryCall } from '../../pipeline/library/call.ts';
 import { connectRedis } from './redis.ts';
@@ -78,11 +80,11 @@ export async function work(url: string, options: WorkerOptions): Promise<void> {
 
 /** A task may be attempted twice, even at once. The disk, and not Redis, says whether its result has been made. */
 async function attempt(entry: Job, task: Task, engine: Engine, signal: AbortSignal): Promise<TaskResult> {
-  const { input, output, options, modified, outputStamp } = task;
+  const { input, output, options, modified, origin, outputStamp } = task;
   const tag = entry.id!;
   const isMade = async (): Promise<boolean> => {
     const stats = await statIfExists(output).catch(() => undefined);
-    if (!stats || !isMadeFrom(stats, modified)) return false;
+    if (!stats?.isFile() || !(origin ? await hasReceipt(output, origin) : isDated(stats, modified))) return false;
     return !options.overwrite || (await stamp(output)) !== outputStamp;
   };
   let reported = { at: -Infinity, pending: false };
@@ -97,7 +99,7 @@ async function attempt(entry: Job, task: Task, engine: Engine, signal: AbortSign
     if (isRepeat && (await isMade())) return 'done';
     await using call = new LibraryCall({ chain: task.chain, engine });
     const context = { enhancer: call.createEnhancer(), signal, onProgress };
-    return await runJob({ ...options, input, destination: output, chain: call.chain, tag, modified }, context);
+    return await runJob({ ...options, input, destination: output, chain: call.chain, tag, modified, origin }, context);
   } catch (error) {
     // A rival attempt has finished first.
     if (error instanceof InputError && (await isMade())) return 'done';

@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isRunning, PLACE, statIfExists } from '../../pipeline/files/staging.ts';
+import { statIfExists } from '../../pipeline/files/identity.ts';
+import { isRunning, PLACE } from '../../pipeline/files/staging.ts';
 
 /** Makes a private folder for one upload, after removing those that killed servers left. */
 export async function createUploadFolder(parent: string): Promise<string> {
@@ -21,5 +22,5 @@ export function removeFolder(path: string): Promise<void> {
 export async function folderBytes(path: string): Promise<number> {
   const names = await readdir(path).catch((): string[] => []);
   const stats = await Promise.all(names.map((name) => statIfExists(join(path, name))));
-  return stats.reduce((sum, each) => sum + (each?.size ?? 0), 0);
+  return stats.reduce((sum, each) => sum + Number(each?.size ?? 0), 0);
 }

@@ -24,7 +24,12 @@ const PASSWORD = 'pa55word';
 const FRAMES = 600;
 const folder = temporaryFolder();
 const run = (...args: string[]) => launch(process.execPath, [CLI, ...args], { cwd: folder.path });
-const list = (name: string) => (existsSync(folder.file(name)) ? readdirSync(folder.file(name)).sort() : []);
+const list = (name: string) =>
+  existsSync(folder.file(name))
+    ? readdirSync(folder.file(name))
+        .filter((each) => each !== '.imenhance')
+        .sort()
+    : [];
 const lines = (worker: Launched, start: string) => worker.stderr.split('\n').filter((line) => line.startsWith(start));
 
 async function startRedis(...settings: string[]) {
@@ -144,10 +149,24 @@ describe.skipIf(!findTool('redis-server'))('the queue', () => {
     await redis.submit(['card', 'in/a.mp4'], 'joined', { duration: 0.1 });
     renameSync(folder.file('joined/still.png'), folder.file('late.png'));
     const { files } = await redis.submit(['card', 'in/a.mp4'], 'joined', {
+      duration: 0.1,
       onFile: ({ input }) =>
         input.endsWith('a.mp4') && renameSync(folder.file('late.png'), folder.file('joined/still.png')),
     });
     expect(files).toMatchObject([{ status: 'skipped' }, { status: 'skipped' }]);
+  });
+
+  test('a result of other settings is a failure, whether it was there before or came from a rival', async () => {
+    await using redis = await startRedis();
+    const submit = async (preset: string) => (await redis.submit(['still.png'], 'presets', { preset })).files[0];
+    const rivals = Promise.all(['classic', 'none'].map(submit));
+    await until('both to be waiting', async () => (await redis.waiting()) === 2);
+    await using _worker = redis.worker('30');
+    const first = (await rivals).map(({ status }) => status);
+    expect(first.toSorted()).toEqual(['done', 'failed']);
+    const [winner, loser] = first[0] === 'done' ? ['classic', 'none'] : ['none', 'classic'];
+    expect(await submit(winner)).toMatchObject({ status: 'skipped' });
+    expect(await submit(loser)).toHaveProperty('error', expect.stringContaining('not made with these settings'));
   });
 
   test.for([

@@ -18,13 +18,11 @@ test('a folder is mirrored, a bad file stops nothing, and a second run skips wha
   const first = await processFiles([path('in')], path('in/out'), options);
   expect(statuses(first)).toEqual(['done', 'done', 'done', 'failed', 'done']);
   expect(first.ignored).toEqual([path('in/notes.txt')]);
-  expect(readdirSync(path('in/out'), { recursive: true }).sort()).toEqual([
-    'a.avi.mp4',
-    'a.mp4',
-    'b.png',
-    'deep',
-    'deep/c.JPG',
-  ]);
+  expect(
+    readdirSync(path('in/out'), { recursive: true })
+      .filter((name) => !name.includes('.imenhance'))
+      .sort(),
+  ).toEqual(['a.avi.mp4', 'a.mp4', 'b.png', 'deep', 'deep/c.JPG']);
 
   const written = statSync(path('in/out/a.mp4')).ino;
   const second = await processFiles([path('in')], path('in/out'), options);
@@ -40,6 +38,54 @@ test('the output of another file of the same name is neither done nor replaced',
   const { files } = await processFiles([second], path('cards'), options);
   expect(files).toMatchObject([{ status: 'failed', error: expect.stringContaining('already exists') }]);
   expect(pixels(path('cards/a.png')).equals(pixels(first))).toBe(true);
+});
+
+const ramp = (top) => `LUT_1D_SIZE 2\n0 0 0\n${top} ${top} ${top}\n`;
+
+test.each([
+  ['preset', 'png', { preset: 'classic' }],
+  ['parameter', 'png', { set: ['gain.factor=2'] }],
+  ['layout', 'png', { compare: true }],
+  ['quality', 'jpg', { quality: 50 }],
+  ['crf', 'mp4', { crf: 40 }],
+  ['codec', 'mkv', { codec: 'ffv1' }],
+  ['cut', 'mp4', { duration: 0.1 }],
+])(
+  'a result made with another %s is not reported as done, and is replaced only on request',
+  async (name, type, change) => {
+    const run = async (more) => (await processFiles([input], path(`other-${name}`), { ...options, ...more })).files[0];
+    const input = make(`settings/${name}.${type}`, `${BARS} -frames:v ${type.startsWith('m') ? 3 : 1}`);
+    const { output } = await run({});
+    const first = readFileSync(output);
+    expect(await run(change)).toMatchObject({
+      status: 'failed',
+      error: expect.stringContaining('with these settings'),
+    });
+    expect(readFileSync(output).equals(first)).toBe(true);
+    expect((await run({ ...change, overwrite: true })).status).toBe('done');
+    expect(readFileSync(output).equals(first)).toBe(false);
+    expect([(await run(change)).status, (await run({})).status]).toEqual(['skipped', 'failed']);
+  },
+);
+
+test('a LUT counts by its content, and settings that change nothing do not count', async () => {
+  const input = make('looks/a.png', ONE);
+  const run = async (lut, more = {}) =>
+    statuses(await processFiles([input], path('looked'), { ...options, set: [`lut.file=${path(lut)}`], ...more }));
+  for (const name of ['look.cube', 'copy.cube']) writeFileSync(path(name), ramp(0.5));
+  expect(await run('look.cube')).toEqual(['done']);
+  expect(await run('copy.cube', { crf: 30, quality: 10, compare: false, jobs: 1 })).toEqual(['skipped']);
+  writeFileSync(path('look.cube'), ramp(0.7));
+  expect(await run('look.cube')).toEqual(['failed']);
+});
+
+test("a file with no receipt is neither done nor replaced, even with its input's time", async () => {
+  const input = make('dated/a.png', ONE);
+  await processFiles([input], path('copied'), options);
+  const theirs = readFileSync(make('copied/a.png', `${ONE} -vf negate`));
+  utimesSync(path('copied/a.png'), 0, statSync(input).mtimeMs / 1000);
+  expect(statuses(await processFiles([input], path('copied'), options))).toEqual(['failed']);
+  expect(readFileSync(path('copied/a.png')).equals(theirs)).toBe(true);
 });
 
 test('an output is still done on a disk that rounds its time', async () => {
@@ -94,7 +140,7 @@ test('two inputs never share an output', async () => {
   );
   await fc.assert(
     fc.asyncProperty(inputs, async (paths) => {
-      const { items } = await planBatch(paths, path('planned'), {});
+      const { items } = await planBatch(paths, path('planned'), [], {});
       expect(new Set(items.map(({ destination }) => destination.toLowerCase())).size).toBe(paths.length);
     }),
     { seed: 1 },

@@ -12,7 +12,7 @@ import { Timeline } from './timeline.ts';
 import { DamageLog, formatTime } from './damage-log.ts';
 import type { JobOptions } from '../job-options.ts';
 import { parseSequence } from '../sequence.ts';
-import { identity, statIfExists } from '../staging.ts';
+import { identity, statIfExists } from '../identity.ts';
 
 /** What a job reads: a file, a pipe or an image sequence, cut to the job's start and duration. */
 export interface Source extends AsyncDisposable {
@@ -39,15 +39,16 @@ export async function openSource(
 ): Promise<Source> {
   if (typeof from !== 'string') {
     // Standard input may be redirected from the very file that is named as the destination.
-    const files = 'fd' in from && typeof from.fd === 'number' ? [identity(fstatSync(from.fd))] : [];
+    const files =
+      'fd' in from && typeof from.fd === 'number' ? [await identity('', fstatSync(from.fd, { bigint: true }))] : [];
     return fileSource(await openStream(from, context.signal), files, options, context);
   }
   const stats = await statIfExists(from);
   if (stats?.isDirectory()) throw new InputError('it is a folder');
-  if (stats?.isFile() && stats.size === 0) throw new InputError('the file is empty');
+  if (stats?.isFile() && stats.size === 0n) throw new InputError('the file is empty');
   if (stats) {
     const input = await (stats.isFile() ? openFile(from, context) : openStream(createReadStream(from), context.signal));
-    return fileSource(input, [identity(stats)], options, context);
+    return fileSource(input, [await identity(from, stats)], options, context);
   }
   const paths = (await parseSequence(from)?.list()) ?? [];
   if (paths.length === 0) throw new InputError('no such file');
@@ -110,7 +111,7 @@ async function sequenceSource(all: string[], options: JobOptions, context: Sourc
     }
   }
   return {
-    files: new Set(await Promise.all(all.map(async (path) => identity(await stat(path))))),
+    files: new Set(await Promise.all(all.map(async (path) => identity(path, await stat(path, { bigint: true }))))),
     frameRate,
     duration: paths.length / fps,
     chapters: async () => [],
