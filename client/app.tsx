@@ -1,6 +1,7 @@
 import { useSignalEffect } from '@preact/signals';
 import { Unplug, VideoOff } from 'lucide-preact';
 import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
 import { watched } from './connection/address.ts';
 import { catalogue, link, refusal, removal, caller, streamNamed, streams } from './connection/channel.ts';
 import { CameraPage } from './pages/camera.tsx';
@@ -10,7 +11,7 @@ import { FilesPage } from './pages/files.tsx';
 import { RecordingsPage } from './pages/recordings.tsx';
 import { SignIn } from './pages/sign-in.tsx';
 import { TopBar } from './pages/top-bar.tsx';
-import { useDroppedFiles } from './pages/transfers.ts';
+import { guardTransfers, useDroppedFiles } from './pages/transfers.ts';
 import { WatchPage } from './pages/watch.tsx';
 import { hrefOf, route } from './route.ts';
 import { Button } from './ui/button.tsx';
@@ -29,6 +30,7 @@ export function App(): JSX.Element {
 
 function Studio(): JSX.Element {
   const dropping = useDroppedFiles();
+  useEffect(guardTransfers, []);
   // A server with one stream opens on it.
   useSignalEffect(() => {
     if (!catalogue.value || route.value.section) return;

@@ -96,6 +96,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   opened.use(service.connections);
   await addRoutes(app, service, network, prefix);
   await service.settings.start();
+  await service.uploads.restore();
   await app.listen({ host: network.host, port }).catch(explainListening);
   if (tls) followRenewals(app.server as unknown as TlsServer, tls, log);
 

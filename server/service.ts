@@ -56,7 +56,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
     });
     this.settings = new LiveConfig(config, this.streams, options).on('change', (before) => this.#follow(before));
     this.edits = new StreamEdits(this.streams, this.settings);
-    this.uploads = new Uploads(() => this.config, engine, log);
+    this.uploads = new Uploads(() => this.config, options);
     const live = new Set<string>();
     const note = (name: string, isLive: boolean): void => {
       live[isLive ? 'add' : 'delete'](name);

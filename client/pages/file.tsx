@@ -2,6 +2,7 @@ import { useSignal } from '@preact/signals';
 import { ChevronLeft, FileX, ImageOff, Play } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
+import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { Upload } from '../../server/http/schemas.ts';
 import { call } from '../connection/api.ts';
 import { catalogue, presets } from '../connection/channel.ts';
@@ -17,10 +18,18 @@ import { clock, fileSize, sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { report } from '../ui/toast.tsx';
 import { useTitle } from '../ui/use-title.ts';
-import { describeMedia, DownloadButton, isBusy, uploadPath, UploadStatus, pollInterval } from './upload-parts.tsx';
+import {
+  describeExpiry,
+  describeMedia,
+  DownloadButton,
+  isBusy,
+  uploadPath,
+  UploadStatus,
+  pollInterval,
+} from './upload-parts.tsx';
 
-/** By upload, for as long as the page is open: its tuning now, and the one that its result was made with. */
-const tunings = new Map<string, { current?: Tuning; processed?: Tuning }>();
+/** By upload, for as long as the page is open: the tuning that the user has chosen. */
+const tunings = new Map<string, Tuning>();
 
 export function FilePage({ id }: { readonly id: string }): JSX.Element {
   const { data: upload, error, refresh } = usePolled<Upload>(uploadPath(id), pollInterval);
@@ -40,30 +49,43 @@ export function FilePage({ id }: { readonly id: string }): JSX.Element {
   );
 }
 
-function defaultTuning(): Tuning {
-  const preset = catalogue.value!.defaultPreset;
-  return { preset, chain: presets.value.find(({ name }) => name === preset)!.chain };
+function sameChain(a: Chain, b: Chain): boolean {
+  const text = (chain: Chain): string =>
+    JSON.stringify(chain.map((step) => Object.entries({ ...step, bypass: Boolean(step.bypass) }).sort()));
+  return text(a) === text(b);
+}
+
+/** The tuning of the result that Download gives, or else of the job that was started last, or else the default. */
+function tuningOf({ result, chain: started }: Upload): Tuning {
+  const chain =
+    result?.chain ?? started ?? presets.value.find(({ name }) => name === catalogue.value!.defaultPreset)!.chain;
+  return { chain, preset: presets.value.find((preset) => sameChain(preset.chain, chain))?.name };
 }
 
 function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void }): JSX.Element {
   const { id, media } = upload;
-  const kept = useMemo(() => tunings.get(id) ?? tunings.set(id, {}).get(id)!, [id]);
-  const tuning = useSignal(kept.current ?? defaultTuning());
+  const chosen = useSignal(tunings.get(id));
+  // Each answer of the server has its own copy of the chain, which must not count as a change.
+  const stored = tuningOf(upload);
+  const initial = useMemo(() => stored, [JSON.stringify(stored)]);
+  const tuning = chosen.value ?? initial;
   const time = useSignal(0);
   const layout = useSignal<Layout>('wipe');
   const stage = useRef<HTMLElement>(null);
   const zoom = useMemo(() => new Zoom(), []);
   const preview = useMemo(() => new FilePreview(uploadPath(id, '/preview')), [id]);
-  const { chain } = tuning.value;
+  const { chain } = tuning;
   useEffect(() => preview.show({ time: time.value, chain }), [preview, time.value, chain]);
   const [shown, error] = [preview.shown.value, preview.error.value];
-  const outdated = kept.processed !== undefined && kept.processed.chain !== chain;
-  const ready = upload.state === 'done';
+  const { result } = upload;
+  const outdated = result && !sameChain(result.chain, chain);
+
+  function choose(changed: Tuning): void {
+    tunings.set(id, (chosen.value = changed));
+  }
 
   async function process(): Promise<void> {
-    const started = (kept.current = tuning.value);
-    await call('POST', uploadPath(id, '/start'), { chain: started.chain });
-    kept.processed = started;
+    await call('POST', uploadPath(id, '/start'), { chain });
     refresh();
   }
 
@@ -104,14 +126,14 @@ function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void 
           </div>
         )}
         <div class="toolbar">
-          <LayoutPicker value={layout.value} onChange={(chosen) => (layout.value = chosen)} />
+          <LayoutPicker value={layout.value} onChange={(each) => (layout.value = each)} />
           <ZoomControls zoom={zoom} />
           <div class="end">
             <FullScreenButton target={stage} />
           </div>
         </div>
       </section>
-      <TuningPanel tuning={tuning.value} onChange={(changed) => (tuning.value = kept.current = changed)}>
+      <TuningPanel tuning={tuning} onChange={choose}>
         {isBusy(upload) ? (
           <div class="wide running">
             <UploadStatus upload={upload} />
@@ -124,24 +146,25 @@ function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void 
                 {sentence(upload.error)}
               </p>
             )}
-            {upload.result?.warnings.map((warning) => (
+            {result?.warnings.map((warning) => (
               <p key={warning} class="wide hint">
                 {sentence(warning)}
               </p>
             ))}
             <Button
               class="wide"
-              look={ready && !outdated ? undefined : 'primary'}
+              look={result && !outdated ? undefined : 'primary'}
               icon={Play}
               onClick={() => process().catch(report)}
             >
-              {ready ? 'Process again' : 'Process'}
+              {result ? 'Process again' : 'Process'}
             </Button>
-            {ready && (
+            {result && (
               <DownloadButton class="wide" upload={upload} look={outdated ? undefined : 'primary'}>
-                Download{outdated && ' the earlier result'} ({fileSize(upload.result!.bytes)})
+                Download{outdated && ' the earlier result'} ({fileSize(result.bytes)})
               </DownloadButton>
             )}
+            <p class="wide hint">{describeExpiry(upload)}, counted from when you leave this page.</p>
           </>
         )}
       </TuningPanel>

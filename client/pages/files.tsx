@@ -14,6 +14,11 @@ import { useTitle } from '../ui/use-title.ts';
 import { DownloadButton, pollInterval, Progress, uploadPath, UploadStatus } from './upload-parts.tsx';
 import { sendFiles, transfers } from './transfers.ts';
 
+/** The first click of a double click may have removed a row, and the next row's bin has then moved under the pointer. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail > 1) event.stopPropagation();
+}
+
 export function FilesPage(): JSX.Element {
   useTitle('Files');
   const picker = useRef<HTMLInputElement>(null);
@@ -44,15 +49,15 @@ export function FilesPage(): JSX.Element {
         <input ref={picker} type="file" multiple hidden onChange={pick} />
       </div>
       {error && <p class="problem">{sentence(error.message)}</p>}
-      <ul class="rows">
-        {transfers.value.map(({ file, share, error: refusal, remove }) => (
-          <li key={file} class={refusal ? 'fault' : ''}>
+      <ul class="rows" onClickCapture={ignoreSecondClick}>
+        {transfers.value.map(({ id, name, share, error: refusal, remove }) => (
+          <li key={id} class={refusal ? 'fault' : ''}>
             {refusal ? <CircleAlert size={18} aria-hidden /> : <UploadIcon size={18} aria-hidden />}
             <div>
-              <b>{file.name}</b>
+              <b>{name}</b>
               {refusal ? <p role="alert">{sentence(refusal)}</p> : <Progress label="Uploading" share={share} />}
             </div>
-            <Button icon={X} label={`${refusal ? 'Dismiss' : 'Cancel'} ${file.name}`} onClick={remove} />
+            <Button icon={X} label={`${refusal ? 'Dismiss' : 'Cancel'} ${name}`} onClick={remove} />
           </li>
         ))}
         {uploads.map((upload) => (
@@ -62,7 +67,7 @@ export function FilesPage(): JSX.Element {
               <a href={hrefOf('files', upload.id)}>{upload.name}</a>
               <UploadStatus upload={upload} />
             </div>
-            {upload.state === 'done' && <DownloadButton upload={upload} label={`Download ${upload.result!.name}`} />}
+            {upload.result && <DownloadButton upload={upload} label={`Download ${upload.result.name}`} />}
             <Button
               icon={Trash2}
               label={`Delete ${upload.name}`}

@@ -1,21 +1,59 @@
-import { signal, useSignal } from '@preact/signals';
+import { computed, signal, useSignal } from '@preact/signals';
 import { useEffect } from 'preact/hooks';
 import type { Upload } from '../../server/http/schemas.ts';
-import { sendFile } from '../connection/api.ts';
+import { type ApiError, sendFile } from '../connection/api.ts';
 import { caller } from '../connection/channel.ts';
 import { go, route } from '../route.ts';
 import { fileSize } from '../ui/format.ts';
+import { toast } from '../ui/toast.tsx';
 
 export interface Transfer {
-  readonly file: File;
+  readonly id: number;
+  readonly name: string;
   readonly share: number;
   readonly error?: string;
+  /** Whether the error is a lost connection, as at a reload, and not a refusal. */
+  readonly cutOff?: boolean;
   /** Cancels it, or dismisses its error. */
   remove(): void;
 }
 
-/** Files on their way to the server, and those that it refused. They go on while other pages are shown. */
+/** The names of the files that this tab has yet to send. A browser forgets the files themselves at a reload. */
+const UNSENT_KEY = `imenhance.unsent ${location.pathname}`;
+
+let lastId = 0;
+
+/** Files on their way to the server, and those that did not get there. They go on while other pages are shown. */
 export const transfers = signal<readonly Transfer[]>([]);
+
+function update(id: number, changes: Partial<Transfer>): undefined {
+  transfers.value = transfers.value.map((each) => (each.id === id ? { ...each, ...changes } : each));
+}
+
+function drop(id: number): void {
+  transfers.value = transfers.value.filter((each) => each.id !== id);
+}
+
+/** Asks before a reload drops files, and lists those that one has dropped. Call it once, as the studio starts. */
+export function guardTransfers(): void {
+  const unsent = computed(() =>
+    transfers.value.filter(({ error, cutOff }) => !error || cutOff).map(({ name }) => name),
+  );
+  addEventListener('beforeunload', (event) => {
+    if (transfers.peek().some(({ error }) => !error)) event.preventDefault();
+  });
+  try {
+    transfers.value = JSON.parse(sessionStorage.getItem(UNSENT_KEY) ?? '[]').map((name: string) => {
+      const id = ++lastId;
+      return { id, name, share: 0, error: 'it was not sent: choose it again', cutOff: true, remove: () => drop(id) };
+    });
+    unsent.subscribe((names) => sessionStorage.setItem(UNSENT_KEY, JSON.stringify(names)));
+  } catch {
+    // A frame in another site's page may have no storage.
+  }
+  const { length } = unsent.peek();
+  if (length > 0) toast(`${length === 1 ? 'A file was' : `${length} files were`} not sent. See Files.`, 'fault');
+}
 
 /** Sends files one after another. A single one opens as soon as it is there. */
 export async function sendFiles(files: readonly File[]): Promise<void> {
@@ -28,23 +66,25 @@ export async function sendFiles(files: readonly File[]): Promise<void> {
 }
 
 function enqueue(file: File): () => Promise<Upload | undefined> {
-  const cancel = new AbortController();
-  const update = (changes: Partial<Transfer>): undefined =>
-    void (transfers.value = transfers.value.map((each) => (each.file === file ? { ...each, ...changes } : each)));
+  const [id, { name, size }, cancel] = [++lastId, file, new AbortController()];
   const remove = (): void => {
     cancel.abort();
-    transfers.value = transfers.value.filter((each) => each.file !== file);
+    drop(id);
   };
-  transfers.value = [...transfers.value, { file, share: 0, remove }];
+  transfers.value = [
+    ...transfers.value.filter((each) => !each.cutOff || each.name !== name),
+    { id, name, share: 0, remove },
+  ];
   return async () => {
     const { maxUploadBytes } = caller.peek()!;
     if (cancel.signal.aborted) return undefined;
-    if (file.size > maxUploadBytes)
-      return update({ error: `it is over this server's limit of ${fileSize(maxUploadBytes)}` });
-    const path = `api/jobs?${new URLSearchParams({ name: file.name })}`;
-    return sendFile<Upload>(path, file, (share) => update({ share }), cancel.signal).then(
+    if (size === 0) return update(id, { error: 'this file is empty' });
+    if (size > maxUploadBytes)
+      return update(id, { error: `it is over this server's limit of ${fileSize(maxUploadBytes)}` });
+    const path = `api/jobs?${new URLSearchParams({ name })}`;
+    return sendFile<Upload>(path, file, (share) => update(id, { share }), cancel.signal).then(
       (upload) => (remove(), upload),
-      ({ message }: Error) => update({ error: message }),
+      ({ message, status }: ApiError) => update(id, { error: message, cutOff: status === 0 }),
     );
   };
 }

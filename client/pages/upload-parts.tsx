@@ -23,6 +23,21 @@ export function describeMedia({ media, bytes }: Upload): string {
   return [dimensions(media), length, fileSize(bytes)].filter(Boolean).join(' · ');
 }
 
+const relative = new Intl.RelativeTimeFormat('en');
+
+/** Each is used from two of it upwards. */
+const UNITS = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+
+/** A span and not a date, since the server's clock may be wrong. */
+export function describeExpiry({ expiresIn = 0 }: Upload): string {
+  const [unit, seconds] = UNITS.find(([, length]) => expiresIn >= 2 * length) ?? ['second', 1];
+  return `Expires ${relative.format(Math.round(expiresIn / seconds), unit)}`;
+}
+
 export function Progress({ label, share }: { readonly label: string; readonly share: number }): JSX.Element {
   return (
     <div class="progress">
@@ -35,7 +50,13 @@ export function Progress({ label, share }: { readonly label: string; readonly sh
 
 /** The progress of its job, or else what there is to say of it. */
 export function UploadStatus({ upload }: { readonly upload: Upload }): JSX.Element {
-  if (!isBusy(upload)) return <p>{upload.error ? sentence(upload.error) : describeMedia(upload)}</p>;
+  if (!isBusy(upload))
+    return (
+      <>
+        <p>{upload.error ? sentence(upload.error) : describeMedia(upload)}</p>
+        <p>{describeExpiry(upload)}</p>
+      </>
+    );
   return <Progress label={upload.state === 'queued' ? 'Waiting for its turn' : 'Processing'} share={upload.fraction} />;
 }
 

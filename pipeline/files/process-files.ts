@@ -45,7 +45,13 @@ export async function processFile(
   await using call = new LibraryCall(options);
   const enhancer = call.createEnhancer(profile !== undefined);
   const context = { enhancer, signal, onProgress, blocking, times: profile?.times };
-  const result = await runJob({ ...settings, input, destination: output, chain: call.chain }, context);
+  const result = await runJob({ ...settings, input, destination: output, chain: call.chain }, context).catch(
+    async (error: unknown) => {
+      // An engine that cannot start is no fault of the file's.
+      await call.engine;
+      throw error;
+    },
+  );
   if (profile) profile.engineBytes = call.bytes;
   return result;
 }

@@ -119,8 +119,12 @@ const settingsSchema = z.strictObject({
     .prefault({}),
   jobs: z
     .strictObject({
-      folder: text.optional().describe("Where uploads and results wait. Default: the system's temporary folder."),
-      keepHours: z.number().positive().default(24).describe('Forget a job this long after its last use.'),
+      folder: text.optional().describe('Where uploads and results wait. Default: the state folder.'),
+      keepHours: z
+        .number()
+        .positive()
+        .default(24)
+        .describe('Delete a job after the server has run this long without its being used.'),
     })
     .prefault({}),
   limits: z

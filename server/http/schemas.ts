@@ -116,6 +116,14 @@ export const uploadSchema = z.object({
   fraction: z.number().describe('0 to 1.'),
   frames: z.int(),
   error: z.string().optional(),
-  result: z.object({ name: z.string(), bytes: z.int(), ...size, warnings: z.array(z.string()).readonly() }).optional(),
+  chain: chainSchema.optional().describe('The chain that it was last started with.'),
+  result: z
+    .object({ name: z.string(), bytes: z.int(), ...size, warnings: z.array(z.string()).readonly(), chain: chainSchema })
+    .optional()
+    .describe('The last that was finished. Absent while it is queued or running.'),
+  expiresIn: z
+    .int()
+    .optional()
+    .describe('Seconds until it is deleted, unless it is used. Absent while it is queued or running.'),
 });
 export type Upload = z.infer<typeof uploadSchema>;

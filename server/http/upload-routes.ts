@@ -48,7 +48,7 @@ export function uploadRoutes(app: Api, service: Service): void {
         return reply
           .code(201)
           .header('location', `/api/jobs/${upload.id}`)
-          .send(choice ? uploads.start(upload.id, choice.chain, {}) : upload);
+          .send(choice ? await uploads.start(upload.id, choice.chain, {}) : upload);
       },
     );
   });
@@ -57,8 +57,10 @@ export function uploadRoutes(app: Api, service: Service): void {
     uploads.list(),
   );
 
-  app.get(url, { schema: { summary: "A job's progress", params, response } }, (request) =>
-    uploads.get(request.params.id),
+  app.get(
+    url,
+    { schema: { summary: "A job's progress", params, response } },
+    (request) => uploads.get(request.params.id).status,
   );
 
   app.post(
@@ -91,8 +93,14 @@ export function uploadRoutes(app: Api, service: Service): void {
     },
   );
 
-  app.post(`${url}/cancel`, { schema: { summary: 'Stop the work and keep the upload', params, response } }, (request) =>
-    uploads.cancel(request.params.id),
+  app.post(
+    `${url}/cancel`,
+    { schema: { summary: 'Stop the work, and keep the upload and any earlier result', params, response } },
+    async (request) => {
+      const stored = uploads.get(request.params.id);
+      await stored.cancel();
+      return stored.status;
+    },
   );
 
   app.get(
@@ -106,7 +114,7 @@ export function uploadRoutes(app: Api, service: Service): void {
       },
     },
     (request, reply) => {
-      const { path, name } = uploads.result(request.params.id);
+      const { path, name } = uploads.get(request.params.id).result;
       return sendFile(reply, path, request.query.download ? name : undefined);
     },
   );

@@ -8,6 +8,7 @@ import { serveParent } from '../../pipeline/ipc/serve-parent.ts';
 import { MediaError } from '../../pipeline/ffmpeg/ffmpeg.ts';
 import { openFile } from '../../pipeline/files/read/open-file.ts';
 import { readPictures } from '../../pipeline/files/read/read-pictures.ts';
+import { ManyFramesError } from '../../pipeline/files/write/destination.ts';
 import type { Upload } from '../http/schemas.ts';
 
 const PROGRESS_MS = 200;
@@ -56,14 +57,21 @@ async function preview(
   return Buffer.concat(chunks);
 }
 
-/** A fault of the file is the user's, who does not know the path that it is kept under. */
-function blamingFile<Work extends Pick<Job, 'input'>, Result>(
+/** A fault of the file is told to a user who knows neither the paths that it is kept under nor the command's options. */
+function blamingFile<Work extends Pick<Job, 'input'> & Partial<Job>, Result>(
   call: (work: Work, options: EngineOptions) => Promise<Result>,
 ): typeof call {
   return (work, options) =>
     call(work, options).catch((error: unknown) => {
       if (!(error instanceof InputError || error instanceof MediaError)) throw error;
-      throw new InputError(error.message.replace(`${work.input}: `, ''));
+      if (error.cause instanceof ManyFramesError) {
+        throw new InputError(
+          `a video does not fit into one ${work.format}: choose a video format, or a start time alone for one frame`,
+        );
+      }
+      throw new InputError(
+        error.message.replace(`${work.input}: `, '').replace(`write ${work.destination}`, 'write the result'),
+      );
     });
 }
 
@@ -71,3 +79,6 @@ const calls = { probe: blamingFile(probe), preview: blamingFile(preview), proces
 export type UploadCalls = typeof calls;
 
 const server = serveParent<{ onProgress: typeof onProgress }>({ local: calls, events: ['onProgress'] });
+// A service manager, and Ctrl-C on Windows, signal every process at once. Ending first would fail a job that the server
+// is about to keep for its next start.
+for (const name of ['SIGTERM', 'SIGINT']) process.removeAllListeners(name).on(name, () => {});

@@ -63,6 +63,16 @@ test('a video is uploaded, previewed, processed and downloaded', async () => {
   await clear();
 });
 
+test("a still asked of a video is explained without the command's options, and a start time takes one frame", async () => {
+  const { id } = await upload('a.mp4', clip);
+  await server.json('POST', `/api/jobs/${id}/start`, { format: 'jpg' });
+  const { error } = await reaches(id, 'failed');
+  expect(error).toBe('a video does not fit into one jpg: choose a video format, or a start time alone for one frame');
+  await server.json('POST', `/api/jobs/${id}/start`, { format: 'jpg', start: 1 });
+  expect(await reaches(id, 'done')).toMatchObject({ frames: 1, result: { name: 'a-enhanced.jpg' } });
+  await clear();
+});
+
 test('a photo takes one request', async () => {
   const photo = readFileSync(await makeClip(folder.file('photo.jpg'), [...dimPicture(), '-frames:v', '1']));
   const { id } = await upload('photo.JPG', photo, '&preset=classic');
@@ -73,7 +83,7 @@ test('a photo takes one request', async () => {
   await clear();
 });
 
-test('jobs wait their turn at a low priority, can be cancelled, and outlive a crash', async () => {
+test('jobs wait in a queue at a low priority, can be cancelled, and outlive a crash', async () => {
   const long = await makeClip(folder.file('long.mp4'), [
     '-f',
     'lavfi',
@@ -146,7 +156,7 @@ test('bad and oversized uploads are refused, and leave nothing behind', async ()
   await until('the upload to go', () => stored().length === 0);
 });
 
-test('disk use is bounded, and a stop leaves nothing behind', async () => {
+test('disk use is bounded, and a job that fails leaves nothing behind', async () => {
   const padded = Buffer.concat([clip, Buffer.alloc(1.9e6 - clip.length)]);
   await upload('a.mp4', padded);
   expect(await server.refusal('POST', '/api/jobs', padded)).toMatch(/^503 jobs may use at most 3 MB/);
@@ -159,7 +169,6 @@ test('disk use is bounded, and a stop leaves nothing behind', async () => {
     compare: true,
   });
   expect((await reaches(id, 'failed')).error).toContain('at most 3 MB');
-
-  expect(await server.stop('SIGTERM')).toBe(0);
-  expect(stored()).toEqual([]);
+  expect(readdirSync(folder.file(`jobs/imenhance-upload-${id}`))).toEqual(['input.mp4']);
+  await clear();
 });

@@ -10,6 +10,9 @@ import { parseSequence } from '../sequence.ts';
 import type { Source } from '../read/source.ts';
 import { checkTarget, type Staging } from '../staging.ts';
 
+/** A video was sent to the name of one still. */
+export class ManyFramesError extends InputError {}
+
 export interface Destination {
   readonly writer: Writer;
   /** `frame` is one still taken from a video, `stills` a file for each frame, and `clip` one file for all. */
@@ -70,7 +73,7 @@ export async function openDestination(
   const writer = stills(async (file) => {
     if (typeof to !== 'string') return send(to, file, writing.signal);
     if (stored) {
-      throw new InputError(
+      throw new ManyFramesError(
         `it has many frames: write them all to a name like %04d.${format}, or pick one with --start`,
       );
     }
