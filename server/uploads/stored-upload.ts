@@ -93,9 +93,9 @@ export class StoredUpload {
     this.#upload = { ...before, state: 'queued', chain, fraction: 0, frames: 0, error: undefined };
     const saved = this.folder.update({ upload: this.#upload, options, queuedAs });
     this.#enqueue(saved);
-    await saved.catch((error: Error) => {
+    await saved.catch((error: unknown) => {
       this.#upload = before;
-      refuse(503, error.message);
+      throw error;
     });
   }
 

@@ -17,6 +17,7 @@ import { statIfExists } from '../../pipeline/files/identity.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
 import { patiently } from '../../pipeline/files/patiently.ts';
 import { uploadSchema } from '../http/schemas.ts';
+import { refuse } from '../refusal.ts';
 import { Store } from '../state/store.ts';
 import { tryLock } from './lock.ts';
 
@@ -83,7 +84,8 @@ export class UploadFolder {
   }
 
   async update(changes: Partial<UploadRecord>): Promise<void> {
-    await (this.#lastUpdate = this.#store.update((record) => ({ ...record, ...changes })));
+    this.#lastUpdate = this.#store.update((record) => ({ ...record, ...changes }));
+    await this.#lastUpdate.catch((error: Error) => refuse(503, error.message));
   }
 
   /** Removes the results that the record does not name. One that Windows holds open goes at a later call. */

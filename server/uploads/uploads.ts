@@ -111,7 +111,7 @@ export class Uploads {
     return await this.#pending.add(async () => {
       let folder: UploadFolder | undefined;
       try {
-        folder = (await UploadFolder.claim(join(await this.#state.subfolder(SUBFOLDER), id)))!;
+        folder = await this.#createFolder(id);
         await this.#receive(folder, name, body, declaredBytes);
         this.#stored.set(id, new StoredUpload(folder, this.#host));
         return this.get(id).status;
@@ -160,6 +160,14 @@ export class Uploads {
     this.#stored.clear();
     await Promise.all(all.map((stored) => (this.#state.kept ? stored.close() : this.#remove(stored))));
     await Promise.all([this.#host.processor.close(), this.#previewer.close()]);
+  }
+
+  async #createFolder(id: string): Promise<UploadFolder> {
+    try {
+      return (await UploadFolder.claim(join(await this.#state.subfolder(SUBFOLDER), id)))!;
+    } catch (error) {
+      refuse(503, `cannot store the upload: ${(error as Error).message}`);
+    }
   }
 
   async #receive(folder: UploadFolder, name: string, body: Readable, declaredBytes: number): Promise<void> {

@@ -203,3 +203,14 @@ test.runIf(canMount)('a full disk stops the recording, visibly, and not the stre
   rmSync(`${disk}/filler`);
   expect(await server.waitFor('/api/streams/cam', recording)).toMatchObject({ restarts: 0 });
 });
+
+test('a raw source with odd sides is recorded whole', async () => {
+  using folder = await folderWithClip();
+  await makeClip(folder.file('raw.nut'), ['-i', folder.file('clip.mp4'), '-an', '-s', '65x49', '-c:v', 'rawvideo']);
+  await using server = await serveIn(folder, {
+    config: { streams: { cam: { source: 'raw.nut', record: 'original' } } },
+  });
+  await server.waitFor('/api/streams/cam', recording);
+  await server.stop('SIGTERM');
+  expect(await inspect(segments(folder, 'cam')[0])).toMatchObject({ errors: '', width: 66, height: 50 });
+});
