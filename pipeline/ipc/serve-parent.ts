@@ -21,6 +21,8 @@ export function serveParent<Parent extends object>(
   };
   // A service manager signals every process at once.
   process.on('disconnect', stop).on('SIGTERM', stop);
+  // Once the parent has gone its pipe fails, and logging that failure would fail again, without end.
+  process.stderr.on('error', () => {});
   process.on('uncaughtException', (error) => {
     console.error(error?.stack ?? error);
     void stop();

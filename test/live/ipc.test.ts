@@ -1,7 +1,9 @@
-import { expect, test } from 'vitest';
+import { readFile } from 'node:fs/promises';
+import { expect, onTestFinished, test } from 'vitest';
 import { InputError } from '../../pipeline/input-error.ts';
-import { ChildEnded } from '../../pipeline/ipc/channel.ts';
+import { ChildEnded, killGroup } from '../../pipeline/ipc/channel.ts';
 import { Child } from '../../pipeline/ipc/child.ts';
+import { launch } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
 
 const settings = (source) => ({ source, engine: { engine: 'cpu', threads: 1 }, enhancer: { chain: [] } });
@@ -49,4 +51,21 @@ test('a child that has stopped reading congests its channel, and the watchdog en
   await new Promise(setImmediate);
   expect(child.congested).toBe(true);
   expect(await child.exited).toBe('SIGKILL');
+});
+
+test('a child that has something to log when its parent is killed still ends', async () => {
+  const program = `
+    const { Child } = await import('./pipeline/ipc/child.ts');
+    const child = new Child('stream-child', { local: { report() {} }, onLog() {} });
+    await child.calls.start(${JSON.stringify(settings({ kind: 'whip' }))});
+    process.kill(child.pid, 'SIGSTOP');
+    child.calls.start(null);
+    setImmediate(() => console.log(child.pid));`;
+  await using parent = launch(process.execPath, ['--input-type=module', '-e', program]);
+  const pid = await until('the child', () => Number(parent.stdout));
+  onTestFinished(() => killGroup(pid));
+  await parent.stop();
+  process.kill(pid, 'SIGCONT');
+  const status = () => readFile(`/proc/${pid}/status`, 'utf8').catch(() => 'gone');
+  await until('the child to end', async () => /^gone|zombie/.test(await status()), 15);
 });
