@@ -1,8 +1,9 @@
 import { BLOCK, type Pass, type Plan } from './plan.ts';
 import { type Copy, planeCopies } from '../frame/copy-plane.ts';
-import { type Frame, type Plane, planeShapes, rowBytes } from '../frame/format.ts';
-import { HISTOGRAM_BINS, NO_BIN } from '../graph/statistics.ts';
-import type { Clock, Image, Memory, Value } from '../graph/value.ts';
+import { type Frame, type Plane, planeShapes, rowBytes, type Size } from '../frame/format.ts';
+import { NO_BIN } from '../graph/statistics.ts';
+import type { Clock, Image, Memory, Operation, Switch, Value } from '../graph/value.ts';
+import type { Fault, Finding, Unit } from '../signal/findings.ts';
 
 /** A cache line, and what FFmpeg's widest vectors want. */
 const ALIGNMENT = 64;
@@ -10,6 +11,9 @@ const ALIGNMENT = 64;
 const HEADER_ALIGNMENT = 256;
 /** A source plane with at most this much padding a row keeps its stride, and is copied in one piece. */
 const SPARE_ROW_BYTES = 256;
+
+/** A switch's need and measure. */
+const FINDING_WORDS = 2;
 
 /** An image's words in the header. */
 export const IMAGE_FIELDS = { offset: 0, stride: 1, lastX: 2, lastY: 3 } as const;
@@ -34,8 +38,8 @@ function lastIndex({ grid, shiftX, shiftY }: Image): [x: number, y: number] {
  * Where a plan keeps things, the same on every engine. Parameters, sizes and strides travel in a header of 32-bit
  * words, so that none of them is compiled in. Rows are padded to whole blocks.
  *
- *     upload     header | input planes            values    one float for each once-a-frame value
- *     download   output planes | scopes           totals    the words of each reduction
+ *     upload     header | input planes               values    one float for each once-a-frame value
+ *     download   findings | output planes            totals    the words of each reduction
  *     scratch    tables, stored images, and both halves of each history
  */
 export class MemoryPlan {
@@ -46,15 +50,17 @@ export class MemoryPlan {
   readonly scratchBytes: number;
   readonly totalWords: number;
   readonly valueCount: number;
-  private readonly words = new Map<Value | Pass, number>();
+  private readonly words = new Map<Operation | Size, number>();
   private readonly slots = new Map<Value, number>();
-  private readonly totals = new Map<Value, number>();
-  private readonly places = new Map<Value<Image>, Place>();
-  private readonly scopesOffset: number;
+  private readonly totals = new Map<Operation, number>();
+  private readonly places = new Map<Image, Place>();
+  /** The parameters and images, which are all that a header tells of. */
+  private readonly described: readonly Value[];
   readonly plan: Plan;
 
   constructor(plan: Plan) {
     this.plan = plan;
+    this.described = plan.nodes.filter((value) => value.is('parameter') || value.is('image'));
     const ends = { header: 0, totals: 0, output: 0, scratch: 0 };
     const take = (space: keyof typeof ends, count: number): number => (ends[space] += count) - count;
     const histories = new Map<Memory, Place>();
@@ -66,18 +72,19 @@ export class MemoryPlan {
       return image.memory ? histories.getOrInsertComputed(image.memory, () => allot(2)) : allot(1);
     };
 
+    take('output', alignUp(plan.conditions.switches.length * FINDING_WORDS * 4, ALIGNMENT));
     for (const value of plan.nodes) {
       if (value.rate === 'frame') this.slots.set(value, this.slots.size);
-      if (value.is('parameter')) this.words.set(value, take('header', 1));
+      if (value.is('parameter')) this.words.set(value.operation, take('header', 1));
       if (value.is('reduce'))
-        this.totals.set(value, take('totals', value.operation.kind === 'histogram' ? NO_BIN + 1 : 1));
+        this.totals.set(value.operation, take('totals', value.operation.kind === 'histogram' ? NO_BIN + 1 : 1));
       if (!value.is('image')) continue;
-      this.words.set(value, take('header', Object.keys(IMAGE_FIELDS).length));
-      if (value.operation.home !== 'input') this.places.set(value, place(value.operation, value.operation.home));
+      this.words.set(value.operation, take('header', Object.keys(IMAGE_FIELDS).length));
+      if (value.operation.home !== 'input')
+        this.places.set(value.operation, place(value.operation, value.operation.home));
     }
-    for (const phase of plan.phases) if (phase.kind === 'pass') this.words.set(phase, take('header', 2));
-    this.scopesOffset = take('output', plan.scopes.length * HISTOGRAM_BINS * 4);
-    for (const scope of plan.scopes) this.words.set(scope, take('header', 1));
+    for (const phase of plan.phases)
+      if (phase.kind === 'pass') this.words.getOrInsertComputed(phase.grid, () => take('header', 2));
 
     this.headerBytes = alignUp(ends.header * 4, HEADER_ALIGNMENT);
     this.uploadBytes = planeShapes(plan.input).reduce(
@@ -90,9 +97,9 @@ export class MemoryPlan {
     this.valueCount = alignUp(this.slots.size + 1, ALIGNMENT / 4);
   }
 
-  /** The header word of a parameter, of an image's first field, of a scope's offset, or of a pass's last column and row. */
+  /** The header word of a parameter, of an image's first field, or of a pass's last column and row. */
   word(of: Value | Pass): number {
-    return this.words.get(of)!;
+    return this.words.get('kind' in of ? of.grid : of.operation)!;
   }
 
   /** A once-a-frame value's place among the values. A `previous` reads the place of what its memory keeps. */
@@ -100,15 +107,24 @@ export class MemoryPlan {
     return this.slots.get(of)!;
   }
 
+  /** Whether the header or the values hold this value. A pass that was specialised may have others. */
+  holds(value: Value): boolean {
+    return value.is('parameter') || this.slots.has(value);
+  }
+
+  /** The word of the download where a switch's arguments go. */
+  finding(of: Value<Switch>): number {
+    return this.plan.conditions.switches.indexOf(of) * FINDING_WORDS;
+  }
+
   /** A reduction's first word among the totals. */
   total(of: Value): number {
-    return this.totals.get(of)!;
+    return this.totals.get(of.operation)!;
   }
 
   /** What to write into scratch before the first frame. */
   tables(): Copy[] {
-    return [...this.places].flatMap(([{ operation }, { offset, stride, bytes }]) => {
-      const { table, grid } = operation;
+    return [...this.places].flatMap(([{ table, grid }, { offset, stride, bytes }]) => {
       if (!table) return [];
       const rows = new Float32Array(bytes / 4);
       for (let y = 0; y < grid.height; y++)
@@ -132,38 +148,33 @@ export class MemoryPlan {
     });
 
     const floats = new Float32Array(header.buffer);
-    for (const [of, word] of this.words) {
-      if ('kind' in of) header.set([of.grid.width - 1, of.grid.height - 1], word);
-      else if (of.is('parameter')) floats[word] = of.operation.read(clock);
-      else if (of.is('image')) {
-        const { offset, stride, bytes } = this.places.get(of) ?? inputs[of.operation.plane!];
-        // A history's two halves swap each frame. The image with arguments is the one being written.
-        const half = of.operation.memory ? (clock.count + of.args.length) % 2 : 0;
-        header.set([offset + half * bytes, stride, ...lastIndex(of.operation)], word);
-      } else header[word] = this.scopeOffset(this.plan.scopes.indexOf(of));
+    for (const [of, word] of this.words) if (!('op' in of)) header.set([of.width - 1, of.height - 1], word);
+    for (const value of this.described) {
+      if (value.is('parameter')) floats[this.word(value)] = value.operation.read(clock);
+      if (!value.is('image')) continue;
+      const { offset, stride, bytes } = this.places.get(value.operation) ?? inputs[value.operation.plane!];
+      // A history's two halves swap each frame. The image with arguments is the one being written.
+      const half = value.operation.memory ? (clock.count + value.args.length) % 2 : 0;
+      header.set([offset + half * bytes, stride, ...lastIndex(value.operation)], this.word(value));
     }
     return copies;
   }
 
   outputPlanes(download: Uint8Array): Plane[] {
     const planes: Plane[] = [];
-    for (const [{ operation }, { offset, stride, bytes }] of this.places) {
+    for (const [operation, { offset, stride, bytes }] of this.places) {
       if (operation.home === 'output')
         planes[operation.plane!] = { data: download.subarray(offset, offset + bytes), stride };
     }
     return planes;
   }
 
-  /** Each scope's counts, as shares. */
-  scopes({ buffer, byteOffset }: Uint8Array): Float32Array[] {
-    return this.plan.scopes.map((_, index) => {
-      const counts = new Uint32Array(buffer, byteOffset + this.scopeOffset(index), HISTOGRAM_BINS);
-      const total = counts.reduce((a, b) => a + b);
-      return Float32Array.from(counts, (count) => count / total);
+  /** One for each switch. */
+  findings({ buffer, byteOffset }: Uint8Array): Finding[] {
+    return this.plan.conditions.switches.map((each) => {
+      const { name, unit } = each.operation;
+      const [need, value] = new Float32Array(buffer, byteOffset + this.finding(each) * 4, FINDING_WORDS);
+      return { fault: name as Fault, need, ...(unit && { measure: { value, unit: unit as Unit } }) };
     });
-  }
-
-  private scopeOffset(index: number): number {
-    return this.scopesOffset + index * HISTOGRAM_BINS * 4;
   }
 }

@@ -9,7 +9,7 @@ export type Reach = Readonly<Record<Axis, number>>;
 
 const NONE: Reach = { x: 0, y: 0 };
 
-function widest(reaches: readonly Reach[]): Reach {
+export function widest(reaches: readonly Reach[]): Reach {
   return reaches.reduce((a, b) => ({ x: Math.max(a.x, b.x), y: Math.max(a.y, b.y) }), NONE);
 }
 
@@ -25,10 +25,17 @@ function reachThrough(value: Value, known: ReadonlyMap<Value, Reach>): Reach {
   return plus(ownReach(value), widest(value.args.map((arg) => known.get(arg) ?? NONE)));
 }
 
+/** Of each per-pixel node, and of the pass that each sink needs. The nodes come after their arguments. */
+export function reachesOf(nodes: readonly Value[]): Map<Value, Reach> {
+  const [known, ofSinks] = [new Map<Value, Reach>(), new Map<Value, Reach>()];
+  for (const value of nodes) {
+    if (isSink(value) || isPerPixel(value)) (isSink(value) ? ofSinks : known).set(value, reachThrough(value, known));
+  }
+  return new Map([...known, ...ofSinks]);
+}
+
 export function reachOf(values: readonly Value[]): Reach {
-  const known = new Map<Value, Reach>();
-  for (const value of pixelNodes(values)) known.set(value, reachThrough(value, known));
-  return widest([...known.values()]);
+  return widest([...reachesOf(pixelNodes(values)).values()]);
 }
 
 function limitPass(values: readonly Value[], grid: Size, fits: (reach: Reach) => boolean): Value[] {
@@ -53,7 +60,7 @@ function limitPass(values: readonly Value[], grid: Size, fits: (reach: Reach) =>
  * reach from the source forwards, and stores a value just before the filter that would go too far (greedy pass fission).
  */
 export function limitReach(roots: Value[], fits: (reach: Reach) => boolean): Value[] {
-  if (postOrder(roots).every((value) => !isSink(value) || fits(reachOf(value.args)))) return roots;
+  if ([...reachesOf(postOrder(roots))].every(([value, reach]) => !isSink(value) || fits(reach))) return roots;
   return simplify(
     rewrite(roots, (value) =>
       isSink(value) ? withArgs(value, limitPass(value.args, value.operation.grid, fits)) : value,

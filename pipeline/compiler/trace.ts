@@ -1,8 +1,7 @@
 import { checkSize, type FrameFormat, type PixelFormat } from '../frame/format.ts';
-import { histogram } from '../graph/statistics.ts';
 import { postOrder } from '../graph/traverse.ts';
 import { constant, type Value } from '../graph/value.ts';
-import { clamped, join, luma } from '../signal/colour.ts';
+import { clamped, join } from '../signal/colour.ts';
 import { createSignal, type Signal } from '../signal/signal.ts';
 import { pack, unpack } from '../signal/planes.ts';
 import { STAGES } from '../stages/index.ts';
@@ -14,15 +13,14 @@ export interface Recipe {
   readonly chain: Chain;
   readonly input: FrameFormat;
   readonly output: PixelFormat;
-  readonly scopes: boolean;
+  /** There is one frame, and so no use for a temporal stage. */
+  readonly still?: boolean;
 }
 
 export interface Trace {
   readonly output: FrameFormat;
   readonly geometry: Geometry;
   readonly planes: readonly Value[];
-  /** Histograms before and after, if asked for. */
-  readonly scopes: readonly Value[];
 }
 
 /** Precision for a stage whose small errors a later one may amplify by any amount. */
@@ -38,9 +36,9 @@ function labelled(name: string, signal: Signal): Signal {
 }
 
 /** Runs the stages on expressions, which gives the graph of the whole frame's work. */
-export function trace({ chain, input, output, scopes }: Recipe): Trace {
+export function trace({ chain, input, output, still }: Recipe): Trace {
   checkSize(input);
-  const steps = chain.filter((step) => !step.bypass);
+  const steps = chain.filter((step) => !step.bypass && !(still && STAGES.get(step.stage)!.temporal));
   const pixels = unpack(input);
   // With no stage to run, colours outside the RGB cube pass through.
   const inGamut = steps.length > 0;
@@ -64,11 +62,9 @@ export function trace({ chain, input, output, scopes }: Recipe): Trace {
   const { splitOf } = result;
   const endsSplit = splitOf && splitOf !== source.splitOf;
   const planes = endsSplit ? pack({ ...result, rgb: join(splitOf) }, format, false) : pack(result, format, inGamut);
-  const histograms = scopes ? [source, result].map(({ overview }) => histogram(overview.grid, luma(overview.rgb))) : [];
   const isTap = (node: Value): boolean => node.is('shift');
   if (result.blurOf) label(steps.at(-1)!.stage, postOrder(planes).filter(isTap));
   label('pack', planes);
-  label('scopes', histograms);
   const geometry = { transposed: result.transposed, steps: geometricSteps(chain) };
-  return { output: format, geometry, planes, scopes: histograms };
+  return { output: format, geometry, planes };
 }

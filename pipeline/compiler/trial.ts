@@ -14,7 +14,7 @@ const TRIAL_FORMAT: FrameFormat = {
 
 /** Throws the `InputError` that a frame of this format would meet in the chain. */
 export function tryChain(chain: Chain, input = TRIAL_FORMAT): void {
-  trace({ chain, input, output: input, scopes: false });
+  trace({ chain, input, output: input });
 }
 
 /** Throws an `InputError` if a file that the chain reads, such as a LUT, is missing or bad. */

@@ -1,6 +1,7 @@
 import type { Chain } from '../chain/chain.ts';
 import type { Geometry } from '../chain/geometry.ts';
 import type { Frame, PixelFormat } from '../frame/format.ts';
+import type { Finding } from '../signal/findings.ts';
 
 export const ENGINE_CHOICES = ['auto', 'gpu', 'cpu'] as const;
 
@@ -28,6 +29,13 @@ export interface EnhancerSettings {
   readonly scopes?: boolean;
   /** Give each frame its `timings`. Timing each GPU pass slows it a little. */
   readonly profile?: boolean;
+  /**
+   * No frame waits for a remedy's code. On the CPU, a remedy that a stream needs for the first time then comes in a few
+   * frames late, and results may differ from run to run.
+   */
+  readonly live?: boolean;
+  /** Each frame is a picture of its own, so stages that need the frames before are left out. */
+  readonly still?: boolean;
 }
 
 /** Runs a chain on one sequence of frames. The frames' size and format may change at any time. */
@@ -53,6 +61,8 @@ export const FRAMES_IN_FLIGHT = 3;
 /** Its planes are views of the engine's memory, valid until `release`. Stages may have changed its size. */
 export interface EnhancedFrame extends Frame, Disposable {
   readonly geometry: Geometry;
+  /** One for each remedy that the chain holds, needed or not. */
+  readonly findings: readonly Finding[];
   /** Shares of the picture in each of 256 brightness levels. */
   readonly histograms?: { readonly before: Float32Array; readonly after: Float32Array };
   /** `upload`, each pass (named for the stages it holds) and `download`, in order. */

@@ -1,5 +1,5 @@
 import { parseChain } from '../chain/chain.ts';
-import { makePlan } from '../compiler/plan.ts';
+import { makePlan, type Plan } from '../compiler/plan.ts';
 import type { Recipe } from '../compiler/trace.ts';
 import { tryChain } from '../compiler/trial.ts';
 import { checkFrame, type Frame, type PixelFormat, sameFormat } from '../frame/format.ts';
@@ -13,8 +13,6 @@ const USUAL_STEP = 1 / 30;
 
 interface Loaded {
   readonly program: Program;
-  /** Plans with the same identity can take over each other's program and memory. */
-  readonly identity: string;
   memory: MemoryPlan;
   code: Code;
   recipe: Recipe;
@@ -31,6 +29,12 @@ function withHistograms(original: Frame, enhanced: EnhancedFrame): EnhancedFrame
 
 function leave(loaded: Loaded): void {
   if (--loaded.users === 0) loaded.program.close();
+}
+
+/** Plans with the same identity can take over each other's program and memory. */
+function identityOf({ plan, uploadBytes, downloadBytes, scratchBytes }: MemoryPlan, code: Code): string {
+  const grids = plan.phases.map((phase) => phase.kind === 'pass' && phase.grid);
+  return JSON.stringify([grids, uploadBytes, downloadBytes, scratchBytes]) + code.identity();
 }
 
 /** What every engine's enhancer does alike: plans, keeps time, bounds the frames in flight and keeps them in order. */
@@ -82,19 +86,19 @@ class PlannedEnhancer implements Enhancer {
   private async submit(
     frame: Frame,
     output: PixelFormat,
-    { chain, scopes = false, profile = false }: EnhancerSettings,
+    { chain, scopes = false, profile = false, live = false, still = false }: EnhancerSettings,
     startsClip: boolean,
   ): Promise<{ running: Promise<EnhancedFrame> }> {
     if (startsClip && this.loaded) this.loaded.time = undefined;
     checkFrame(frame, output);
     while (this.inFlight === FRAMES_IN_FLIGHT && !this.closed) await new Promise<void>((wake) => (this.onRoom = wake));
     if (this.closed) throw new Error('the enhancer is closed');
-    const loaded = await this.load({ chain, scopes: false, input: frame.format, output });
+    const loaded = await this.load({ chain, still, input: frame.format, output });
 
     const elapsed = frame.time - (loaded.time ?? -Infinity);
     const upload = loaded.memory.upload(frame, { count: loaded.count++, step: elapsed > 0 ? elapsed : USUAL_STEP });
     loaded.time = frame.time;
-    const running = this.collect(loaded, loaded.program.run(upload, profile), frame.time);
+    const running = this.collect(loaded, loaded.program.run(upload, { profile, live }), frame.time);
     this.ran = Promise.allSettled([this.ran, running]).then(() => {});
     return { running: scopes ? running.then((enhanced) => withHistograms(frame, enhanced)) : running };
   }
@@ -124,6 +128,7 @@ class PlannedEnhancer implements Enhancer {
       geometry,
       planes: memory.outputPlanes(download.data),
       time,
+      findings: memory.findings(download.data),
       timings: download.timings,
       release,
       [Symbol.dispose]: release,
@@ -136,25 +141,33 @@ class PlannedEnhancer implements Enhancer {
       old &&
       sameFormat(old.recipe.input, recipe.input) &&
       sameFormat({ ...recipe.input, ...old.recipe.output }, { ...recipe.input, ...recipe.output });
-    if (old && sameFormats && old.recipe.chain === recipe.chain && old.recipe.scopes === recipe.scopes) return old;
+    const isSame = (key: keyof Recipe): boolean => old?.recipe[key] === recipe[key];
+    if (old && sameFormats && isSame('chain') && isSame('still')) return old;
     const bounds = old && sameFormats && old.memory.plan.retune(recipe);
-    if (bounds && (old.code.suits?.(bounds) ?? true)) return Object.assign(old, { recipe });
+    if (bounds) return this.adopt(Object.assign(old, { recipe }), bounds);
 
     const memory = new MemoryPlan(makePlan(recipe, this.backend.fits));
     const code = this.backend.write(memory);
-    const grids = memory.plan.phases.map((phase) => phase.kind === 'pass' && phase.grid);
-    const identity =
-      JSON.stringify([grids, memory.uploadBytes, memory.downloadBytes, memory.scratchBytes]) + code.source;
     const tables = memory.tables();
-    if (old?.identity === identity) {
+    if (
+      old?.memory.uploadBytes === memory.uploadBytes &&
+      identityOf(old.memory, old.code) === identityOf(memory, code)
+    ) {
       if (tables.length > 0) await this.ran;
       Object.assign(old, { memory, code, recipe });
     } else {
-      this.loaded = { program: await code.load(), identity, memory, code, recipe, count: 0, users: 1 };
+      this.loaded = { program: await code.load(), memory, code, recipe, count: 0, users: 1 };
       if (old) leave(old);
     }
     this.loaded!.program.writeTables(tables);
-    return this.loaded!;
+    return this.adopt(this.loaded!, memory.plan.bounds);
+  }
+
+  private async adopt(loaded: Loaded, bounds: Plan['bounds']): Promise<Loaded> {
+    if (!loaded.program.adopt) return loaded;
+    await this.ran;
+    await loaded.program.adopt(loaded.memory, bounds);
+    return loaded;
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,4 @@
-import { ARITHMETIC, type Arithmetic, type Image, type Value } from '../graph/value.ts';
+import { ARITHMETIC, type Arithmetic, constant, type Image, type Value } from '../graph/value.ts';
 
 export const LANES = [0, 1, 2, 3] as const;
 export const ROWS = [0, 1] as const;
@@ -36,6 +36,12 @@ export function isSameAlongRow(value: Value): boolean {
   return value.rate !== 'pixel' || value.is('image') || (!value.is('inside') && value.args.every(isSameAlongRow));
 }
 
+/** Returns a function that deletes what is added to the maps from now on. */
+export function markMaps(maps: readonly Map<unknown, unknown>[]): () => void {
+  const sizes = maps.map(({ size }) => size);
+  return () => maps.forEach((map, at) => [...map.keys().drop(sizes[at])].forEach((key) => map.delete(key)));
+}
+
 /** How an engine spells things. `Code` stands for a vector of four floats. */
 export interface Dialect<Code> {
   apply(op: Arithmetic | 'fma', operands: readonly Code[], of: Value): Code;
@@ -62,6 +68,11 @@ export class Lowering<Code> {
     return this.known[part.row * 2 + part.column].getOrInsertComputed(value, lower);
   }
 
+  /** Returns a function that forgets what is worked out from now on, as code must at the end of a branch. */
+  mark(): () => void {
+    return markMaps(this.known);
+  }
+
   isFusable(value: Value): boolean {
     return value.is('mul') && value.rate === 'pixel' && (this.dialect.fuses?.(value) ?? true);
   }
@@ -73,6 +84,10 @@ export class Lowering<Code> {
       return operation.op === 'shift'
         ? this.dialect.neighbour!(args[0], { ...part, [field]: part[field] + operation.by })
         : this.value(args[0], { ...part, [field]: operation.member });
+    }
+    if (operation.op === 'switch') {
+      const [zero, need, one] = [constant(0), args[0], constant(1)].map((operand) => this.value(operand));
+      return this.dialect.apply('ifLess', [zero, need, one, zero], value);
     }
     if (operation.op === 'alternate') return this.value(args[operation.axis === 'x' ? part.column : part.row], part);
     if (!(operation.op in ARITHMETIC)) throw new Error(`cannot lower ${operation.op}`);

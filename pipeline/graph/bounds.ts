@@ -56,10 +56,10 @@ function derive({ operation, args }: Value, known: ReadonlyMap<Value, Bounds>): 
 }
 
 /** What each node can be under today's parameters, by interval arithmetic. The nodes come after their arguments. */
-export function boundsOf(nodes: readonly Value[]): Map<Value, Bounds> {
+export function boundsOf(nodes: readonly Value[], given?: ReadonlyMap<Value, Bounds>): Map<Value, Bounds> {
   const known = new Map<Value, Bounds>();
   for (const value of nodes) {
-    const [low, high] = derive(value, known);
+    const [low, high] = given?.get(value) ?? derive(value, known);
     const [least, most] = value.bounds ?? ANY;
     known.set(value, [Math.max(low, least), Math.min(high, most)]);
   }

@@ -25,6 +25,7 @@ function fold(value: Value): Value {
   if (op === 'ifLess' && numbers[0] !== undefined && numbers[1] !== undefined) {
     return value.args[numbers[0] < numbers[1] ? 2 : 3];
   }
+  if (op === 'ifLess' && value.args[2] === value.args[3]) return value.args[2];
   if ((op === 'min' || op === 'max') && a === b) return a;
   if (op === 'sub' && a === b) return constant(0);
   if (op === 'mul' && numbers.includes(0)) return constant(0);

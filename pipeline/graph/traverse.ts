@@ -1,4 +1,4 @@
-import { type Image, type Reduction, Value } from './value.ts';
+import { type Image, type Memory, type Reduction, Value } from './value.ts';
 
 /** What a pass leaves behind. */
 export type Sink = Value<Image | Reduction>;
@@ -7,14 +7,19 @@ export function isSink(value: Value): value is Sink {
   return value.is('reduce') || (value.is('image') && value.args.length > 0);
 }
 
+type Test = (value: Value) => boolean;
+/** Names the node to take in place of another. */
+type Redirect = (value: Value) => Value;
+
 /** Every node that the roots reach through nodes that pass `enter`, each after its arguments. */
-export function postOrder(roots: Iterable<Value>, enter: (value: Value) => boolean = () => true): Value[] {
+export function postOrder(roots: Iterable<Value>, enter: Test = () => true, redirect?: Redirect): Value[] {
   const seen = new Set<Value>();
   const order: Value[] = [];
   // A long chain of wide filters is deeper than the call stack.
   const path: Value[] = [];
   const nextArgs: number[] = [];
-  const visit = (value: Value): void => {
+  const visit = (wanted: Value): void => {
+    const value = redirect ? redirect(wanted) : wanted;
     if (seen.has(value)) return;
     seen.add(value);
     path.push(value);
@@ -45,6 +50,21 @@ export function pixelNodes(values: Iterable<Value>): Value[] {
   return postOrder(values, isPerPixel).filter(isPerPixel);
 }
 
+/** The memories that the roots read through nodes that pass `enter`, and those that the next values of these read. */
+export function memoriesOf(roots: readonly Value[], enter: Test = () => true): Memory[] {
+  const memories = new Set<Memory>();
+  const seen = new Set<Value>();
+  const visit = (values: readonly Value[]): void => {
+    for (const value of postOrder(values, (node) => !seen.has(node) && enter(node))) {
+      seen.add(value);
+      if ('memory' in value.operation && value.operation.memory && enter(value)) memories.add(value.operation.memory);
+    }
+  };
+  visit(roots);
+  for (const memory of memories) visit([memory.next!]);
+  return [...memories];
+}
+
 /** The values whose neighbours these nodes read. */
 export function filteredBy(nodes: readonly Value[]): Set<Value> {
   return new Set(nodes.filter((value) => value.is('shift')).map(({ args }) => args[0]));
@@ -63,11 +83,15 @@ export function withArgs(value: Value, args: readonly Value[]): Value {
 export function rewrite(
   roots: readonly Value[],
   change: (value: Value, original: Value) => Value,
-  enter: (value: Value) => boolean = () => true,
+  enter: Test = () => true,
+  redirect?: Redirect,
 ): Value[] {
   const changed = new Map<Value, Value>();
-  const lookUp = (value: Value): Value => changed.get(value) ?? value;
-  for (const value of postOrder(roots, enter)) {
+  const lookUp = (wanted: Value): Value => {
+    const value = redirect ? redirect(wanted) : wanted;
+    return changed.get(value) ?? value;
+  };
+  for (const value of postOrder(roots, enter, redirect)) {
     if (enter(value)) changed.set(value, change(withArgs(value, value.args.map(lookUp)), value));
   }
   return roots.map(lookUp);

@@ -64,6 +64,13 @@ export interface Reduction {
   readonly grid: Size;
 }
 
+/** Turns conditional work on and off. Arguments: the need for that work, and a measure in `unit`. */
+export interface Switch {
+  readonly op: 'switch';
+  readonly name: string;
+  readonly unit?: string;
+}
+
 export type Operation =
   | { readonly op: 'constant'; readonly number: number }
   | { readonly op: 'parameter'; readonly read: (clock: Clock) => number }
@@ -79,6 +86,7 @@ export type Operation =
   /** Arguments: image, x, y. */
   | { readonly op: 'fetch'; readonly channel: number }
   | Reduction
+  | Switch
   /** Arguments: histogram, share. The result is in bins. */
   | { readonly op: 'quantile' }
   | { readonly op: 'previous'; readonly memory: Memory };
@@ -91,16 +99,20 @@ export type Operand = Value | number;
 export type Rate = 'host' | 'frame' | 'pixel';
 
 function rateOf({ op }: Operation, args: readonly Value[]): Rate {
-  if (op === 'reduce' || op === 'previous') return 'frame';
+  if (op === 'reduce' || op === 'previous' || op === 'switch') return 'frame';
   if (op === 'coordinate' || op === 'inside' || op === 'image') return 'pixel';
   let rate: Rate = 'host';
   for (const arg of args) if (rate !== 'pixel' && arg.rate !== 'host') rate = arg.rate;
   return rate;
 }
 
+let built = 0;
+
 /** A node of the expression graph that stages build and engines run, in 32-bit floats. */
 export class Value<Of extends Operation = Operation> {
   readonly rate: Rate;
+  /** Higher for a node that was built later. */
+  readonly serial = built++;
   /** The stage that built it, which names its pass in a profile. */
   label?: string;
   /** What its builder knows it to lie between, rounding aside. */

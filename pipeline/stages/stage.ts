@@ -41,6 +41,8 @@ export interface Stage<Parameters extends Record<string, Parameter> = Record<str
   readonly parameters: Parameters;
   /** Whether it moves or hides pixels, so that a before and after view must run it on the original too. */
   readonly geometric?: boolean;
+  /** It changes nothing in a clip's first frame, so a still goes without it. */
+  readonly temporal?: boolean;
   /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */
   apply(signal: Signal, values: Values<Parameters>): Signal;
 }

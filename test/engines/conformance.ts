@@ -54,7 +54,7 @@ function tolerance({ depth }) {
   return Math.max(1, 2 ** (depth - 12));
 }
 
-function check(frame, expected, what) {
+export function check(frame, expected, what) {
   const shapes = planeShapes(frame.format).map(({ width, height, channels }) => [height, width * channels]);
   assert.deepEqual(
     shapes,

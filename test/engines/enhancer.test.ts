@@ -129,6 +129,6 @@ test.each([
   ['night', 1],
 ])('%s sweeps the whole frame %i times, in tiles too', (preset, sweeps) => {
   const input = formatOf('yuv420', 1920, 1080);
-  const { phases } = makePlan({ chain: resolveChain({ preset }), input, output: input, scopes: false }, fitsTile);
+  const { phases } = makePlan({ chain: resolveChain({ preset }), input, output: input }, fitsTile);
   expect(phases.filter(({ grid }) => grid?.width === 1920)).toHaveLength(sweeps);
 });

@@ -11,6 +11,7 @@ import { gpuBackend } from '../../pipeline/engines/gpu/backend.ts';
 import { pooledCopy } from '../../pipeline/ffmpeg/pooled-copy.ts';
 import { checkAdaptivePreset, checkFixedStages } from './conformance.ts';
 import { copyOf, enhanceAll, formatOf, randomFrame } from './frames.ts';
+import { checkRemedies } from './remedies.ts';
 import { runReference, worstError } from './reference.ts';
 
 const SWIFTSHADER = '/usr/lib/chromium/vk_swiftshader_icd.json';
@@ -58,6 +59,8 @@ test('random chains are within a level', () => checkFixedStages(engine, { runs: 
 test.each(['auto', 'night'])('%s is within a level', (preset) =>
   checkAdaptivePreset(engine, preset, formatOf('gray', 70, 40)),
 );
+
+test('remedies that come and go are within a level', () => checkRemedies(engine, formatOf('yuv420', 27, 15)));
 
 test('after the ring is full, a frame or a slider creates nothing but a command buffer', async () => {
   await using enhancer = engine.createEnhancer({ chain: GAIN });

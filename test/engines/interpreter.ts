@@ -1,6 +1,7 @@
 /** Runs a chain's graph as it was traced, in float64, a whole grid at a time: no planner, no schedule and no emitter. */
 import { parseChain } from '../../pipeline/chain/chain.ts';
 import { trace } from '../../pipeline/compiler/trace.ts';
+import { asGate } from '../../pipeline/graph/switches.ts';
 import { ARITHMETIC } from '../../pipeline/graph/value.ts';
 import { clamp, codeAt, draw, reflect } from './reference.ts';
 
@@ -25,7 +26,7 @@ const ONCE = { width: 1, height: 1 };
 
 /** Returns a function from each frame of a clip to its expected codes. */
 export function interpret(chain, input, output) {
-  const { planes } = trace({ chain: parseChain(chain), input, output, scopes: false });
+  const { planes } = trace({ chain: parseChain(chain), input, output });
   let [kept, time] = [new Map(), -Infinity];
   return (frame) => {
     const clock = { count: 0, step: frame.time - time };
@@ -53,12 +54,15 @@ export function interpret(chain, input, output) {
             operation.kind,
             draw(operation.grid.width, operation.grid.height, over(value.args[0], operation.grid)).flat(),
           );
+      const gate = asGate(value);
+      if (gate) return over(over(gate.by, ONCE)() ? gate.on : gate.off, grid);
       const args = value.args.map((arg) => over(arg, grid));
       const along = (move) => (x, y) =>
         axis === 'x' ? args[0](move(x, grid.width), y) : args[0](x, move(y, grid.height));
       if (op === 'constant') return () => operation.number;
       if (op === 'parameter') return () => operation.read(clock);
       if (op === 'previous') return () => remembered(operation.memory)?.() ?? 0;
+      if (op === 'switch') return () => Number(args[0]() > 0);
       if (op === 'quantile') return () => quantile(args[0](), args[1]());
       if (op === 'coordinate')
         return (x, y) => ((axis === 'x' ? x : y) * operation.scale + operation.offset) >> operation.shift;
@@ -95,7 +99,11 @@ export function interpret(chain, input, output) {
       );
     });
     const next = new Map();
-    for (const memory of memories) next.set(memory, over(memory.next, ONCE));
+    for (const memory of memories) {
+      // A remedy's memories lapse while it is off.
+      const { by, on = memory.next } = asGate(memory.next) ?? {};
+      if (!by || over(by, ONCE)()) next.set(memory, over(on, ONCE));
+    }
     [kept, time] = [next, frame.time];
     return codes;
   };

@@ -3,6 +3,7 @@ import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { checkAdaptivePreset, checkFixedStages, checkLargeFrame } from './conformance.ts';
 import { formatOf } from './frames.ts';
+import { checkRemedies } from './remedies.ts';
 
 const [choice = 'auto', runs = 200] = process.argv.slice(2);
 const engine = await createEngine({ engine: choice });
@@ -10,6 +11,7 @@ const seed = Date.now() % 1e6;
 const checks = {
   classic: () => checkFixedStages(engine, { chain: PRESETS.classic.chain, runs: runs / 4, seed, longest: 300 }),
   'random chains': () => checkFixedStages(engine, { runs: Number(runs), seed }),
+  'remedies that come and go': () => checkRemedies(engine, formatOf('yuv420', 150, 70)),
   '8192x8192': () => checkLargeFrame(engine, 8192, 8192),
 };
 for (const preset of ['auto', 'night']) {

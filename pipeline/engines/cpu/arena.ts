@@ -6,11 +6,13 @@ const PAGE_BYTES = 65536;
 export const MOST_PAGES = 65536;
 /** A load may overhang its image by a vector, and a line buffer is addressed from a strip's left edge. */
 const GUARD_BYTES = 2 * PAGE_BYTES;
+const ZEROS = Buffer.alloc(PAGE_BYTES);
 
 /** WebAssembly memory that all threads share. It cannot shrink, so it is handed from one program to the next. */
 export class Arena {
   readonly memory = new WebAssembly.Memory({ initial: 0, maximum: MOST_PAGES, shared: true });
   private end = GUARD_BYTES;
+  private mostUsed = 0;
 
   get used(): number {
     return this.end;
@@ -26,11 +28,22 @@ export class Arena {
     return address;
   }
 
+  /** Writes only to pages that an earlier program has used, so that the rest still cost nothing. */
+  allocateZeroed(bytes: number): number {
+    const address = this.allocate(bytes);
+    for (let at = address; at < Math.min(address + bytes, this.mostUsed); at += PAGE_BYTES) {
+      const page = this.view(at, Math.min(PAGE_BYTES, address + bytes - at));
+      if (ZEROS.compare(page, 0, page.length, 0, page.length) !== 0) page.fill(0);
+    }
+    return address;
+  }
+
   view(address: number, bytes: number): Uint8Array {
     return new Uint8Array(this.memory.buffer, address, bytes);
   }
 
   freeAll(): void {
+    this.mostUsed = Math.max(this.mostUsed, this.end);
     this.end = GUARD_BYTES;
   }
 }

@@ -6,7 +6,7 @@ import { Lowering } from '../lowering.ts';
 import { arithmetic, toFloats } from './arithmetic.ts';
 import type { Instruction } from './instruction.ts';
 import { add, get, int, loadScalar, loadVector, loop, most, mul, op, splat, sub } from './instruction.ts';
-import { headerWord, Routine } from './routine.ts';
+import { Routine } from './routine.ts';
 
 const COUNT = op('f32.convert_i32_s', op('i32.load', add(get('counts'), mul(get('bin'), int(4)))));
 
@@ -48,8 +48,6 @@ function collect({ memory, body, bind }: Routine, value: Value<Reduction>): Inst
   const adds = int(kind === 'sum' || kind === 'histogram' ? 1 : 0);
   const merge = op('call $collect', add(into, word), from, get('end'), get('stride'), adds);
   body.push(loop('word', int(0), int(kind === 'histogram' ? NO_BIN + 1 : 1), 1, [merge]));
-  if (memory.plan.scopes.includes(value))
-    body.push(op('memory.copy', add(get('output'), headerWord(memory.word(value))), into, int(HISTOGRAM_BINS * 4)));
   const total = loadScalar('i32.load', into);
   const lanes = splat(kind === 'lowest' ? sub(int(INFINITY_BITS), total) : total);
   return bind(kind === 'sum' ? toFloats(lanes) : lanes);
@@ -57,21 +55,25 @@ function collect({ memory, body, bind }: Routine, value: Value<Reduction>): Inst
 
 /** A function that works out a control step's values and stores them. */
 export function emitControl(name: string, { values }: Control, memory: MemoryPlan): string {
+  const own = new Set(values);
   const routine = new Routine(memory);
   const lowering: Lowering<Instruction> = new Lowering({
     apply: (operation: Arithmetic | 'fma', operands) => routine.bind(arithmetic(operation, operands, routine.bind)),
     given(value) {
       if (value.is('previous')) return routine.uniform(memory.plan.kept.get(value.operation.memory)!);
-      if (!values.includes(value)) return routine.uniform(value);
+      if (!own.has(value)) return routine.uniform(value);
       if (!value.is('quantile')) return value.is('reduce') ? collect(routine, value) : undefined;
       const share = op('f32x4.extract_lane 0', lowering.value(value.args[1]));
       return routine.bind(loadVector('f32x4.splat', op('call $quantile', merged(memory, value.args[0]), share)));
     },
   });
+  const store = (base: string, word: number, lanes: Instruction): void =>
+    void routine.body.push(op(`v128.store32_lane offset=${word * 4} 0`, get(base), lanes));
   routine.local('i32', 'word');
   for (const value of values) {
-    const lanes = lowering.value(value);
-    routine.body.push(op(`v128.store32_lane offset=${memory.slot(value) * 4} 0`, get('values'), lanes));
+    store('values', memory.slot(value), lowering.value(value));
+    if (value.is('switch'))
+      value.args.forEach((arg, at) => store('output', memory.finding(value) + at, lowering.value(arg)));
   }
   return routine.print(name, ['first', 'end', 'stride']);
 }

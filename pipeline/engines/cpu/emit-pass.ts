@@ -1,5 +1,5 @@
 import { INFINITY_BITS, type MemoryPlan } from '../../compiler/memory-plan.ts';
-import { BLOCK, type Pass } from '../../compiler/plan.ts';
+import { BLOCK, type Pass, type Plan } from '../../compiler/plan.ts';
 import type { Reduction, Value } from '../../graph/value.ts';
 import { LANES, type Part, ROWS } from '../lowering.ts';
 import { toInts } from './arithmetic.ts';
@@ -94,8 +94,13 @@ function emitDriver(name: string, { pass, steps, strip }: Schedule, memory: Memo
 }
 
 /** A function that runs a pass from row `$top`, which is even, to `$bottom`, and the bytes of rings that it needs. */
-export function emitPass(name: string, pass: Pass, memory: MemoryPlan): { code: string; ringBytes: number } {
-  const planned = schedule(pass, memory.plan.bounds);
+export function emitPass(
+  name: string,
+  pass: Pass,
+  memory: MemoryPlan,
+  bounds: Plan['bounds'],
+): { code: string; ringBytes: number } {
+  const planned = schedule(pass, bounds);
   const routines = planned.steps.map((_, step) => emitStep(`${name}.${step}`, planned, step, memory));
   return { code: [...routines, emitDriver(name, planned, memory)].join('\n'), ringBytes: planned.bytes };
 }

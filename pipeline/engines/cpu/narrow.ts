@@ -56,9 +56,12 @@ function sensitivities(root: Value, weight: number, bounds: ReadonlyMap<Value, B
 }
 
 export function narrowing({ sinks, nodes }: Pass, bounds: ReadonlyMap<Value, Bounds>): Narrowing {
+  const isOutput = (sink: Value): boolean => sink.is('image') && sink.operation.home === 'output';
+  // What later passes make of an error is not known.
+  if (!sinks.some(isOutput)) return { held: new Set(), computed: new Set() };
   const sensitivity = new Map<Value, number>();
   for (const sink of sinks) {
-    const weight = sink.is('image') && sink.operation.home === 'output' ? 1 : Infinity;
+    const weight = isOutput(sink) ? 1 : Infinity;
     for (const [value, own] of sink.args.flatMap((root) => [...sensitivities(root, weight, bounds)])) {
       sensitivity.set(value, Math.max(own, sensitivity.get(value) ?? 0));
     }

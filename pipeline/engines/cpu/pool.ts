@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
-import type { Order, Reply, Run } from './protocol.ts';
+import type { Assemble, Order, Reply, Run } from './protocol.ts';
 
 /** Worker threads, started when first needed. They keep the process alive only while a request is open. */
 export class Pool {
   private readonly workers: Worker[] = [];
   private readonly running = new Map<number, { resolve(reply: Reply): void; reject(error: Error): void }>();
-  private requests = 0;
+  private ids = 0;
   private failure?: Error;
 
   /** Makes sure that this many workers run. */
@@ -27,21 +27,22 @@ export class Pool {
     for (const worker of this.workers.slice(0, count)) worker.postMessage(order);
   }
 
-  async run(count: number, order: Omit<Run, 'type' | 'request'>): Promise<void> {
-    await this.ask(count, (request) => ({ type: 'run', request, ...order }));
+  /** A number for a program or a request. */
+  newId(): number {
+    return this.ids++;
   }
 
   async assemble(source: string): Promise<WebAssembly.Module> {
-    return (await this.ask(1, (request) => ({ type: 'assemble', request, source }))).module!;
+    return (await this.ask(1, { type: 'assemble', request: this.newId(), source })).module!;
   }
 
-  private ask(count: number, order: (request: number) => Order): Promise<Reply> {
+  /** Resolves with the first reply. An order that repeats a request takes the place of the earlier one. */
+  ask(count: number, order: Assemble | Run): Promise<Reply> {
     if (this.failure) return Promise.reject(this.failure);
     return new Promise((resolve, reject) => {
-      const request = this.requests++;
-      this.running.set(request, { resolve, reject });
+      this.running.set(order.request, { resolve, reject });
       this.holdProcess();
-      this.send(count, order(request));
+      this.send(count, order);
     });
   }
 

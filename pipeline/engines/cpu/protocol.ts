@@ -1,31 +1,53 @@
 /** What the engine's thread and its workers say to each other. */
 
-/** A phase is split into bands of rows that any worker may take. A control phase is one task and has no rows. */
-export interface PhaseTasks {
+/** A function that runs one of the plan's phases. */
+export interface PhaseCode {
+  readonly name: string;
+  readonly index: number;
+  /** A pass is split into bands of rows that any worker may take. A control step is one task and has no rows. */
   readonly tasks: number;
   readonly rows?: { readonly band: number; readonly height: number };
+  /** The switches that a control step works out: each one's bit, and its place among the values. */
+  readonly switches: readonly { readonly bit: bigint; readonly slot: number }[];
 }
 
 export interface Load {
   readonly type: 'load';
   readonly program: number;
-  readonly module: WebAssembly.Module;
   readonly memory: WebAssembly.Memory;
-  readonly phases: readonly PhaseTasks[];
   readonly scratch: number;
   readonly values: number;
-  /** The threads' own blocks. */
-  readonly blocks: { readonly first: number; readonly end: number; readonly stride: number };
+  /** One shared number, which goes up whenever a frame stops early. */
+  readonly stops: Int32Array;
 }
 
+/** Gives a program functions, in place of any that have the same names. */
+export interface Define {
+  readonly type: 'define';
+  readonly program: number;
+  readonly module: WebAssembly.Module;
+  readonly phases: readonly PhaseCode[];
+}
+
+/** Runs a frame, or the rest of one. It stops early after a control step whose switches differ from `on`. */
 export interface Run {
   readonly type: 'run';
   readonly program: number;
   readonly request: number;
+  /** The order is void unless the program's count of stops is still this. */
+  readonly stops: number;
+  readonly names: readonly string[];
+  /** Whether the last of the names ends the frame. */
+  readonly isWhole: boolean;
+  readonly on: bigint;
   readonly input: number;
   readonly output: number;
-  /** Zeroed. See `progressViews`. */
-  readonly progress: SharedArrayBuffer;
+  /** The threads' own blocks. */
+  readonly blocks: { readonly first: number; readonly end: number; readonly stride: number };
+  /** Shared and zeroed: for each name, the tasks taken and then the tasks done. */
+  readonly progress: Int32Array;
+  /** Shared: for each of the plan's phases, when it began and then when it ended, in milliseconds. */
+  readonly times?: Float64Array;
 }
 
 /** For the first worker, which has the assembler. */
@@ -38,22 +60,8 @@ export interface Assemble {
 export interface Reply {
   readonly request: number;
   readonly module?: WebAssembly.Module;
+  /** The phase after which a frame stopped early. */
+  readonly stoppedAfter?: number;
 }
 
-export type Order = Assemble | Load | Run | { readonly type: 'unload'; readonly program: number };
-
-export function progressBytes(phases: number): number {
-  return phases * 16 + 8;
-}
-
-/** For each phase the tasks taken and done, and in milliseconds the frame's start and then each phase's end. */
-export function progressViews(
-  progress: SharedArrayBuffer,
-  phases: number,
-): { taken: Int32Array; done: Int32Array; times: Float64Array } {
-  return {
-    taken: new Int32Array(progress, 0, phases),
-    done: new Int32Array(progress, phases * 4, phases),
-    times: new Float64Array(progress, phases * 8),
-  };
-}
+export type Order = Assemble | Load | Define | Run | { readonly type: 'unload'; readonly program: number };

@@ -41,6 +41,7 @@ export interface Step {
 
 export interface Schedule {
   readonly pass: Pass;
+  readonly bounds: ReadonlyMap<Value, Bounds>;
   readonly steps: readonly Step[];
   readonly stepOf: ReadonlyMap<Value, number>;
   readonly narrowing: Narrowing;
@@ -179,5 +180,18 @@ export function schedule(pass: Pass, bounds: ReadonlyMap<Value, Bounds>): Schedu
   const single = new Set(
     [...depths.keys()].filter((value) => depths.get(value) === BLOCK.height && isSameInBothRows(value)),
   );
-  return { pass, steps, stepOf, narrowing: narrow, ringOf, lineOf, single, strip, padding, halfLineBytes, bytes };
+  return {
+    pass,
+    bounds,
+    steps,
+    stepOf,
+    narrowing: narrow,
+    ringOf,
+    lineOf,
+    single,
+    strip,
+    padding,
+    halfLineBytes,
+    bytes,
+  };
 }

@@ -30,7 +30,7 @@ export class StepValues implements Dialect<Instruction> {
     this.step = step;
   }
 
-  value(value: Value, part: Part): Instruction {
+  value(value: Value, part?: Part): Instruction {
     return this.lowering.value(value, part);
   }
 
@@ -45,7 +45,8 @@ export class StepValues implements Dialect<Instruction> {
   given(value: Value, part: Part): Instruction | undefined {
     const { bind, memory } = this.routine;
     const [first, second, third] = value.args;
-    if (value.rate !== 'pixel') return this.routine.uniform(value);
+    if (value.rate !== 'pixel')
+      return value.is('constant') || memory.holds(value) ? this.routine.uniform(value) : undefined;
     if (this.isNarrow(value)) return this.scaled(widen(this.narrow(value, part.row), part.column), 1 / ONE / 2 ** 16);
     if (this.isEarlier(value)) return this.neighbour(value, part);
     if (value.is('fetch'))
@@ -60,8 +61,8 @@ export class StepValues implements Dialect<Instruction> {
   }
 
   apply(op: Arithmetic | 'fma', operands: readonly Instruction[], of?: Value): Instruction {
-    const { bind, memory } = this.routine;
-    if (of && comparesAsIntegers(of, memory.plan.bounds)) return bind(vector(`i32x4.${op}_s`, ...operands));
+    const { bind } = this.routine;
+    if (of && comparesAsIntegers(of, this.schedule.bounds)) return bind(vector(`i32x4.${op}_s`, ...operands));
     const [pixels, factor, ...rest] = operands;
     const unscaled = op === 'fma' || op === 'mul' ? this.unscaled.get(pixels) : undefined;
     const merged = unscaled && [unscaled.whole, bind(times(factor, unscaled.scale)), ...rest];
@@ -94,7 +95,7 @@ export class StepValues implements Dialect<Instruction> {
   }
 
   private toNarrow(value: Value, row: number): Instruction {
-    if (value.rate !== 'pixel') return narrowUniform(this.routine.uniform(value), ONE);
+    if (value.rate !== 'pixel') return narrowUniform(this.value(value), ONE);
     const factors = this.lowering.isFusable(value) ? value.args : [value];
     const [even, odd] = COLUMNS.map((column) => {
       const [first, second] = factors.map((arg) => this.value(arg, { row, column }));
@@ -117,8 +118,8 @@ export class StepValues implements Dialect<Instruction> {
       return vector(`i16x8.${name}`, ...args.map((arg) => this.narrow(arg, row)));
     }
     const [pixels, factor] = args[0].rate === 'pixel' ? args : args.toReversed();
-    const bits = headroom(this.routine.memory.plan.bounds.get(factor)!);
-    const fraction = this.routine.bind(narrowUniform(this.routine.uniform(factor), 2 ** (15 - bits)));
+    const bits = headroom(this.schedule.bounds.get(factor)!);
+    const fraction = this.routine.bind(narrowUniform(this.value(factor), 2 ** (15 - bits)));
     const product = vector('i16x8.relaxed_q15mulr_s', this.narrow(pixels, row), fraction);
     return bits > 0 ? vector('i16x8.shl', product, int(bits)) : product;
   }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { globals } from 'webgpu';
+import type { Control, Pass, Plan } from '../../compiler/plan.ts';
 import { reachOf } from '../../compiler/reach.ts';
 import type { MemoryPlan } from '../../compiler/memory-plan.ts';
 import { type Backend, type Code, MOST_COMPILED } from '../program.ts';
@@ -18,6 +19,17 @@ const BINDINGS = {
 } as const;
 
 const ONE_GROUP = [1, 1] as const;
+
+/** A shader branches on a switch by itself, so control steps in a row can be one dispatch. */
+function mergeControls(phases: Plan['phases']): Plan['phases'] {
+  const merged: (Pass | Control)[] = [];
+  for (const phase of phases) {
+    const last = merged.at(-1);
+    if (phase.kind === 'pass' || last?.kind !== 'control') merged.push(phase);
+    else merged[merged.length - 1] = { ...last, values: [...last.values, ...phase.values] };
+  }
+  return merged;
+}
 
 /** Asks for the adapter's largest buffers, which only the largest frames need. All else fits the default limits. */
 export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
@@ -54,9 +66,10 @@ export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']):
 
   const write = (memory: MemoryPlan): Code => {
     const { plan } = memory;
-    const phases = needsControl(plan) ? plan.phases : plan.phases.filter(({ kind }) => kind === 'pass');
+    const phases = needsControl(plan) ? mergeControls(plan.phases) : plan.phases.filter(({ kind }) => kind === 'pass');
     const shaders = phases.map((phase) => {
-      if (phase.kind === 'control') return { phase, code: new ControlShader(memory, phase).emit(), groups: ONE_GROUP };
+      if (phase.kind === 'control')
+        return { phase, code: new ControlShader(memory, phase.values).emit(), groups: ONE_GROUP };
       const tile = chooseTile(reachOf(phase.sinks.flatMap(({ args }) => args)));
       return { phase, code: new PassShader(memory, phase, tile).emit(), groups: tileCounts(tile, phase.grid) };
     });
@@ -64,7 +77,7 @@ export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']):
       return { name: phase.name, groups, pipeline: await pipelines[phase.kind].memo(code) };
     };
     return {
-      source: shaders.map(({ code }) => code).join('\n'),
+      identity: () => shaders.map(({ code }) => code).join('\n'),
       load: async () => new GpuProgram({ device, copy }, memory, await Promise.all(shaders.map(compile))),
     };
   };

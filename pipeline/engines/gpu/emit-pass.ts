@@ -1,9 +1,12 @@
 import { PASS_PRELUDE } from '../../../shaders/index.ts';
 import type { Pass } from '../../compiler/plan.ts';
 import { HISTOGRAM_BINS, NO_BIN } from '../../graph/statistics.ts';
+import { asGate } from '../../graph/switches.ts';
+import type { Sink } from '../../graph/traverse.ts';
 import type { Coordinate, Image, Reduction, Value } from '../../graph/value.ts';
 import { IMAGE_FIELDS, INFINITY_BITS, type MemoryPlan } from '../../compiler/memory-plan.ts';
 import { isSameAlongRow, keptRows, LANES, type Part, ROWS, sampleBytes } from '../lowering.ts';
+import { Branches } from './branches.ts';
 import { COMPONENTS, needsControl, Shader } from './shader.ts';
 import { BLOCK, THREADS, type Tile } from './tile.ts';
 
@@ -36,11 +39,13 @@ export class PassShader extends Shader {
   private readonly reduces: boolean;
   private readonly pass: Pass;
   private readonly tile: Tile;
+  private readonly branches: Branches;
 
   constructor(memory: MemoryPlan, pass: Pass, tile: Tile) {
     super(memory);
     this.pass = pass;
     this.tile = tile;
+    this.branches = new Branches(memory.plan.conditions, pass, this.lowering, this.body, [this.known, this.exchanged]);
     this.controlled = needsControl(memory.plan);
     this.reduces = pass.sinks.some((sink) => sink.is('reduce'));
     this.wideOutput = pass.sinks.every(
@@ -160,6 +165,7 @@ export class PassShader extends Shader {
       return this.total(value, this.reduces ? `atomicLoad(&${word})` : word);
     }
     if (value.rate !== 'pixel') return this.uniform(value);
+    if (asGate(value)) return this.branches.gate(value, row);
     if (value.is('fetch')) return this.fetch(value.args, value.operation.channel, row);
     if (value.is('coordinate')) return this.bind(`vec4f(${this.indices(value.operation, row)})`);
     if (value.is('inside'))
@@ -229,6 +235,13 @@ export class PassShader extends Shader {
     };
   }
 
+  private write(sinks: readonly Sink[]): void {
+    const reductions = sinks.flatMap((sink) => (sink.is('reduce') ? [this.reduce(sink)] : []));
+    const stores = sinks.flatMap((sink) => (sink.is('image') ? this.store(sink) : []));
+    this.body.push('if (owns) {', ...stores, ...reductions.flatMap(({ owned }) => owned), '}');
+    if (reductions.length > 0) this.body.push('workgroupBarrier();', ...reductions.map(({ merge }) => merge));
+  }
+
   emit(): string {
     const { width, halo, inner } = this.tile;
     const [lastX, lastY] = [0, 1].map((field) => this.headerWord(this.memory.word(this.pass) + field));
@@ -243,17 +256,11 @@ var columns = left + vec4i(0, 1, 2, 3);
 let reflects = left < 0 || left + 3 > last.x;
 if (reflects) { columns = vec4i(${COMPONENTS.map((lane) => `reflected(columns.${lane}, last.x)`).join(', ')}); }
 ${ROWS.map((row) => `let row${row} = reflected(top + ${row}, last.y);`).join('\n')}`);
-    this.loadInput();
-
-    const reductions = this.pass.sinks.flatMap((sink) => (sink.is('reduce') ? [this.reduce(sink)] : []));
-    const stores = this.pass.sinks.flatMap((sink) => (sink.is('image') ? this.store(sink) : []));
-    this.body.push('if (owns) {', ...stores, ...reductions.flatMap(({ owned }) => owned), '}');
-    if (this.reduces)
-      this.body.push(
-        'workgroupBarrier();',
-        ...reductions.map(({ merge }) => merge),
-        `zero_next_totals(tile, thread, ${THREADS});`,
-      );
+    if (this.reduces) this.body.push(`zero_next_totals(tile, thread, ${THREADS});`);
+    this.branches.sinks(
+      () => this.loadInput(),
+      (sinks) => this.write(sinks),
+    );
 
     const declarations = `${PASS_PRELUDE}
 @group(0) @binding(1) var<uniform> values: array<vec4f, ${this.memory.valueCount / 4}>;

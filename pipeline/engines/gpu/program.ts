@@ -4,7 +4,7 @@ import type { Copy } from '../../frame/copy-plane.ts';
 import { InputError } from '../../input-error.ts';
 import type { Timing } from '../engine.ts';
 import { alignUp, type MemoryPlan } from '../../compiler/memory-plan.ts';
-import type { Download, Program } from '../program.ts';
+import type { Download, Program, RunOptions } from '../program.ts';
 
 const { GPUBufferUsage: Usage, GPUMapMode: MapMode } = globals as typeof globalThis;
 
@@ -151,7 +151,7 @@ export class GpuProgram implements Program {
   }
 
   /** Once a device is lost, mapping fails, and Dawn's errors do not say why. */
-  run(upload: readonly Copy[], profile: boolean): Promise<Download> {
+  run(upload: readonly Copy[], { profile }: RunOptions): Promise<Download> {
     return this.roundTrip(upload, profile).catch((cause: unknown) =>
       Promise.reject(new Error('the GPU device was lost', { cause })),
     );

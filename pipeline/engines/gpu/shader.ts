@@ -7,18 +7,19 @@ export const COMPONENTS = ['x', 'y', 'z', 'w'] as const;
 const OPERATORS: Partial<Record<Arithmetic | 'fma', string>> = { add: '+', sub: '-', mul: '*', div: '/' };
 
 /**
- * Histograms and memories need a dispatch of their own between passes. Anything else that is worked out once a frame is
+ * Histograms, memories and switches need a dispatch of their own between passes. Anything else that is worked out once a frame is
  * a few operations on the totals, and each thread repeats them in less time than a dispatch takes.
  */
 export function needsControl({ nodes }: Plan): boolean {
-  return nodes.some((value) => value.is('previous') || (value.is('reduce') && value.operation.kind === 'histogram'));
+  const isHistogram = (value: Value): boolean => value.is('reduce') && value.operation.kind === 'histogram';
+  return nodes.some((value) => value.is('previous') || value.is('switch') || isHistogram(value));
 }
 
 /** One WGSL compute shader in the making. */
 export abstract class Shader implements Dialect<string> {
   protected readonly lowering = new Lowering<string>(this);
   protected readonly body: string[] = [];
-  private readonly known = new Map<string, string>();
+  protected readonly known = new Map<string, string>();
   protected readonly memory: MemoryPlan;
 
   constructor(memory: MemoryPlan) {
