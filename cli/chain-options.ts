@@ -8,10 +8,12 @@ import { repeatable } from './repeatable.ts';
 /** Read, and saved to, when no `--config` is given. */
 export const DEFAULT_CONFIG = 'imenhance.yaml';
 
-/** What `addChainOptions` parses. It can go to `resolveChain` and `createEngine` as it is. */
+/** What `addChainOptions` parses. */
 export interface ChainOptions {
   readonly config?: string;
   readonly preset?: string;
+  /** The path of a YAML file. */
+  readonly chain?: string;
   readonly set?: string[];
   readonly engine: (typeof ENGINE_CHOICES)[number];
   readonly adapter?: string;
@@ -25,9 +27,10 @@ export function addChainOptions(command: Command): Command {
       '--preset <name>',
       `${Object.keys(PRESETS).join(', ')}, or one of the config file (default: ${DEFAULT_PRESET})`,
     )
+    .addOption(new Option('--chain <file>', 'a chain of your own: the YAML that the studio copies').conflicts('preset'))
     .option(
       '--set <stage.parameter=value>',
-      'change a parameter of the preset; repeatable (see `imenhance stages`)',
+      'change a parameter of the preset or chain; repeatable (see `imenhance stages`)',
       repeatable,
     );
   return addEngineOptions(command);
@@ -39,8 +42,16 @@ export function addEngineOptions(command: Command): Command {
     .option('--adapter <name>', 'the GPU to use, by part of its name (see `imenhance doctor`)');
 }
 
-/** The chain of a preset that is not built in. Only then is the config file, and the code that reads it, loaded. */
-export async function configuredChain({ config, preset }: ChainOptions): Promise<Chain | undefined> {
+/** The chain of `--chain`, if that is given. */
+export async function givenChain({ chain }: Pick<ChainOptions, 'chain'>): Promise<Chain | undefined> {
+  if (chain === undefined) return undefined;
+  const { readChain } = await import('../server/config/read-chain.ts');
+  return readChain(chain);
+}
+
+/** The chain, unless it is a built-in preset. Only then is a file, and the code that reads it, loaded. */
+export async function configuredChain({ config, preset, chain }: ChainOptions): Promise<Chain | undefined> {
+  if (chain !== undefined) return givenChain({ chain });
   const builtIn = preset === undefined || Object.hasOwn(PRESETS, preset);
   if (!config && (builtIn || !existsSync(DEFAULT_CONFIG))) return undefined;
   const { readPresets } = await import('../server/config/read-presets.ts');

@@ -1,7 +1,7 @@
 import type { SourceOptions } from '../pipeline/live/protocol.ts';
 import { ConfigFile } from '../server/config/config-file.ts';
 import { startServer } from '../server/server.ts';
-import { type ChainOptions, DEFAULT_CONFIG } from './chain-options.ts';
+import { type ChainOptions, DEFAULT_CONFIG, givenChain } from './chain-options.ts';
 import { nameSources } from './name-sources.ts';
 import { serveLog } from './serve-log.ts';
 import { type ServiceFlags, serviceSettings } from './service-options.ts';
@@ -15,8 +15,9 @@ export interface ServeOptions extends Partial<ChainOptions>, ServiceFlags, WebRt
 
 export async function runServe(sources: string[], options: ServeOptions): Promise<void> {
   const { preset, set, record, publish, alwaysOn, rtspTransport, stallSeconds } = options;
+  const chain = await givenChain(options);
   const config = await ConfigFile.open(options.config ?? DEFAULT_CONFIG, !options.config);
-  const defaults = { preset, set, record, publish, alwaysOn, rtspTransport, stallSeconds };
+  const defaults = { preset, chain, set, record, publish, alwaysOn, rtspTransport, stallSeconds };
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
   const log = serveLog(options.logLevel ?? config.initial.logLevel);

@@ -86,7 +86,8 @@ export function ChainEditor({ chain, origin, onChange }: Props): JSX.Element {
                 type="button"
                 onClick={() => {
                   adding.value = false;
-                  rearrange([...chain, defaultsOf(stage)], chain.length, '.fold');
+                  const place = chain.findLastIndex((step) => stage.follows.includes(step.stage)) + 1;
+                  rearrange(chain.toSpliced(place, 0, defaultsOf(stage)), place, '.fold');
                 }}
               >
                 <b>{title(stage.name)}</b> <span>{stage.summary}</span>

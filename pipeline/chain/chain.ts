@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { InputError } from '../input-error.ts';
-import { STAGES } from '../stages/index.ts';
+import { predecessorsOf, STAGES } from '../stages/index.ts';
 import type { ParameterInfo, Stage } from '../stages/stage.ts';
 
 /** A stage with its parameters. One that is left out has its default. */
@@ -13,12 +13,14 @@ export interface Step {
 
 export type Chain = readonly Step[];
 
-export const MAX_STEPS = 24;
+export const MAX_STEPS = 32;
 
 export interface StageInfo {
   readonly name: string;
   readonly summary: string;
   readonly parameters: Readonly<Record<string, ParameterInfo>>;
+  /** Its natural place in a chain is after the last of these stages. */
+  readonly follows: readonly string[];
 }
 
 function stepSchema({ name, summary, parameters }: Stage): z.ZodObject {
@@ -63,6 +65,7 @@ export function describeStages(): StageInfo[] {
     name,
     summary,
     parameters: Object.fromEntries(Object.entries(parameters).map(([key, { info }]) => [key, info])),
+    follows: predecessorsOf(name),
   }));
 }
 

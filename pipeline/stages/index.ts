@@ -15,22 +15,30 @@ import { temporalDenoise } from './temporal-denoise.ts';
 import { unsharp } from './unsharp.ts';
 import { whiteBalance } from './white-balance.ts';
 
-const ALL = [
-  normalize,
-  unsharp,
-  gain,
-  blur,
-  temporalDenoise,
-  denoise,
-  localTone,
-  whiteBalance,
-  saturation,
-  gamma,
-  lut,
-  crop,
-  rotate,
-  flip,
-  scale,
+/** In their natural order, which says where a stage goes in a chain that lacks it. Those of one row come in any order. */
+const ORDER: readonly (readonly Stage[])[] = [
+  [crop, rotate, flip],
+  [temporalDenoise],
+  [denoise],
+  [whiteBalance],
+  [normalize],
+  [unsharp],
+  [gain],
+  [blur],
+  [localTone],
+  [saturation, gamma, lut],
+  [scale],
 ];
 
-export const STAGES: ReadonlyMap<string, Stage> = new Map(ALL.map((stage) => [stage.name, stage]));
+export const STAGES: ReadonlyMap<string, Stage> = new Map(ORDER.flat().map((stage) => [stage.name, stage]));
+
+/**
+ * The stages after which this one is added. One that moves pixels follows every other that does, because its
+ * coordinates are those of the picture that they leave.
+ */
+export function predecessorsOf(name: string): string[] {
+  const row = ORDER.findIndex((stages) => stages.some((stage) => stage.name === name));
+  const follows = (other: Stage, index: number): unknown =>
+    index <= row || (other.reshapes && STAGES.get(name)?.reshapes);
+  return ORDER.flatMap((stages, index) => stages.filter((other) => follows(other, index))).map((other) => other.name);
+}

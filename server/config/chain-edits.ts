@@ -35,14 +35,14 @@ export function editsBetween(base: Chain, chain: Chain): ChainEdits | undefined 
   const [before, after] = [stepNames(base), stepNames(chain)];
   const set = after.flatMap((name, index) => settingsFor(name, chain[index], base[before.indexOf(name)]));
   const without = before.filter((name) => !after.includes(name));
-  const inPlace = before.filter((name) => after.includes(name));
+  const inPlace = stepNames(set.reduce(applySetting, base)).filter((name) => after.includes(name));
   const edits = { set, without, order: isDeepStrictEqual(inPlace, after) ? [] : after };
   const needed = Object.entries(edits).filter(([, list]) => list.length > 0);
   return needed.length > 0 ? Object.fromEntries(needed) : undefined;
 }
 
 /** The settings that make a step of another. With no other, they add the step. */
-export function settingsFor(name: string, step: Step, other?: Step): string[] {
+function settingsFor(name: string, step: Step, other?: Step): string[] {
   const from = other ?? parseChain([{ stage: step.stage }])[0];
   const { parameters } = STAGES.get(step.stage)!;
   const changes = (values: Step): string[] => Object.keys(parameters).filter((key) => step[key] !== values[key]);

@@ -19,6 +19,9 @@ function checkSize(path: string, bytes: number): void {
   if (bytes > MAX_BYTES) throw new InputError(`${path} is too large: a config file may have ${MAX_BYTES / 1024} KiB`);
 }
 
+/** Text pasted from a chat or a Markdown page comes between these. */
+const CODE_FENCE = /^```\w* *$/gm;
+
 /** The system's words for why a file could not be used. */
 export function systemReason(error: unknown): string {
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? (error as Error).message;
@@ -39,6 +42,7 @@ export class ConfigText {
     const plain = text
       .replace(/^\uFEFF/, '')
       .replaceAll(/\r\n?/g, '\n')
+      .replaceAll(CODE_FENCE, '')
       .replaceAll(LINE_HEAD, (head) => head.replaceAll('\u00A0', ' '));
     this.document = parseDocument(plain, options);
     const [fault] = [...this.document.errors, ...this.document.warnings];

@@ -34,10 +34,10 @@ export function streamEdits(name: string, newName: string, spec: StreamSpec | un
   }
   const edits: Edit[] = [[['tuning', name]], [['tuning', newName]]];
   if (given) {
-    const { preset, set, record } = given;
+    const { preset, chain, set, record } = given;
     edits.push([
       ['commandLine', name],
-      literal({ source: secrets.hide(name, givenSource(given)), preset, set, record }),
+      literal({ source: secrets.hide(name, givenSource(given)), preset, chain, set, record }),
     ]);
   }
   if (!spec) return [...edits, [['streams', name]]];

@@ -155,7 +155,7 @@ export const configSchema = z
       .default({})
       .describe('Saved settings of streams that the command line or the API adds.'),
     commandLine: z
-      .record(nameSchema, streamEntrySchema.pick({ source: true, preset: true, set: true, record: true }))
+      .record(nameSchema, streamEntrySchema.pick({ source: true, preset: true, chain: true, set: true, record: true }))
       .default({})
       .describe('Streams of the command line that were changed or removed on the page, as the command line had them.'),
     ...settingsSchema.shape,

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { readFileSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
 import { referenceMarkdown, referenceText } from '../../cli/stage-reference.ts';
-import { describeStages, parseChain } from '../../pipeline/chain/chain.ts';
+import { describeStages, MAX_STEPS, parseChain } from '../../pipeline/chain/chain.ts';
 import { PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { enhanceAll, formatOf, randomFrame } from '../engines/frames.ts';
@@ -24,22 +24,45 @@ test('classic has its constants', () => {
 test('a setting changes a stage, adds one, or picks one of two', () => {
   const set = ['gamma.value = 2', 'blur.sigma=3', 'blur#2.sigma=5', 'lut.file=12', 'gamma.bypass=true'];
   expect(resolveChain({ preset: 'none', set })).toMatchObject([
-    { stage: 'gamma', value: 2, bypass: true },
     { stage: 'blur', sigma: 3 },
     { stage: 'blur', sigma: 5 },
+    { stage: 'gamma', value: 2, bypass: true },
     { stage: 'lut', file: '12' },
   ]);
 });
 
+test.each([
+  ['scale.width=9 gamma.value=2 denoise.luma=1', 'denoise normalize unsharp gain blur gamma scale'],
+  ['denoise.luma=1 rotate.angle=90 crop.x=1', 'rotate crop denoise normalize unsharp gain blur'],
+  ['scale.width=9 crop.x=1', 'normalize unsharp gain blur scale crop'],
+  ['lut.file=a gamma.value=2 gain#2.factor=1', 'normalize unsharp gain gain blur lut gamma'],
+])('%s adds each stage at its natural place', (settings, order) => {
+  const chain = resolveChain({ preset: 'classic', set: settings.split(' ') });
+  expect(chain.map(({ stage }) => stage).join(' ')).toBe(order);
+});
+
+test.each([
+  ['auto', ['normalize', 'unsharp', 'gain', 'blur']],
+  ['night', ['temporal-denoise', 'denoise', 'white-balance', 'normalize', 'gain', 'local-tone', 'saturation', 'gamma']],
+])('the longest `set` list that version 0.1.0 took for %s still applies', (preset, stages) => {
+  const seconds = stages.map((stage) => `${stage}#2.bypass=true`);
+  const flips = Array.from({ length: 24 - 2 * stages.length }, (_, at) => `flip#${at + 1}.direction=vertical`);
+  expect(resolveChain({ preset, set: [...seconds, ...flips] })).toHaveLength(
+    PRESETS[preset].chain.length + 24 - stages.length,
+  );
+});
+
 test('a setting of the other mode is not ignored', () => {
-  expect(resolveChain({ set: ['gain.factor=3'] })[2]).toMatchObject({ adaptive: false, factor: 3 });
+  expect(resolveChain({ set: ['gain.factor=3'] })).toContainEqual(
+    expect.objectContaining({ adaptive: false, factor: 3 }),
+  );
 });
 
 test.each([
   [{ preset: 'nite' }, 'unknown preset "nite": choose from none, classic, auto, night'],
   [{ preset: 'constructor' }, 'unknown preset "constructor"'],
   [{ set: ['blur'] }, '"blur" is not of the form stage.parameter=value'],
-  [{ set: ['blurr.sigma=1'] }, 'unknown stage "blurr": it must be one of normalize,'],
+  [{ set: ['blurr.sigma=1'] }, 'unknown stage "blurr": it must be one of '],
   [{ set: ['blur.sgima=1'] }, 'blur has no parameter "sgima"; it has adaptive, radius, sigma'],
   [{ set: ['blur.sigma=1,5'] }, 'blur.sigma must be a number from 0.1 to 48'],
   [{ set: ['blur.radius=49'] }, 'blur.radius must be a whole number from 0 to 48'],
@@ -50,7 +73,7 @@ test.each([
   expect(() => resolveChain(choice)).toThrow(message);
 });
 
-test.each([null, {}, [null], ['blur'], Array(25).fill({ stage: 'gain' })].map((input) => [input]))(
+test.each([null, {}, [null], ['blur'], Array(MAX_STEPS + 1).fill({ stage: 'gain' })].map((input) => [input]))(
   '%j is no chain',
   (input) => {
     expect(() => parseChain(input)).toThrow(expect.objectContaining({ name: 'InputError' }));

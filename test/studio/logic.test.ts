@@ -23,8 +23,11 @@ test('an exported command, as a shell reads it, and the exported YAML both give 
       expect(parseChain(parse(yaml).chain)).toEqual(chain);
       const words = String(execFileSync('sh', ['-c', command.replace('imenhance', "printf '%s\\n'")])).split('\n');
       const after = (option) => words.filter((_, index) => words[index - 1] === option);
-      const rebuilt = resolveChain({ preset: after('--preset')[0], set: after('--set') });
-      expect(rebuilt).toEqual(chain.filter(({ bypass }) => !bypass));
+      const rebuilt = words.includes('--chain')
+        ? parseChain(parse(String(execFileSync('sh', ['-c', command.replace(/^.*?<</s, 'cat <<')]))).chain)
+        : resolveChain({ preset: after('--preset')[0], set: after('--set') });
+      const running = (steps) => steps.filter(({ bypass }) => !bypass);
+      expect(running(rebuilt)).toEqual(running(chain));
     }),
     { seed: 8, numRuns: 60 },
   );
@@ -33,6 +36,7 @@ test('an exported command, as a shell reads it, and the exported YAML both give 
 test('an exported command names the nearest preset and only what differs', () => {
   const { command } = exportChain(resolveChain({ preset: 'classic', set: ['gain.factor=3'] }));
   expect(command).toBe('imenhance process input.mp4 -o output.mp4 \\\n  --preset classic \\\n  --set gain.factor=3');
+  expect(exportChain(resolveChain({ set: ['crop.x=8'] })).command).toMatch(/--preset auto \\\n  --set crop.x=8$/);
 });
 
 test('every place on every slider is a valid value, which finds its place again', async () => {

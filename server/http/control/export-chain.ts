@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { type Chain, describeStages, type Step } from '../../../pipeline/chain/chain.ts';
 import { PRESETS, resolveChain } from '../../../pipeline/chain/presets.ts';
-import { settingsFor, stepNames } from '../../config/chain-edits.ts';
+import { editsBetween } from '../../config/chain-edits.ts';
 
 export interface ExportedChain {
   /** For a POSIX shell. It names built-in presets only, so it works on any machine. */
@@ -24,22 +24,18 @@ export function exportChain(chain: Chain): ExportedChain {
     ...Object.fromEntries(changes(step, DEFAULTS.get(step.stage)!)),
     ...(step.bypass && { bypass: true }),
   }));
-  const options = shortestOptions(chain.filter(({ bypass }) => !bypass));
-  return {
-    command: ['imenhance process input.mp4 -o output.mp4', ...options].join(' \\\n  '),
-    yaml: stringify({ chain: steps }),
-  };
+  const yaml = stringify({ chain: steps });
+  const options = shortestOptions(chain.filter(({ bypass }) => !bypass)) ?? [`--chain /dev/stdin <<'END'\n${yaml}END`];
+  return { command: ['imenhance process input.mp4 -o output.mp4', ...options].join(' \\\n  '), yaml };
 }
 
-/** `--set` can change a preset's stages and append others, so any preset that the chain starts with will do. */
-function shortestOptions(chain: Chain): string[] {
+/** The fewest options that give the chain. `--set` moves no stage, so there are none for a chain in an order of its own. */
+function shortestOptions(chain: Chain): string[] | undefined {
   const candidates = Object.keys(PRESETS).flatMap((preset) => {
-    const base = resolveChain({ preset });
-    if (!base.every(({ stage }, index) => stage === chain[index]?.stage)) return [];
-    const settings = stepNames(chain).flatMap((name, index) => settingsFor(name, chain[index], base[index]));
-    return [[`--preset ${preset}`, ...settings.map((setting) => `--set ${quote(setting)}`)]];
+    const { set = [], without, order } = editsBetween(resolveChain({ preset }), chain) ?? {};
+    return without || order ? [] : [[`--preset ${preset}`, ...set.map((setting) => `--set ${quote(setting)}`)]];
   });
-  return candidates.reduce((a, b) => (b.length < a.length ? b : a));
+  return candidates.toSorted((a, b) => a.length - b.length).at(0);
 }
 
 function changes(step: Step, from: Readonly<Record<string, unknown>>): [string, unknown][] {
