@@ -9,6 +9,7 @@ export interface Preset {
 
 export const DEFAULT_PRESET = 'auto';
 
+const DEHAZE = { stage: 'dehaze', adaptive: true };
 const NORMALIZE = { stage: 'normalize', adaptive: true };
 const GAIN = { stage: 'gain', adaptive: true };
 
@@ -21,9 +22,12 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   auto: {
     summary: 'Adapts to the scene: lifts dark footage and leaves good footage alone.',
     chain: [
+      { stage: 'stretch' },
+      DEHAZE,
+      { stage: 'backlight' },
       NORMALIZE,
       { stage: 'unsharp', adaptive: true, amount: 0.6 },
-      GAIN,
+      { ...GAIN, target: 104 },
       { stage: 'blur', adaptive: true, radius: 1, sigma: 0.9 },
     ],
   },
@@ -31,12 +35,14 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     summary:
       'For dark and noisy footage: denoises in place of sharpening and blurring, balances white and lifts dark regions.',
     chain: [
+      { stage: 'stretch' },
       { stage: 'temporal-denoise' },
       { stage: 'denoise' },
       { stage: 'white-balance', auto: 25 },
-      NORMALIZE,
-
-      GAIN,
+      DEHAZE,
+      { stage: 'backlight' },
+      { ...NORMALIZE, highlights: 208, boost: 4 },
+      { ...GAIN, target: 110, boost: 4 },
       { stage: 'local-tone' },
       { stage: 'saturation' },
       { stage: 'gamma' },

@@ -19,6 +19,11 @@ export function brightest([r, g, b]: Rgb): Value {
   return r.max(g).max(b);
 }
 
+/** The dark channel. */
+export function darkest([r, g, b]: Rgb): Value {
+  return r.min(g).min(b);
+}
+
 /** Stages weigh every source as BT.601 does: its even shares make the least noisy luma. */
 export function luma(rgb: Rgb, weights: readonly number[] = LUMA_WEIGHTS.bt601): Value {
   return sum(rgb.map((channel, index) => channel.mul(weights[index])));

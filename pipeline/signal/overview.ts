@@ -2,7 +2,7 @@ import type { Size } from '../frame/format.ts';
 import { convolveAlong } from '../graph/convolution.ts';
 import { history, sample } from '../graph/image.ts';
 import { distribution, mean, progress, remembered } from '../graph/statistics.ts';
-import { constant, coordinate, parameter, type Value } from '../graph/value.ts';
+import { type Axis, constant, coordinate, parameter, type Value } from '../graph/value.ts';
 import { brightest, each, luma, type Rgb, split } from './colour.ts';
 import type { Pixels } from './planes.ts';
 
@@ -23,6 +23,8 @@ export interface Overview {
   readonly rgb: Rgb;
   /** 0 for a cell of a black bar, else 1. */
   readonly lit: Value;
+  /** How far a cell counts when the scene is metered, from 0 to 1. Black bars do not. Quantiles count those over a half. */
+  readonly weight: Value;
   /** Once a frame: 1 where the scene has just changed, else 0. */
   readonly cut: Value;
 }
@@ -39,9 +41,24 @@ export function smoothed({ cut }: Pick<Overview, 'cut'>, target: Value, seconds:
   return remembered((previous) => previous.mix(target, progress(seconds).max(cut)));
 }
 
-/** The quantiles of a measure of the overview's cells, black bars left out. */
-export function quantilesOf({ grid, rgb, lit }: Overview, measure: (rgb: Rgb) => Value): (share: number) => Value {
-  return distribution(grid, measure(rgb), lit);
+/** The quantiles of a measure of the overview's metered cells. */
+export function quantilesOf({ grid, rgb, weight }: Overview, measure: (rgb: Rgb) => Value): (share: number) => Value {
+  return distribution(grid, measure(rgb), weight);
+}
+
+/** The mean over the metered cells of a value between 0 and 1. */
+export function meanOf({ grid, weight }: Overview, value: Value): Value {
+  return mean(grid, value.mul(weight)).div(mean(grid, weight).max(1e-6));
+}
+
+/** A value of the picture's pixels, at the centre of each cell. */
+export function atCells({ shift }: Overview, size: Size, value: Value): Value {
+  const centre = (axis: Axis, length: number): Value =>
+    coordinate(axis)
+      .mul(parameter(2 ** shift))
+      .add(parameter((2 ** shift) >> 1))
+      .min(parameter(length - 1));
+  return sample(size, value, centre('x', size.width), centre('y', size.height));
 }
 
 function gridAt({ width, height }: Size, shift: number): Size {
@@ -113,7 +130,7 @@ export function survey(
   };
 
   return {
-    overview: { grid, shift, rgb: cell, lit, cut },
+    overview: { grid, shift, rgb: cell, lit, weight: lit, cut },
     noise: { luma: noiseOf(splitOf.y), chroma: noiseOf(splitOf.red.sub(splitOf.blue)) },
   };
 }

@@ -1,8 +1,9 @@
 import { checkSize, type Size } from '../frame/format.ts';
 import { constant, type Value } from '../graph/value.ts';
 import { clamped, each, join, type Rgb, type Split, split } from './colour.ts';
-import { type Noise, type Overview, survey } from './overview.ts';
+import { atCells, type Noise, type Overview, survey } from './overview.ts';
 import type { Pixels } from './planes.ts';
+import { detectScreen } from './screen.ts';
 
 /** What a stage takes and returns: expressions for the frame's pixels, and for what is known about them. */
 export interface Signal extends Pixels {
@@ -12,6 +13,10 @@ export interface Signal extends Pixels {
   /** Bits to which this stage's result must be right: the output's, and more where later stages amplify. */
   readonly precision: number;
   readonly overview: Overview;
+  /** For each pixel, how far it counts when the scene is metered. Not set where all count. */
+  readonly metering?: Value;
+  /** Once a frame: 1 for a recording of a screen, whose tones are left alone, and 0 for a camera's picture. */
+  readonly screen: Value;
   /** As it would be with no denoising. */
   readonly noise: Noise;
   /** The share of the noise's variance that denoising has left, for each pixel or for the whole frame. */
@@ -30,7 +35,35 @@ export function createSignal(
 ): Signal {
   checkSize(size);
   const measured = survey(size, { rgb, splitOf }, sourceStep.mul(gain));
-  return { size, transposed, rgb, alpha, splitOf, precision, gain, sourceStep, noiseLeft: constant(1), ...measured };
+  const screen = detectScreen(measured.overview);
+  return {
+    size,
+    transposed,
+    rgb,
+    alpha,
+    splitOf,
+    precision,
+    gain,
+    sourceStep,
+    noiseLeft: constant(1),
+    screen,
+    ...measured,
+  };
+}
+
+/** Makes each pixel count by `weight`, from 0 to 1, in what later stages meter. */
+export function weigh(signal: Signal, weight: Value): Signal {
+  const { overview, size, metering } = signal;
+  return {
+    ...signal,
+    metering: metering?.mul(weight) ?? weight,
+    overview: { ...overview, weight: overview.weight.mul(atCells(overview, size, weight)) },
+  };
+}
+
+/** The size of one of the source's codes, after the gain so far. */
+export function codeSize({ sourceStep, gain }: Signal): Value {
+  return sourceStep.mul(gain).max(1e-9);
 }
 
 /** In source codes. Compression hides noise from measurement, and leaves errors of about this size. */
@@ -51,6 +84,16 @@ export function recolour(signal: Signal, change: (rgb: Rgb) => Rgb, gain: Value 
   };
 }
 
+/** Notes that contrast has been raised by `factor`, and noise with it, without the picture having been dark. */
+export function amplified(signal: Signal, factor: Value): Signal {
+  const { noise, sourceStep } = signal;
+  return {
+    ...signal,
+    noise: { luma: noise.luma.mul(factor), chroma: noise.chroma.mul(factor) },
+    sourceStep: sourceStep.mul(factor),
+  };
+}
+
 /** Changes detail that is too fine for the overview to show. */
 export function refine(signal: Signal, rgb: Rgb, noiseLeft = signal.noiseLeft): Signal {
   return { ...signal, rgb, noiseLeft, blurOf: undefined, splitOf: undefined };
@@ -65,5 +108,6 @@ export function refineSplit(signal: Signal, change: (colour: Split) => { colour:
 /** Moves every channel, alpha too, onto a grid of another size, and measures the result afresh. */
 export function reshape(signal: Signal, size: Size, move: (channel: Value) => Value, transposes = false): Signal {
   const pixels = { rgb: each(signal.rgb, move), alpha: signal.alpha && move(signal.alpha) };
-  return createSignal(size, pixels, signal, signal.transposed !== transposes);
+  const moved = createSignal(size, pixels, signal, signal.transposed !== transposes);
+  return signal.metering ? weigh(moved, move(signal.metering).clamp()) : moved;
 }

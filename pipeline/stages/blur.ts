@@ -1,8 +1,12 @@
-import { convolve, gaussian, measuredGaussian } from '../graph/convolution.ts';
+import { convolve, gaussian, type Kernel, measuredGaussian } from '../graph/convolution.ts';
 import { parameter } from '../graph/value.ts';
 import { each } from '../signal/colour.ts';
-import { refine } from '../signal/signal.ts';
+import { remedy } from '../signal/remedy.ts';
+import { refine, type Signal } from '../signal/signal.ts';
 import { ADAPTIVE, defineStage, number, radius, sigma, toggle } from './stage.ts';
+
+/** Between these sigmas, in pixels, a blur goes from invisible to plain. */
+const VISIBLE = [0.3, 1] as const;
 
 export const blur = defineStage({
   name: 'blur',
@@ -33,15 +37,16 @@ export const blur = defineStage({
       .min(signal.gain);
     // A Gaussian divides white noise by 2 sqrt(pi) sigma, once sigma is about half a pixel.
     const needed = excess.div(2 * Math.sqrt(Math.PI)).min(parameter(values.sigma));
-    const kernel = values.adaptive
-      ? measuredGaussian(values.radius, needed)
-      : gaussian(values.radius, values.sigma, signal.precision);
-    return {
+    const blurred = (input: Signal, kernel: Kernel): Signal => ({
       ...refine(
-        signal,
+        input,
         each(rgb, (x) => convolve(x, kernel)),
       ),
       blurOf: { rgb, kernel },
-    };
+    });
+    if (!values.adaptive) return blurred(signal, gaussian(values.radius, values.sigma, signal.precision));
+    return remedy(signal, { fault: 'grain', need: needed.ramp(...VISIBLE) }, (input) =>
+      blurred(input, measuredGaussian(values.radius, needed)),
+    );
   },
 });

@@ -1,16 +1,21 @@
+import { backlight } from './backlight.ts';
 import { blur } from './blur.ts';
 import { crop } from './crop.ts';
+import { dehaze } from './dehaze.ts';
 import { denoise } from './denoise.ts';
 import { flip } from './flip.ts';
 import { gain } from './gain.ts';
 import { gamma } from './gamma.ts';
+import { levels } from './levels.ts';
 import { localTone } from './local-tone.ts';
 import { lut } from './lut.ts';
+import { meter } from './meter.ts';
 import { normalize } from './normalize.ts';
 import { rotate } from './rotate.ts';
 import { saturation } from './saturation.ts';
 import { scale } from './scale.ts';
 import type { Stage } from './stage.ts';
+import { stretch } from './stretch.ts';
 import { temporalDenoise } from './temporal-denoise.ts';
 import { unsharp } from './unsharp.ts';
 import { whiteBalance } from './white-balance.ts';
@@ -18,15 +23,19 @@ import { whiteBalance } from './white-balance.ts';
 /** In their natural order, which says where a stage goes in a chain that lacks it. Those of one row come in any order. */
 const ORDER: readonly (readonly Stage[])[] = [
   [crop, rotate, flip],
+  [meter],
+  [stretch],
   [temporalDenoise],
   [denoise],
   [whiteBalance],
+  [dehaze],
+  [backlight],
   [normalize],
   [unsharp],
   [gain],
   [blur],
   [localTone],
-  [saturation, gamma, lut],
+  [levels, saturation, gamma, lut],
   [scale],
 ];
 

@@ -1,10 +1,11 @@
 import { extremes } from '../graph/statistics.ts';
 import { constant, parameter, type Value } from '../graph/value.ts';
 import { brightest, each, scaled } from '../signal/colour.ts';
-import { spareGain } from '../signal/exposure.ts';
-import { quantilesOf, smoothed } from '../signal/overview.ts';
+import { smoothedStops, spareGain } from '../signal/exposure.ts';
+import { quantilesOf } from '../signal/overview.ts';
+import { remedy } from '../signal/remedy.ts';
 import { noiseFloor, type Signal, recolour } from '../signal/signal.ts';
-import { ADAPTIVE, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
+import { ADAPTIVE, boost, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
 
 /** Half a 16-bit level: a frame that spans less is flat, and a pixel that is darker has no hue. */
 const NOTHING = 0.5 / 65535;
@@ -14,6 +15,10 @@ const BRIGHTEST_HIGHLIGHT = 1.6;
 const LAMP = { from: 3, to: 6, usualHighlight: 1.2 };
 /** A stretch stops when it has brought the median this high, so that a plain wall does not turn white. */
 const HIGHEST_MEDIAN = 0.62;
+/** Between these levels of the highlights, a flat picture turns out to be snow or a white wall, and keeps its veil. */
+const WHITE_SCENE = [0.62, 0.74] as const;
+/** The stops of gain that are shown as the whole remedy. */
+const FULL_STOPS = 4;
 
 function stretchExtremes(signal: Signal, black: number, white: number): Signal {
   const { lowest, highest } = extremes(signal.size, brightest(signal.rgb));
@@ -39,7 +44,13 @@ function slopeThrough(from: Value, to: Value): Value {
   return odds(to).div(odds(from).max(1e-9)).sqrt();
 }
 
-function stretchPercentiles(signal: Signal, clip: number, highlights: number, seconds: number): Signal {
+function stretchPercentiles(
+  signal: Signal,
+  clip: number,
+  highlights: number,
+  boosted: number,
+  seconds: number,
+): Signal {
   const quantile = quantilesOf(signal.overview, brightest);
   const [low, bright] = [quantile(clip), quantile(0.9).max(NOTHING)];
   const excess = quantile(1 - clip).div(bright);
@@ -48,6 +59,8 @@ function stretchPercentiles(signal: Signal, clip: number, highlights: number, se
   const contrast = high.sub(low).sub(noiseFloor(signal).mul(4)).max(0);
   const veil = low
     .mul(low.div(high.max(NOTHING)).ramp(0.22, 0.45))
+    .mul(high.ramp(WHITE_SCENE[1], WHITE_SCENE[0]))
+    .mul(signal.screen.ramp(1, 0))
     .mul(0.85)
     .min(contrast.mul(1.5));
   const aboveVeil = (level: Value): Value => level.sub(veil).div(constant(1).sub(veil));
@@ -55,9 +68,19 @@ function stretchPercentiles(signal: Signal, clip: number, highlights: number, se
     slopeThrough(aboveVeil(quantile(0.5)), constant(HIGHEST_MEDIAN)),
   );
 
-  const black = smoothed(signal.overview, veil, seconds);
-  const slope = smoothed(signal.overview, wanted.clamp(1, spareGain(signal)).log2(), seconds).exp2();
-  const range = constant(1).sub(black);
+  const veilStops = smoothedStops(signal, constant(1).div(constant(1).sub(veil)), seconds);
+  const slopeStops = smoothedStops(signal, wanted.clamp(1, spareGain(signal, parameter(boosted))), seconds);
+  const stops = veilStops.add(slopeStops);
+  return remedy(
+    signal,
+    { fault: 'darkness', need: stops.ramp(0, FULL_STOPS), measure: { value: stops, unit: 'stops' } },
+    (input) => stretchAbove(input, veilStops.mul(-1).exp2(), slopeStops.exp2()),
+  );
+}
+
+/** Keeps the top `range` of the levels, and stretches it along the curve of this slope. */
+function stretchAbove(signal: Signal, range: Value, slope: Value): Signal {
+  const black = constant(1).sub(range);
   const [foot, bend] = [range.div(slope), constant(1).sub(constant(1).div(slope.mul(slope)))];
   return recolour(
     signal,
@@ -98,10 +121,11 @@ export const normalize = defineStage({
       when: ADAPTIVE,
       meaning: 'Where the highlights go, if they are darker than this.',
     }),
+    boost: boost(),
     smoothing: smoothing(ADAPTIVE),
   },
-  apply: (signal, { adaptive, black, white, clip, highlights, smoothing }) =>
+  apply: (signal, { adaptive, black, white, clip, highlights, boost, smoothing }) =>
     adaptive
-      ? stretchPercentiles(signal, clip / 100, highlights / 255, smoothing)
+      ? stretchPercentiles(signal, clip / 100, highlights / 255, boost, smoothing)
       : stretchExtremes(signal, black / 255, white / 255),
 });

@@ -81,6 +81,12 @@ export function smoothing(when?: Condition): Parameter<number> {
   return number({ unit: 's', min: 0, max: 10, step: 0.05, default: 1, when, meaning });
 }
 
+/** For a stage whose gain is bounded by the picture's noise. */
+export function boost(): Parameter<number> {
+  const meaning = 'Allows this many times the gain in a very dark picture with fine noise. Use it after a denoiser.';
+  return number({ unit: 'x', min: 1, max: 8, step: 0.1, default: 1, when: ADAPTIVE, meaning });
+}
+
 const WIDEST_RADIUS = 48;
 
 export function radius(pixels: number): Parameter<number> {

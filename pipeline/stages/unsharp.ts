@@ -1,6 +1,6 @@
 import { convolve, gaussian } from '../graph/convolution.ts';
 import { parameter } from '../graph/value.ts';
-import { brightest, each, luma } from '../signal/colour.ts';
+import { brightest, darkest, each, luma } from '../signal/colour.ts';
 import { noiseFloor, refine } from '../signal/signal.ts';
 import { ADAPTIVE, defineStage, FIXED, number, radius, sigma, toggle } from './stage.ts';
 
@@ -49,7 +49,7 @@ export const unsharp = defineStage({
     const noise = noiseFloor(signal).mul(parameter(values.threshold));
     const push = detail.sub(detail.clamp(noise.mul(-1), noise)).mul(amount);
     // An edge may go half of the way to black or white.
-    const [down, up] = [rgb[0].min(rgb[1]).min(rgb[2]).mul(-0.5), brightest(rgb).mul(-0.5).add(0.5)];
+    const [down, up] = [darkest(rgb).mul(-0.5), brightest(rgb).mul(-0.5).add(0.5)];
     const bounded = push.clamp(down, up);
     return refine(
       signal,

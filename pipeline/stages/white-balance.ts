@@ -1,7 +1,6 @@
-import { mean } from '../graph/statistics.ts';
 import { constant, parameter } from '../graph/value.ts';
 import { brightest, each } from '../signal/colour.ts';
-import { smoothed } from '../signal/overview.ts';
+import { meanOf, smoothed } from '../signal/overview.ts';
 import { noiseFloor, recolour } from '../signal/signal.ts';
 import { defineStage, number, smoothing } from './stage.ts';
 
@@ -29,7 +28,7 @@ export const whiteBalance = defineStage({
     // The scene is taken to be grey on average, lamps apart. Adding the floor keeps noise from reading as a cast.
     const counted = brightest(overview.rgb).ifLess(0.9, 1, 0);
     const [red, green, blue] = overview.rgb.map((channel) =>
-      mean(overview.grid, channel.mul(counted)).add(noiseFloor(signal)),
+      meanOf(overview, channel.mul(counted)).add(noiseFloor(signal)),
     );
     const [warmth, tint] = [parameter(values.warmth / 2), parameter(values.tint)];
     const correction = (channel: typeof red): typeof red =>

@@ -1,9 +1,10 @@
 /** What every engine must do. The tests run a little of it, and `npm run conformance` much, on the best engine. */
 import * as fc from 'fast-check';
 import assert from 'node:assert/strict';
-import { PRESETS } from '../../pipeline/chain/presets.ts';
+import { PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
 import { planeShapes } from '../../pipeline/frame/format.ts';
 import { enhanceAll, formatOf, gaussianNoise, paint, randomFrame } from './frames.ts';
+import { backlit, foggy, thermal } from './scenes.ts';
 import { interpret } from './interpreter.ts';
 import { codeAt, runReference, worstError } from './reference.ts';
 
@@ -33,6 +34,7 @@ function recipe(chain, { widest, longest }) {
     step('blur', { radius: whole(0, widest), sigma: between(0.5, 12) }),
     step('saturation', { factor: between(0, 3) }),
     step('gamma', { value: between(0.25, 1) }),
+    step('levels', { black: whole(0, 60), white: whole(140, 255), gamma: between(0.5, 1) }),
     step('flip', { direction: fc.constantFrom('horizontal', 'vertical') }),
     step('rotate', { angle: fc.constantFrom(90, 180, 270) }),
     step('crop', { x: whole(0, 5), y: whole(0, 5), width: whole(0, longest), height: whole(0, longest) }),
@@ -96,10 +98,33 @@ export async function checkAdaptivePreset(engine, preset, input, output = input)
     };
     return paint(input, colourAt, index / 25);
   });
-  const { chain } = PRESETS[preset];
+  return checkClip(engine, PRESETS[preset].chain, frames, output, preset);
+}
+
+async function checkClip(engine, chain, frames, output, name) {
+  const input = frames[0].format;
   const expected = frames.map(interpret(chain, input, output));
   const results = await enhanceAll(engine, chain, frames, output);
-  return Math.max(...results.map((frame, index) => check(frame, expected[index], `frame ${index} of ${preset}`)));
+  return Math.max(...results.map((frame, index) => check(frame, expected[index], `frame ${index} of ${name}`)));
+}
+
+/** For each remedy of tone, a scene that brings it in. */
+export const REMEDY_CASES = {
+  dehaze: { colourAt: foggy(), set: ['dehaze.adaptive=true'], input: formatOf('yuv420', 150, 90) },
+  backlight: { colourAt: backlit(), set: ['backlight.limit=5'], input: formatOf('yuv420', 150, 90) },
+  stretch: { colourAt: thermal(), set: ['stretch.smoothing=1'], input: formatOf('gray', 150, 90, 16) },
+  meter: {
+    colourAt: backlit(),
+    set: ['meter.x=65', 'meter.y=55', 'meter.width=30', 'gain.adaptive=true'],
+    input: formatOf('rgb', 150, 90),
+  },
+};
+
+/** Two frames of that scene, the second panned, against the float64 interpreter. */
+export function checkRemedy(engine, name) {
+  const { colourAt, set, input } = REMEDY_CASES[name];
+  const frames = [0, 1].map((index) => paint(input, (x, y) => colourAt(x + index, y), index / 25));
+  return checkClip(engine, resolveChain({ preset: 'none', set }), frames, input, name);
 }
 
 /** A pattern that repeats every 16 pixels must come out the same all over a large frame as in a small one. */

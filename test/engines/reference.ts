@@ -137,6 +137,8 @@ const STAGES = {
   },
   gain: (picture, { factor = 2 }) => mapColour(picture, (channel) => clamp(channel * factor)),
   blur: (picture, { radius = 4, sigma = 1 }) => gaussian(picture, radius, sigma),
+  levels: (picture, { black, white, gamma }) =>
+    mapColour(picture, (channel) => clamp((255 * channel - black) / (white - black)) ** (1 / gamma)),
   gamma: (picture, { value }) => mapColour(picture, (channel) => channel ** (1 / value)),
   saturation: (picture, { factor }) =>
     mapColour(picture, (channel, _, [r, g, b]) => {

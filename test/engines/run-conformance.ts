@@ -1,7 +1,7 @@
 /** The long conformance check: `npm run conformance [-- gpu|cpu [runs]]`. */
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
-import { checkAdaptivePreset, checkFixedStages, checkLargeFrame } from './conformance.ts';
+import { checkAdaptivePreset, checkFixedStages, checkLargeFrame, checkRemedy, REMEDY_CASES } from './conformance.ts';
 import { formatOf } from './frames.ts';
 import { checkRemedies } from './remedies.ts';
 
@@ -25,6 +25,7 @@ for (const preset of ['auto', 'night']) {
       checkAdaptivePreset(engine, preset, input);
   }
 }
+for (const name of Object.keys(REMEDY_CASES)) checks[name] = () => checkRemedy(engine, name);
 console.log(`${engine.description}, seed ${seed}`);
 for (const [name, run] of Object.entries(checks)) {
   try {

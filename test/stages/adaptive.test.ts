@@ -1,33 +1,11 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
-import { enhanceAll, formatOf, gaussianNoise, paint } from '../engines/frames.ts';
-import { decode } from '../engines/reference.ts';
+import { enhanceAll, formatOf, gaussianNoise } from '../engines/frames.ts';
+import { clip, inLamp, level, mean, middle, noise, pixels, scene, spread } from './clips.ts';
 
 const engine = await createEngine({ engine: 'cpu' });
 afterAll(() => engine.close());
-
-const FORMAT = formatOf('rgb', 160, 96);
-const noise = gaussianNoise(1);
-/** Between 0.2 and 1, in broad patches. */
-const scene = (x, y) => 0.6 + 0.25 * Math.sin(x / 9) + 0.15 * Math.cos(y / 7);
-const inLamp = (x, y) => x >= 130 && y < 20;
-
-function clip(count, colourAt, rate = 30, format = FORMAT) {
-  return Array.from({ length: count }, (_, index) => paint(format, (x, y) => colourAt(x, y, index), index / rate));
-}
-
-function pixels(frame, where = () => true) {
-  return decode(frame).flatMap((row, y) =>
-    row.filter((_, x) => where(x, y)).map((pixel) => pixel.slice(0, 3).map((share) => share * 255)),
-  );
-}
-
-const mean = (numbers) => numbers.reduce((a, b) => a + b) / numbers.length;
-const level = (frame, where?) => mean(pixels(frame, where).flat());
-const spread = (frame, where?) =>
-  Math.sqrt(mean(pixels(frame, where).map(([, g]) => g * g)) - mean(pixels(frame, where).map(([, g]) => g)) ** 2);
-const middle = (x, y) => x < 100 && y >= 32 && y < 64;
 
 describe.each(['auto', 'night'])('%s', (preset) => {
   const run = (frames) => enhanceAll(engine, PRESETS[preset].chain, frames);
