@@ -1,5 +1,6 @@
 /** What the overview says of fog: whether there is any, and its light. */
 import { boxMean } from '../graph/convolution.ts';
+import { erode } from '../graph/morphology.ts';
 import { distribution } from '../graph/statistics.ts';
 import { coordinate, parameter, sum, type Value } from '../graph/value.ts';
 import { darkest, each, luma, type Rgb } from './colour.ts';
@@ -10,7 +11,7 @@ const OUTLIERS = 0.003;
 /** This share of the picture's height, from the top, is taken to be distant. */
 const DISTANT = 2 / 3;
 /** Between these shares of the brightest level, the darkest things go from black to veiled. */
-const VEILED = [0.2, 0.32] as const;
+const VEILED = [0.22, 0.32] as const;
 /** Between these, there is nothing to see behind a veil: it is snow, sky or a wall. */
 const BLANK = { near: [0.68, 0.78], distant: [0.6, 0.72] } as const;
 /** Between these brightest levels a veil turns into daylit fog. A dimmer one is for `normalize`. */
@@ -34,8 +35,14 @@ export interface Haze {
   readonly distant: Value;
 }
 
+/** 0 in a black bar, and in the cells beside it, which hold some of its black. It says nothing of the fog. */
+export function clearOfBars({ lit }: Overview): Value {
+  return erode(lit, 1);
+}
+
 /** A clear scene has something nearly black in one channel, in the distance too (the dark channel prior). Fog has not. */
-export function measureHaze(overview: Overview): Haze {
+export function measureHaze(all: Overview): Haze {
+  const overview = { ...all, weight: all.weight.mul(clearOfBars(all)) };
   const { grid, rgb, weight } = overview;
   const y = luma(rgb);
   const lumaAt = quantilesOf(overview, luma);

@@ -4,7 +4,7 @@ import { erode } from '../graph/morphology.ts';
 import { progress } from '../graph/statistics.ts';
 import { constant, coordinate, parameter, sum, type Value } from '../graph/value.ts';
 import { brightest, clamped, darkest, each, type Rgb } from '../signal/colour.ts';
-import { airlightTint, measureHaze } from '../signal/haze.ts';
+import { airlightTint, clearOfBars, measureHaze } from '../signal/haze.ts';
 import { acrossRegions, guidedFit, recolourLocally, REGION_RADIUS } from '../signal/maps.ts';
 import { type Overview, smoothed } from '../signal/overview.ts';
 import { remedy } from '../signal/remedy.ts';
@@ -21,7 +21,7 @@ const SIDEWAYS = 4;
 const VEIL = { base: 0.246, row: 0.53, patch: 0.15, near: -0.25, height: 0.19 };
 /** The most of a patch's dark channel that is taken away. What stays keeps the distance looking distant. */
 const MOST_VEIL = 0.95;
-/** The farthest things count as at most this many times as deep in the fog as the nearest, so thin haze has a mild remedy. */
+/** When adaptive, nothing counts as over this many times as deep in the fog as the darkest distant things. */
 const DEEPEST = 2.7;
 /** The least transmission, which bounds the gain; and the noise, as a share of the range, that the gain may make. */
 const LEAST_TRANSMISSION = 0.2;
@@ -31,6 +31,15 @@ const TOE = 0.04;
 /** How fast the gain falls to 1 above the airlight, so that sky, lamps and white things do not burn. */
 const SHOULDER = 2.5;
 const EDGES = { radius: 3, blend: 2, edge: 0.07 };
+
+/** Once a frame. */
+interface Fog {
+  readonly air: Rgb;
+  /** The dark channel of the darkest things, as a share of the airlight. */
+  readonly near: Value;
+  /** The least transmission that the scene gives grounds for. */
+  readonly deepest: Value;
+}
 
 /** The dark channel of the darkest things in each cell's row of regions. It follows the scene slowly, as depth does. */
 function rowFloor(overview: Overview, patch: Value, seconds: number): Value {
@@ -50,36 +59,25 @@ function rowFloor(overview: Overview, patch: Value, seconds: number): Value {
  * is the veil, 1 - t (He, Sun and Tang's dark channel prior). A small patch would take a white wall for fog, so most
  * of the veil comes from a wide, low window. A guided filter then lays t along the picture's edges.
  */
-function clear(
-  signal: Signal,
-  air: Rgb,
-  darkestThings: Record<'near' | 'distant', Value>,
-  amount: Value,
-  seconds: number,
-): Signal {
+function clear(signal: Signal, { air, near, deepest }: Fog, amount: Value, seconds: number): Signal {
   const { overview } = signal;
   const perAir = each(air, (channel) => constant(1).div(channel));
   const darkChannel = (rgb: Rgb): Value => darkest(each(rgb, (channel, index) => channel.mul(perAir[index])));
   const guide = darkChannel(overview.rgb).min(1);
-  // A black bar says nothing of the fog beside it.
-  const patch = erode(overview.lit.ifLess(0.5, 1, guide), REGION_RADIUS);
+  const patch = erode(clearOfBars(overview).ifLess(0.5, 1, guide), REGION_RADIUS);
   const height = coordinate('y')
     .mul(parameter(-1 / overview.grid.height))
     .add(0.5);
   const veil = sum([
-    darkestThings.near.mul(VEIL.near).add(VEIL.base),
+    near.mul(VEIL.near).add(VEIL.base),
     rowFloor(overview, patch, seconds).mul(VEIL.row),
     patch.mul(VEIL.patch),
     height.mul(VEIL.height),
   ]).clamp(0, patch.mul(MOST_VEIL));
-  const deepest = constant(1)
-    .sub(darkestThings.distant)
-    .pow(DEEPEST)
-    .max(noiseFloor(signal).div(MOST_NOISE))
-    .clamp(LEAST_TRANSMISSION, 1);
-  const transmission = constant(1).sub(veil).max(deepest).pow(amount);
+  const lowest = deepest.max(noiseFloor(signal).div(MOST_NOISE)).clamp(LEAST_TRANSMISSION, 1);
+  const transmission = constant(1).sub(veil).max(lowest).pow(amount);
 
-  const least = deepest.pow(amount);
+  const least = lowest.pow(amount);
   const perExcess = constant(SHOULDER).div(constant(1).sub(brightest(air)));
   const cleared = recolourLocally(signal, guidedFit(guide, transmission, EDGES), (rgb, { slope, offset }) => {
     const dark = darkChannel(rgb);
@@ -115,7 +113,8 @@ export const dehaze = defineStage({
       const tint = airlightTint(input.overview, haze.airlight);
       const air = each(tint, (share) => follow(input, share.mul(haze.airlight).clamp(0.05, 0.98)));
       const [near, distant] = [haze.near, haze.distant].map((level) => follow(input, level.div(haze.airlight).min(1)));
-      return clear(input, air, { near, distant }, amount, values.smoothing);
+      const deepest = values.adaptive ? constant(1).sub(distant).pow(DEEPEST) : constant(0);
+      return clear(input, { air, near, deepest }, amount, values.smoothing);
     };
     if (!values.adaptive) return treat(signal, strength);
     const need = follow(signal, haze.evidence.mul(signal.screen.ramp(1, 0)))

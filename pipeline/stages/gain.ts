@@ -4,7 +4,7 @@ import { liftFactor, smoothedStops, spareGain } from '../signal/exposure.ts';
 import { meanOf, quantilesOf, smoothed } from '../signal/overview.ts';
 import { remedy } from '../signal/remedy.ts';
 import { codeSize, type Signal, recolour } from '../signal/signal.ts';
-import { ADAPTIVE, boost, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
+import { ADAPTIVE, boost, darkness, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
 
 /** A scene that needed no stretch is well exposed down to this share of the target. */
 const GOOD_ENOUGH = 0.72;
@@ -28,7 +28,9 @@ const OFFSET = { under: 32, codes: 2, gains: [2, 6] } as const;
 const FULL_STOPS = 5;
 
 /** The gain whose curve takes the middle of the scene to the target. Quantiles ignore a lamp, as a mean would not. */
-function findExposure(signal: Signal, target: Value, limit: Value, boosted: Value): Value {
+function findExposure(signal: Signal, values: Record<'target' | 'limit' | 'darkness' | 'boost', number>): Value {
+  const kept = parameter(values.darkness / 100);
+  const target = parameter(values.target / 255).div(signal.gain.max(1).pow(kept));
   // By luma alone, a deep blue scene would be pushed until its blue was spent.
   const quantile = quantilesOf(signal.overview, (rgb) => luma(rgb).mix(brightest(rgb), 0.5));
   const middle = sum([0.15, 0.35, 0.55, 0.75].map(quantile)).mul(1 / 4);
@@ -36,9 +38,11 @@ function findExposure(signal: Signal, target: Value, limit: Value, boosted: Valu
   const enough = constant(GOOD_ENOUGH).mix(DAYLIGHT.enough, quantile(DAYLIGHT.share).ramp(...DAYLIGHT.levels));
   const goal = target.mul(enough.mix(1, stretched));
   // A stretch has already put the highlights high, and the full limit on top of it would flatten them.
-  const most = limit.pow(stretched.mul(-0.5).add(1)).min(spareGain(signal, boosted));
+  const most = parameter(values.limit)
+    .pow(stretched.mul(-0.5).add(1))
+    .min(spareGain(signal, parameter(values.boost)));
   const odds = (x: Value): Value => x.div(constant(1).sub(x).max(1e-3));
-  return odds(goal).div(odds(middle).max(1e-4)).clamp(1, most);
+  return odds(goal).div(odds(middle).max(1e-4)).pow(constant(1).sub(kept)).clamp(1, most);
 }
 
 /** The purple or green of a camera's blacks. It is too faint to see until there is gain. */
@@ -69,7 +73,7 @@ function expose(signal: Signal, gain: Value, seconds: number): Signal {
     const own = factor.mul(colour);
     const grey = luma(rgb).mul(factor.sub(own)).add(value.mul(2).min(toe));
     // White keeps no tint either.
-    const untint = colour.sub(least).mul(factor).mul(constant(1).sub(value));
+    const untint = colour.sub(least).mul(factor).mul(value.ramp(1, 0.6));
     return clamped(each(rgb, (channel, index) => channel.mul(own).add(tint[index].mul(untint).add(grey))));
   };
   return recolour(signal, change, gain);
@@ -110,6 +114,7 @@ export const gain = defineStage({
       when: ADAPTIVE,
       meaning: 'The most gain. Little signal lowers it further.',
     }),
+    darkness: darkness(),
     boost: boost(),
     smoothing: smoothing(ADAPTIVE),
   },
@@ -119,12 +124,7 @@ export const gain = defineStage({
 
       return recolour(signal, (rgb) => each(rgb, (x) => x.mul(factor).min(1)), factor);
     }
-    const wanted = findExposure(
-      signal,
-      parameter(values.target / 255),
-      parameter(values.limit),
-      parameter(values.boost),
-    );
+    const wanted = findExposure(signal, values);
     const stops = smoothedStops(signal, wanted, values.smoothing);
     // The gain of earlier stages calls for the care of colour and blacks too.
     const need = stops.add(signal.gain.max(1).log2()).ramp(0, FULL_STOPS);

@@ -48,6 +48,6 @@ export const STAGES: ReadonlyMap<string, Stage> = new Map(ORDER.flat().map((stag
 export function predecessorsOf(name: string): string[] {
   const row = ORDER.findIndex((stages) => stages.some((stage) => stage.name === name));
   const follows = (other: Stage, index: number): unknown =>
-    index <= row || (other.reshapes && STAGES.get(name)?.reshapes);
+    index <= row || (other.geometric && STAGES.get(name)?.geometric);
   return ORDER.flatMap((stages, index) => stages.filter((other) => follows(other, index))).map((other) => other.name);
 }

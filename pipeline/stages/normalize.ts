@@ -5,7 +5,7 @@ import { smoothedStops, spareGain } from '../signal/exposure.ts';
 import { quantilesOf } from '../signal/overview.ts';
 import { remedy } from '../signal/remedy.ts';
 import { noiseFloor, type Signal, recolour } from '../signal/signal.ts';
-import { ADAPTIVE, boost, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
+import { ADAPTIVE, boost, darkness, defineStage, FIXED, number, smoothing, toggle } from './stage.ts';
 
 /** Half a 16-bit level: a frame that spans less is flat, and a pixel that is darker has no hue. */
 const NOTHING = 0.5 / 65535;
@@ -44,13 +44,10 @@ function slopeThrough(from: Value, to: Value): Value {
   return odds(to).div(odds(from).max(1e-9)).sqrt();
 }
 
-function stretchPercentiles(
-  signal: Signal,
-  clip: number,
-  highlights: number,
-  boosted: number,
-  seconds: number,
-): Signal {
+type Adaptive = Record<'clip' | 'highlights' | 'darkness' | 'boost' | 'smoothing', number>;
+
+function stretchPercentiles(signal: Signal, values: Adaptive): Signal {
+  const [clip, highlights, seconds] = [values.clip / 100, values.highlights / 255, values.smoothing];
   const quantile = quantilesOf(signal.overview, brightest);
   const [low, bright] = [quantile(clip), quantile(0.9).max(NOTHING)];
   const excess = quantile(1 - clip).div(bright);
@@ -69,7 +66,11 @@ function stretchPercentiles(
   );
 
   const veilStops = smoothedStops(signal, constant(1).div(constant(1).sub(veil)), seconds);
-  const slopeStops = smoothedStops(signal, wanted.clamp(1, spareGain(signal, parameter(boosted))), seconds);
+  const slopeStops = smoothedStops(
+    signal,
+    wanted.pow(parameter(1 - values.darkness / 100)).clamp(1, spareGain(signal, parameter(values.boost))),
+    seconds,
+  );
   const stops = veilStops.add(slopeStops);
   return remedy(
     signal,
@@ -121,11 +122,12 @@ export const normalize = defineStage({
       when: ADAPTIVE,
       meaning: 'Where the highlights go, if they are darker than this.',
     }),
+    darkness: darkness(),
     boost: boost(),
     smoothing: smoothing(ADAPTIVE),
   },
-  apply: (signal, { adaptive, black, white, clip, highlights, boost, smoothing }) =>
-    adaptive
-      ? stretchPercentiles(signal, clip / 100, highlights / 255, boost, smoothing)
-      : stretchExtremes(signal, black / 255, white / 255),
+  apply: (signal, values) =>
+    values.adaptive
+      ? stretchPercentiles(signal, values)
+      : stretchExtremes(signal, values.black / 255, values.white / 255),
 });

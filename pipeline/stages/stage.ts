@@ -87,6 +87,12 @@ export function boost(): Parameter<number> {
   return number({ unit: 'x', min: 1, max: 8, step: 0.1, default: 1, when: ADAPTIVE, meaning });
 }
 
+/** For a stage that finds an exposure. */
+export function darkness(): Parameter<number> {
+  const meaning = 'The share of the darkness, in stops, that stays, so that night is dimmer than day.';
+  return number({ unit: '%', min: 0, max: 100, step: 1, default: 0, when: ADAPTIVE, meaning });
+}
+
 const WIDEST_RADIUS = 48;
 
 export function radius(pixels: number): Parameter<number> {

@@ -98,7 +98,7 @@ test('any two stages, at the ends of their ranges, on black, white, flat and ran
       ]),
     );
   const steps = describeStages()
-    .filter(({ name }) => !['crop', 'scale'].includes(name))
+    .filter(({ name }) => !['crop', 'meter', 'scale'].includes(name))
     .map(({ name, parameters }) => {
       const fields = Object.entries(parameters).map(([key, info]) => [
         key,

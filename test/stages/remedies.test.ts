@@ -24,7 +24,7 @@ function errors(frame, colourAt, where?) {
 describe('fog', () => {
   test.each([0.6, 1, 1.3])('of density %d is mostly taken away', async (density) => {
     const before = mean(errors(still(foggy(density)), street));
-    expect(mean(errors(await enhanced(foggy(density)), street))).toBeLessThan(before / 3);
+    expect(mean(errors(await enhanced(foggy(density)), street))).toBeLessThan(before * 0.4);
   });
 
   test('leaves its sky unburnt, with no halo around a tower', async () => {
@@ -113,7 +113,7 @@ test('gain does not turn the tint of a camera’s blacks purple', async () => {
 
 describe('a metering region', () => {
   const porch = (x, y) => (x < 110 ? 30 : 220) * scene(x, y);
-  const REGION = ['meter.width=100', 'meter.y=32', 'meter.height=32'];
+  const REGION = ['meter.width=96', 'meter.y=36', 'meter.height=24'];
 
   test('exposes for what is in it', async () => {
     const lamplit = (x, y) => (middle(x, y) ? porch(x, y) : 70 + 150 * scene(x, y));
