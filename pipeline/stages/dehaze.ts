@@ -21,6 +21,8 @@ const SIDEWAYS = 4;
 const VEIL = { base: 0.246, row: 0.53, patch: 0.15, near: -0.25, height: 0.19 };
 /** The most of a patch's dark channel that is taken away. What stays keeps the distance looking distant. */
 const MOST_VEIL = 0.95;
+/** A patch that is paler than its row may be farther away, or just pale. At most this share of the excess is veil. */
+const OWN_DEPTH = 0.35;
 /** When adaptive, nothing counts as over this many times as deep in the fog as the darkest distant things. */
 const DEEPEST = 2.7;
 /** The least transmission, which bounds the gain; and the noise, as a share of the range, that the gain may make. */
@@ -68,12 +70,13 @@ function clear(signal: Signal, { air, near, deepest }: Fog, amount: Value, secon
   const height = coordinate('y')
     .mul(parameter(-1 / overview.grid.height))
     .add(0.5);
+  const row = rowFloor(overview, patch, seconds);
   const veil = sum([
     near.mul(VEIL.near).add(VEIL.base),
-    rowFloor(overview, patch, seconds).mul(VEIL.row),
+    row.mul(VEIL.row),
     patch.mul(VEIL.patch),
     height.mul(VEIL.height),
-  ]).clamp(0, patch.mul(MOST_VEIL));
+  ]).clamp(0, patch.mul(MOST_VEIL).min(row.mix(patch, OWN_DEPTH)));
   const lowest = deepest.max(noiseFloor(signal).div(MOST_NOISE)).clamp(LEAST_TRANSMISSION, 1);
   const transmission = constant(1).sub(veil).max(lowest).pow(amount);
 

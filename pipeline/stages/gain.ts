@@ -20,8 +20,6 @@ const COLOUR_FROM = 1.5;
 const COLOUR_TO = { noisy: 4.5, compressed: 14 };
 /** Between these sizes of the colour's noise, in source codes, it dithers the rounding, so that averages are true. */
 const DITHER = [0.3, 0.9] as const;
-/** A camera's tone curve exaggerates colour in the shadows, so saturation falls with this power of the gain. */
-const SATURATION_POWER = -0.03;
 /** Cells under this many source codes are shadows. Up to `codes` of their purple or green is the camera's offset, not theirs. */
 const OFFSET = { under: 32, codes: 2, gains: [2, 6] } as const;
 /** The stops of gain, with those of the stages before, that are shown as the whole remedy. */
@@ -61,14 +59,14 @@ function expose(signal: Signal, gain: Value, seconds: number): Signal {
   const total = signal.gain.mul(gain).max(1);
   const code = codeSize(signal);
   const trusted = constant(COLOUR_TO.compressed).mix(COLOUR_TO.noisy, signal.noise.chroma.div(code).ramp(...DITHER));
-  const [least, most] = [constant(1).div(total), total.pow(SATURATION_POWER)];
+  const least = constant(1).div(total);
   const tint = scaled(blackTint(signal, code, seconds), total.ramp(...OFFSET.gains).mul(-1));
   // The source rounded away the light under its first code, and that is put back. True black, as in a bar, stays black.
   const toe = signal.sourceStep.mul(total.sub(TOE_FROM).mul(TOE_CODES)).clamp(0, MOST_TOE);
   const change = (rgb: Rgb): Rgb => {
     const value = brightest(rgb);
     // Near black, one code of rounding is a strong purple or green, so there colour keeps the strength that it had.
-    const colour = value.ramp(code.mul(COLOUR_FROM), code.mul(trusted), least, most);
+    const colour = value.ramp(code.mul(COLOUR_FROM), code.mul(trusted), least);
     const factor = liftFactor(rgb, gain, constant(1).sub(toe));
     const own = factor.mul(colour);
     const grey = luma(rgb).mul(factor.sub(own)).add(value.mul(2).min(toe));

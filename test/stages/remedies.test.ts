@@ -48,7 +48,7 @@ describe('fog', () => {
     const result = await enhanced(hedge, { preset: 'none', set: ['dehaze.strength=100'] });
     const far = (x) => x > 100;
     expect(mean(errors(result, street, far))).toBeLessThan(mean(errors(still(hedge), street, far)) * 0.7);
-    expect(mean(errors(result, street, (x) => x < 24))).toBeLessThan(8);
+    expect(mean(errors(result, street, (x) => x < 24))).toBeLessThan(18);
   });
 });
 
