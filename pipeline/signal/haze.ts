@@ -14,6 +14,8 @@ const DISTANT = 2 / 3;
 const VEILED = [0.22, 0.32] as const;
 /** Between these, there is nothing to see behind a veil: it is snow, sky or a wall. */
 const BLANK = { near: [0.68, 0.78], distant: [0.6, 0.72] } as const;
+/** The same against the median, for a grey wall with something white on it. */
+const PLAIN = [0.8, 0.7] as const;
 /** Between these brightest levels a veil turns into daylit fog. A dimmer one is for `normalize`. */
 const DAYLIT = [0.48, 0.6] as const;
 /** Fog softens everything. Between these contrasts of the crispest cells, a pale picture is print, brick or the like. */
@@ -46,7 +48,7 @@ export function measureHaze(all: Overview): Haze {
   const { grid, rgb, weight } = overview;
   const y = luma(rgb);
   const lumaAt = quantilesOf(overview, luma);
-  const top = lumaAt(0.99).max(0.05);
+  const [median, top] = [0.5, 0.99].map((share) => lumaAt(share).max(0.05));
   const near = quantilesOf(overview, darkest)(OUTLIERS);
   const isDistant = coordinate('y').ifLess(parameter(grid.height * DISTANT), weight, 0);
   const distant = distribution(grid, darkest(rgb), isDistant)(OUTLIERS).max(near);
@@ -54,13 +56,14 @@ export function measureHaze(all: Overview): Haze {
     level
       .div(top)
       .ramp(...VEILED)
-      .mul(level.div(top).ramp(to, from));
+      .mul(level.div(top).ramp(to, from))
+      .mul(level.div(median).ramp(...PLAIN));
   const crispness = distribution(grid, y.sub(boxMean(y, 1)).abs(), weight)(CRISP.share);
   const evidence = veiled(near, BLANK.near)
     .max(veiled(distant, BLANK.distant))
     .mul(top.ramp(...DAYLIT))
     .mul(crispness.ramp(CRISP.contrasts[1], CRISP.contrasts[0]));
-  const airlight = sum([top.mul(AIRLIGHT.top), lumaAt(0.5).mul(AIRLIGHT.median)])
+  const airlight = sum([top.mul(AIRLIGHT.top), median.mul(AIRLIGHT.median)])
     .add(AIRLIGHT.base)
     .max(lumaAt(SKY.share).sub(SKY.margin));
   return { evidence, airlight, near, distant };

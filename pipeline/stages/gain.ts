@@ -9,7 +9,7 @@ import { ADAPTIVE, boost, darkness, defineStage, FIXED, number, smoothing, toggl
 /** A scene that needed no stretch is well exposed down to this share of the target. */
 const GOOD_ENOUGH = 0.72;
 /** Where this quantile is between these levels there is ample light, and the scene is one of dark things, not a dark one. */
-const DAYLIGHT = { share: 0.96, levels: [0.55, 0.72], enough: 0.45 } as const;
+const DAYLIGHT = { share: 0.96, levels: [0.62, 0.74], enough: 0.45 } as const;
 /** The gain from which the light that rounding took is worth putting back. */
 const TOE_FROM = 4;
 /** That light, in source codes, and the most that it may become. More of it makes blacks grey. */

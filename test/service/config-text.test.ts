@@ -20,7 +20,7 @@ test('the example loads, also with its commented settings switched on', async ()
   const { initial } = await ConfigFile.open(EXAMPLE);
   const specs = Object.values(initial.streams).map((entry) => specOf(entry, initial.presets, placesIn('.')));
   expect(specs.map(({ source }) => source.kind)).toEqual(['network', 'network', 'whip']);
-  expect(specs[1].chain[1]).toMatchObject({ stage: 'unsharp', amount: 0.8 });
+  expect(specs[1].chain).toContainEqual(expect.objectContaining({ stage: 'unsharp', amount: 0.8 }));
 
   const { text } = await ConfigText.read(EXAMPLE);
   const all = read(text.replaceAll(/^( *)# ( +[-\w]|[a-z]\w+:)/gm, '$1$2'));

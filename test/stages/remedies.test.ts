@@ -59,6 +59,7 @@ test.each([
   ['snow', (x, y) => [215, 220, 230].map((code) => code + 22 * (scene(x, y) - 0.6) * 2)],
   ['snow with a walker', (x, y) => (Math.hypot(x - 60, y - 50) < 7 ? 35 : 180 + 60 * scene(x, y))],
   ['a white wall', (x) => 195 + x / 6],
+  ['a white clock on a grey wall', (x, y) => (Math.hypot(x - 60, y - 50) < 16 ? 235 : 135 + x / 8)],
   ['a white wall over a floor', (x, y) => (y < 70 ? 205 + x / 16 : street(x, y))],
   ['a black bag in a well-lit room', (x, y) => (Math.hypot(x - 60, y - 60) < 15 ? 20 : 110 + 110 * scene(x, y))],
   ['a dark-theme screen', (x, y) => (text(x, y) ? 212 : x < 32 ? 38 : 30)],

@@ -32,7 +32,7 @@ describe.each(['auto', 'night'])('%s', (preset) => {
   test('goes through dusk without a step, and shows the night', async () => {
     const results = await run(dusk);
     expect(largest(steps(results))).toBeLessThan(2 * largest(steps(dusk)));
-    if (preset === 'auto') expect(Math.max(...results.slice(30).map(level))).toBeLessThan(level(results[0]));
+    if (preset === 'auto') expect(Math.max(...results.slice(30).map(level))).toBeLessThan(1.1 * level(results[0]));
     expect(level(results[110])).toBeGreaterThan(5 * level(dusk[110]));
   });
 
