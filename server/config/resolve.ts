@@ -94,9 +94,9 @@ function declare(file: FileLayer, flags: Flags): Map<string, StreamSpec> {
 }
 
 /** The options that the user has changed on the command line since the file took its stream over. They win again. */
-function flagsSince(noted: Partial<StreamEntry>, { preset, set, record }: StreamEntry): Partial<StreamEntry> {
+function flagsSince(noted: Partial<StreamEntry>, { preset, chain, set, record }: StreamEntry): Partial<StreamEntry> {
   return {
-    ...(!isDeepStrictEqual([preset, set], [noted.preset, noted.set]) && { preset, set }),
+    ...(!isDeepStrictEqual([preset, chain, set], [noted.preset, noted.chain, noted.set]) && { preset, chain, set }),
     ...(record !== noted.record && { record }),
   };
 }
