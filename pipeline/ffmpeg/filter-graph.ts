@@ -9,6 +9,9 @@ import {
 import { allocateFrame, type AvFrame, check, isDrained, isKnown, rational, type Ratio } from './ffmpeg.ts';
 import { PerFormat } from './per-format.ts';
 
+/** Without these the scaler rounds down, which darkens a picture and tints its greys by up to three levels. */
+const ACCURATE = '+accurate_rnd+full_chroma_int';
+
 /** A `FilterGraph` for frames whose format may change. The old graph is drained first, so no frame is lost. */
 export class Filter extends PerFormat<FilterGraph> {
   /** The inputs stay the caller's, who also frees the results. */
@@ -43,8 +46,10 @@ export class FilterGraph implements Disposable {
     const head = sources.length === 1 ? `${sources[0]},` : sources.map((source, i) => `${source}[in${i}];`).join('');
     this.#graph.alloc();
     try {
-      this.#graph.scaleSwsOpts = 'flags=bicubic+accurate_rnd+full_chroma_int';
-      check(this.#graph.parse2(`${head}${filters},${prefix}buffersink@out`), `cannot build the filters ${filters}`);
+      this.#graph.scaleSwsOpts = `flags=bicubic${ACCURATE}`;
+      // A scaler that names its own algorithm would lose the graph's flags.
+      const body = filters.replaceAll(/\bflags=\w+/g, `$&${ACCURATE}`);
+      check(this.#graph.parse2(`${head}${body},${prefix}buffersink@out`), `cannot build the filters ${filters}`);
       check(this.#graph.configSync(), `cannot set up the filters ${filters}`);
     } catch (error) {
       this.#graph.free();

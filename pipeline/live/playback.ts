@@ -13,6 +13,8 @@ import { type Feed, SourceError } from './sources/feed.ts';
 const CATCH_UP_GLIMPSE = 0.5;
 /** Seconds of packets without a picture. Some cameras send a keyframe only every 10 s. */
 const UNDECODABLE = 20;
+/** Seconds into the past from which a feed may go on after a pause. */
+const RESUME_SLACK = 0.5;
 const DEFAULT_STALL = 4;
 /** In frames. */
 const LONG_GOP = 300;
@@ -44,6 +46,8 @@ export class Playback {
   #packetAt = now();
   #pictureAt = now();
   #shownAt = now();
+  /** Pictures from before a feed's pause would date a recording, or a snapshot, to that time. */
+  #staleBefore = -Infinity;
   /** Whether the decoder has caught up since it woke. Frames skipped before that are no sign of overload. */
   #caughtUp = false;
   readonly #feed: Feed;
@@ -85,7 +89,10 @@ export class Playback {
     const [feed, host] = [this.#feed, this.#host];
     for (let first = true; ;) {
       // One packet shows that the source works.
-      await this.#until(() => first || !feed.pausable || host.demand() !== 'nothing');
+      if (!first && feed.pausable && host.demand() === 'nothing') {
+        await this.#until(() => host.demand() !== 'nothing');
+        this.#staleBefore = now() - RESUME_SLACK;
+      }
       const packet = await feed.read();
       if (!packet) throw new SourceError('ended', 'the source ended the stream');
       host.onPacket(packet);
@@ -128,9 +135,10 @@ export class Playback {
     for await (const picture of readPictures({ ...feed.tracks, read }, options)) {
       this.#pictureAt = now();
       const late = backlog.behind || (!this.#caughtUp && backlog.length > 1);
-      if (picture.time < backlog.skippedTo || (late && now() - this.#shownAt < CATCH_UP_GLIMPSE)) {
+      const stale = picture.time < Math.max(backlog.skippedTo, this.#staleBefore);
+      if (stale || (late && now() - this.#shownAt < CATCH_UP_GLIMPSE)) {
         picture[Symbol.dispose]();
-        if (this.#caughtUp) host.onDrop(1);
+        if (this.#caughtUp && picture.time >= this.#staleBefore) host.onDrop(1);
       } else {
         this.#shownAt = now();
         this.#caughtUp = true;
