@@ -46,7 +46,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
     this.state = options.state;
     const { log, engine, lingerSeconds } = options;
     this.tokens = new Tokens(config.token, config.tokens);
-    this.recordings = new Recordings(log);
+    this.recordings = new Recordings(options.state, log);
     this.streams = new StreamRegistry({
       log,
       engine,

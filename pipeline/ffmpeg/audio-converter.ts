@@ -32,7 +32,8 @@ export class AudioConverter implements Disposable {
 
   static async open(source: Stream, settings: AudioSettings): Promise<AudioConverter> {
     const codec = findEncoder(settings.name)!;
-    const channels = Math.min(settings.channels ?? source.codecpar.channels, LAYOUTS.length);
+    // Sound that starts after its stream was probed has no count of channels yet.
+    const channels = Math.min(settings.channels ?? (source.codecpar.channels || 2), LAYOUTS.length);
     const { sampleRate = settings.name === 'aac' && source.codecpar.sampleRate === 44_100 ? 44_100 : 48_000 } =
       settings;
     using like = Object.assign(allocateFrame(), {

@@ -115,9 +115,14 @@ export class Muxer implements AsyncDisposable {
     this.#clocks.set(packet.streamIndex, { dts, end: dts + packet.duration });
   }
 
-  async finish(): Promise<void> {
+  /** Resolves when FFmpeg has taken every packet. */
+  async flush(): Promise<void> {
     await this.#writes.onIdle();
     if (this.#failure) throw this.#failure.error;
+  }
+
+  async finish(): Promise<void> {
+    await this.flush();
     check(await timed(this.#times, 'write', this.context.writeTrailer()), 'cannot write the output');
     await this.#drain?.();
   }

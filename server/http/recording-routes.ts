@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
+import { systemReason } from '../config/config-text.ts';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { RECORD_MODES } from '../streams/spec.ts';
@@ -85,7 +86,9 @@ export function recordingRoutes(app: Api, service: Service): void {
     async (request, reply) => {
       const segment = await find(request.params);
       if (segment.active) refuse(409, 'the segment is still being written');
-      await recordings.archive.remove(segment);
+      await recordings.archive
+        .remove(segment)
+        .catch((error: unknown) => refuse(409, `the segment cannot be deleted: ${systemReason(error)}`));
       return reply.code(204).send();
     },
   );

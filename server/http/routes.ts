@@ -12,6 +12,7 @@ import { type Api, flag } from './app.ts';
 import { uploadRoutes } from './upload-routes.ts';
 import { pictureRoutes } from './picture-routes.ts';
 import { recordingRoutes } from './recording-routes.ts';
+import { retentionRoutes } from './retention-routes.ts';
 import {
   errorSchema,
   uploadSchema,
@@ -127,5 +128,6 @@ export async function apiRoutes(scope: FastifyInstance, { service }: { service: 
   streamRoutes(app, service);
   pictureRoutes(app, service);
   recordingRoutes(app, service);
+  retentionRoutes(app, service);
   uploadRoutes(app, service);
 }

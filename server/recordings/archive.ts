@@ -1,21 +1,28 @@
 import type { Dirent } from 'node:fs';
 import { lstat, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isHiddenSegment, parseSegmentName } from '../../pipeline/live/recording/segment-name.ts';
+import { now } from '../../pipeline/live/clock.ts';
+import { isStub, parseSegmentName } from '../../pipeline/live/recording/segment-name.ts';
 import type { Segment } from '../http/schemas.ts';
-import type { Settings } from '../config/schema.ts';
 import { STREAM_NAME } from '../streams/spec.ts';
 
 export type SegmentEntry = Pick<Segment, 'stream' | 'file' | 'track' | 'start'>;
 
-/** A file that has not changed for this long is finished, and its size is remembered. */
-const SETTLED_MS = 60_000;
+/** A file that has been seen unchanged for this many seconds is finished, and is not looked at again. */
+const SETTLED = 50;
+
+/** A segment as it was last described, and since when its size has stood. */
+interface Seen {
+  readonly segment: Segment;
+  readonly since: number;
+  readonly settled: boolean;
+}
 
 const entriesOf = (folder: string): Promise<Dirent[]> => readdir(folder, { withFileTypes: true }).catch(() => []);
 
 /** The segments in a folder: plain files named exactly as we name them, in a stream's folder. It touches no other. */
 export class Archive {
-  #finished = new Map<string, Segment>();
+  #seen = new Map<string, Seen>();
   readonly folder: string;
   readonly #isWriting: (stream: string, file: string) => boolean;
 
@@ -35,7 +42,7 @@ export class Archive {
 
   /** Undefined if there is no such segment. */
   async describe(stream: string, file: string): Promise<Segment | undefined> {
-    const name = STREAM_NAME.test(stream) ? parseSegmentName(file) : undefined;
+    const name = STREAM_NAME.test(stream.normalize()) ? parseSegmentName(file) : undefined;
     const stats = name && (await lstat(join(this.folder, stream, file)).catch(() => undefined));
     if (!name || !stats?.isFile()) return undefined;
     const seconds = Math.max(0, Math.round(stats.mtimeMs - Date.parse(name.start)) / 1000);
@@ -47,45 +54,35 @@ export class Archive {
     return rm(join(this.folder, stream, file), { force: true });
   }
 
-  /**
-   * Walks from the newest segment to the oldest, adding up their sizes, and deletes each finished one that is past the
-   * age or the total. Resolves to how many.
-   */
-  async prune({ keepDays = Infinity, keepGigabytes = Infinity }: Settings['recording']): Promise<number> {
-    if (keepDays === Infinity && keepGigabytes === Infinity) return 0;
-    const [known, kept] = [this.#finished, new Map<string, Segment>()];
-    let [total, removed] = [0, 0];
+  /** Every segment, newest first. */
+  async describeAll(): Promise<Segment[]> {
+    const [before, seen] = [this.#seen, new Map<string, Seen>()];
     for (const { stream, file } of await this.list()) {
-      const segment = known.get(join(stream, file)) ?? (await this.describe(stream, file));
+      const known = before.get(join(stream, file));
+      const segment = known?.settled ? known.segment : await this.describe(stream, file);
       if (!segment) continue;
-      total += segment.bytes;
-      const age = Date.now() - Date.parse(segment.start) - segment.seconds * 1000;
-      if (!segment.active && (age > keepDays * 86_400_000 || total > keepGigabytes * 1e9)) {
-        await this.remove(segment);
-        removed++;
-      } else if (!segment.active && age > SETTLED_MS) kept.set(join(stream, file), segment);
+      const since = !segment.active && segment.bytes === known?.segment.bytes ? known.since : now();
+      seen.set(join(stream, file), { segment, since, settled: now() - since > SETTLED });
     }
-    this.#finished = kept;
-    return removed;
+    this.#seen = seen;
+    return [...seen.values()].map(({ segment }) => segment);
   }
 
-  /** Deletes the stubs that a kill leaves when it comes before a segment's first fragment. */
   async removeStubs(): Promise<void> {
-    for (const entry of (await this.#files()).filter(({ file }) => isHiddenSegment(file))) {
-      const { mtimeMs } = await lstat(join(this.folder, entry.stream, entry.file));
-      if (Date.now() - mtimeMs > SETTLED_MS) await this.remove(entry);
-    }
+    for (const entry of await this.#files()) if (isStub(entry.file)) await this.remove(entry);
   }
 
+  /** One stream's folder is opened by its name, since on Windows and macOS `Door` may be stored as `door`. */
   async #files(only?: string): Promise<{ stream: string; file: string }[]> {
-    const folders = (await entriesOf(this.folder)).filter(
-      (entry) => STREAM_NAME.test(entry.name) && entry.name === (only ?? entry.name),
-    );
-    const lists = folders.map(async ({ name: stream }) =>
-      (await entriesOf(join(this.folder, stream)))
-        .filter((entry) => entry.isFile())
-        .map(({ name }) => ({ stream, file: name })),
-    );
+    // macOS may hand back accents as separate marks.
+    const names = only ? [only] : (await entriesOf(this.folder)).map(({ name }) => name);
+    const lists = names
+      .filter((name) => STREAM_NAME.test(name.normalize()))
+      .map(async (stream) =>
+        (await entriesOf(join(this.folder, stream)))
+          .filter((entry) => entry.isFile())
+          .map(({ name }) => ({ stream, file: name })),
+      );
     return (await Promise.all(lists)).flat();
   }
 }

@@ -7,7 +7,7 @@ import type { Settings } from '../config/schema.ts';
 import type { RecordMode } from '../streams/spec.ts';
 import type { OutputSource, Subscription } from '../streams/subscriptions.ts';
 
-const TRACKS: Record<RecordMode, readonly RecordedTrack[]> = {
+export const TRACKS: Record<RecordMode, readonly RecordedTrack[]> = {
   off: [],
   enhanced: ['enhanced'],
   original: ['original'],
@@ -65,7 +65,9 @@ export class Recorder {
   }
 
   isWriting(stream: string, file: string): boolean {
-    return stream === this.#stream.name && [...this.#takes.values()].some((take) => take.file === file);
+    // A folder's name may differ from its stream's in case and in the form of accents.
+    const fold = (name: string): string => name.normalize().toLowerCase();
+    return fold(stream) === fold(this.#stream.name) && [...this.#takes.values()].some((take) => take.file === file);
   }
 
   setMode(mode: RecordMode): void {
@@ -89,6 +91,7 @@ export class Recorder {
     this.#takes.set(track, take);
     const onData = (event: RecordingEvent): void => {
       if (event.type === 'keyframe-needed') return void this.#stream.emit('keyframe-needed');
+      if (!event.file) this.#log.warn('the file that was being recorded has been deleted or moved: starting another');
       Object.assign(take, { file: event.file, error: undefined });
       this.#host.prune();
       this.#announce();

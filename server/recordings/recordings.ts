@@ -5,8 +5,10 @@ import type { Logger } from 'pino';
 import { systemReason } from '../config/config-text.ts';
 import type { Settings } from '../config/schema.ts';
 import { diskRoom } from '../disk-room.ts';
+import type { StateFolder } from '../state/state-folder.ts';
 import { Archive } from './archive.ts';
 import type { Recorder, RecorderHost } from './recorder.ts';
+import { Retention } from './retention.ts';
 
 const CHECK_DISK_MS = 1000;
 const PRUNE_MS = 60_000;
@@ -15,6 +17,7 @@ const PRUNE_MS = 60_000;
 export class Recordings implements RecorderHost {
   archive!: Archive;
   diskFault?: string;
+  readonly retention: Retention;
   readonly recorders = new Set<Recorder>();
   /** Each queue has at most one run waiting, however slow the disk. */
   readonly #queues = { check: new PQueue({ concurrency: 1 }), prune: new PQueue({ concurrency: 1 }) };
@@ -26,7 +29,8 @@ export class Recordings implements RecorderHost {
   readonly #log: Logger;
 
   /** Call `configure` before any recorder starts. */
-  constructor(log: Logger) {
+  constructor(state: StateFolder, log: Logger) {
+    this.retention = new Retention(state, log);
     this.#log = log;
   }
 
@@ -54,13 +58,11 @@ export class Recordings implements RecorderHost {
   async close(): Promise<void> {
     this.#timers.forEach(clearInterval);
     await Promise.all(Object.values(this.#queues).map((queue) => queue.onIdle()));
+    await this.retention.close();
   }
 
   prune(): void {
-    this.#run('prune', async () => {
-      const removed = await this.archive.prune(this.settings);
-      if (removed > 0) this.#log.info({ segments: removed }, 'old recordings were deleted');
-    });
+    this.#run('prune', () => this.retention.prune(this.archive, this.settings, this.recorders.size > 0));
   }
 
   /** Stopping before the disk is quite full lets each segment end whole. */

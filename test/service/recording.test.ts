@@ -122,7 +122,7 @@ test('after SIGKILL every segment plays, and at most 2 s is lost', async () => {
         ? (report.frames - frames) / 10
         : (asked - Date.parse(start)) / 1000 - report.frameAge - last;
     // Raw frames are skipped on a busy machine.
-    if (stream !== 'raw') expect(lost).toBeLessThan(2);
+    if (stream !== 'raw') expect(lost, `${stream} ${track}`).toBeLessThan(2);
     kinds.push(`${stream} ${track} ${codecs} ${file.slice(-3)}`);
   }
   expect(kinds.sort()).toEqual([

@@ -1,6 +1,6 @@
 import { AV_CODEC_ID_AAC } from 'node-av/constants';
 import type { Stream } from 'node-av/lib';
-import type { Packet, Ratio } from '../../ffmpeg/ffmpeg.ts';
+import { type Packet, type Ratio, toTicks } from '../../ffmpeg/ffmpeg.ts';
 import type { Muxer } from '../../ffmpeg/muxer.ts';
 import { AUDIO_TIME_BASE } from '../sources/feed.ts';
 import { LiveSound } from '../outputs/live-sound.ts';
@@ -10,6 +10,7 @@ import type { SegmentTrack } from './segment.ts';
 export class RecordedSound implements SegmentTrack, Disposable {
   timeBase: Ratio = AUDIO_TIME_BASE;
   #converted?: LiveSound;
+  #last?: Packet;
   readonly #source: Stream;
 
   constructor(source: Stream) {
@@ -23,6 +24,20 @@ export class RecordedSound implements SegmentTrack, Disposable {
 
   /** The packets to write for one of the source's. The caller frees both. */
   async take(packet: Packet): Promise<Packet[]> {
+    const packets = await this.#toAac(packet);
+    if (packets.length === 0) return packets;
+    this.#last?.free();
+    this.#last = packets.at(-1)!.clone()!;
+    return packets;
+  }
+
+  /** A copy of the last packet, some 20 ms of sound, at another time. Undefined until there has been one. */
+  repeatAt(time: number): Packet | undefined {
+    const ticks = toTicks(time, this.timeBase);
+    return this.#last && Object.assign(this.#last.clone()!, { pts: ticks, dts: ticks });
+  }
+
+  async #toAac(packet: Packet): Promise<Packet[]> {
     const { codecId, extradataSize } = this.#source.codecpar;
     // AAC from MPEG-TS has a header in each packet and none of its own, which a fragmented MP4 cannot take.
     if (codecId === AV_CODEC_ID_AAC && extradataSize > 0) return [packet.clone()!];
@@ -32,6 +47,7 @@ export class RecordedSound implements SegmentTrack, Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#last?.free();
     this.#converted?.[Symbol.dispose]();
   }
 }

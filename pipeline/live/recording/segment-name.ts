@@ -14,12 +14,7 @@ export function parseSegmentName(file: string): { start: string; track: Recorded
   return new Date(start).toJSON() === start ? { start, track: track as RecordedTrack } : undefined;
 }
 
-/** A segment's name until it holds something to play. */
-export function hiddenName(file: string): string {
-  return `.${file}.part`;
-}
-
-export function isHiddenSegment(file: string): boolean {
-  const inner = file.slice(1, -'.part'.length);
-  return file === hiddenName(inner) && parseSegmentName(inner) !== undefined;
+/** What release 0.1 left of a segment that was killed before it held anything to play. */
+export function isStub(file: string): boolean {
+  return parseSegmentName(/^\.(.*)\.part$/.exec(file)?.[1] ?? '') !== undefined;
 }

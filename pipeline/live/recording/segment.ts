@@ -1,14 +1,20 @@
 import type { Stream } from 'node-av/lib';
-import { mkdir, rename, rm, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, rm, stat, utimes } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { now } from '../clock.ts';
-import { hiddenName, type RecordedTrack, segmentName } from './segment-name.ts';
+import { type RecordedTrack, segmentName } from './segment-name.ts';
 import { isKnown, type Packet, type Ratio, toSeconds, toTicks } from '../../ffmpeg/ffmpeg.ts';
 import { Muxer } from '../../ffmpeg/muxer.ts';
 
-/** Seconds in a fragment, and how long one track waits for the other. A kill loses at most their sum. */
+/** Seconds in a fragment, and how long one track waits for the other. Once a file plays, a kill loses their sum. */
 const FRAGMENT = 0.5;
 const INTERLEAVE = 0.3;
+
+/**
+ * Seconds of packets that wait in memory before the file is made, and that a kill would lose: enough for a first
+ * fragment, and somewhat more in case sound is about to start.
+ */
+const HOLD = { withSound: 1, silent: 1.5 };
 
 const FORMATS = {
   // Each fragment plays once it is written. A finished file is then made an ordinary MP4, in place.
@@ -29,35 +35,46 @@ export interface SegmentOptions {
   readonly folder: string;
   readonly track: RecordedTrack;
   readonly extension: keyof typeof FORMATS;
-  /** Fires when the file appears under its name. */
-  readonly onVisible: (file: string) => void;
+  /** Fires when the file is there to be played. */
+  readonly onBegin: (file: string) => void;
+  /** A packet of sound for this time, if the source has any, for a segment that has got none of its own yet. */
+  readonly standIn: (time: number) => [Packet, SegmentTrack] | undefined;
 }
 
 export function timeOf(packet: Packet, { timeBase }: SegmentTrack): number {
   return toSeconds(isKnown(packet.dts) ? packet.dts : packet.pts, timeBase);
 }
 
-/** One file of a recording, which plays wherever writing stops. It has a hidden name until that is true. */
+/**
+ * One file of a recording, which plays wherever writing stops. It is made under its final name, because Windows cannot
+ * rename a file that FFmpeg has open, and so only once its first fragment is at hand.
+ */
 export class Segment {
-  readonly #file: string;
-  readonly #hidden: string;
+  /** The time of the first packet, a keyframe of the video, on the monotonic clock. */
+  readonly start: number;
+  /** The same by the calendar, in milliseconds. */
+  readonly #date: number;
+  readonly #path: string;
   readonly #muxer: Muxer;
   readonly #streams = new Map<SegmentTrack, Stream>();
-  /** The first packets wait here, because only they show whether there is sound. */
+  readonly #options: SegmentOptions;
   #held?: [Packet, SegmentTrack][] = [];
   #headerBytes?: number;
-  #visible = false;
-  readonly start: number;
-  readonly #options: SegmentOptions;
+  #end: number;
 
-  /** `start` is the time of the first packet, a keyframe of the video, on the monotonic clock. */
-  constructor(start: number, options: SegmentOptions) {
-    this.start = start;
+  private constructor(start: number, date: number, options: SegmentOptions) {
+    this.start = this.#end = start;
+    this.#date = date;
     this.#options = options;
-    const { folder, track, extension } = options;
-    this.#file = segmentName(new Date(Date.now() - 1000 * (now() - start)), track, extension);
-    this.#hidden = join(folder, hiddenName(this.#file));
-    this.#muxer = new Muxer(`file:${this.#hidden}`, FORMATS[extension].muxer);
+    this.#path = pathOf(date, options);
+    this.#muxer = new Muxer(`file:${this.#path}`, FORMATS[options.extension].muxer);
+  }
+
+  static async open(start: number, options: SegmentOptions): Promise<Segment> {
+    let date = Math.round(Date.now() - 1000 * (now() - start));
+    // A clock that was set back comes to the same names again.
+    while (await stat(pathOf(date, options)).catch(() => false)) date++;
+    return new Segment(start, date, options);
   }
 
   /** Whether it can take this track's packets. A header that is written cannot gain one. */
@@ -65,45 +82,63 @@ export class Segment {
     return this.#streams.has(track) || (this.#held !== undefined && this.#streams.size < 2);
   }
 
+  /** Whether somebody has deleted or moved the file. Writing to it goes on without an error. */
+  async isGone(): Promise<boolean> {
+    const missing = ({ code }: NodeJS.ErrnoException): boolean => code === 'ENOENT' || code === 'ENOTDIR';
+    return !this.#held && stat(this.#path).then(() => false, missing);
+  }
+
   /** Takes a packet and frees it. */
   async write(packet: Packet, track: SegmentTrack): Promise<void> {
     const time = timeOf(packet, track);
     if (time < this.start || !this.accepts(track)) return packet.free();
-    if (!this.#streams.has(track)) this.#streams.set(track, track.addTo(this.#muxer));
-    if (this.#held) {
-      this.#held.push([packet, track]);
-      if (time - this.start >= FRAGMENT) await this.#begin();
-      return;
-    }
-    await this.#mux(packet, track);
-    await this.#reveal();
+    this.#end = Math.max(this.#end, time + toSeconds(packet.duration, track.timeBase));
+    if (!this.#held) return this.#mux(packet, track);
+    this.#hold(packet, track);
+    if (time - this.start >= (this.#streams.size > 1 ? HOLD.withSound : HOLD.silent)) await this.begin();
   }
 
-  /** A file that never came to hold a picture is removed. */
-  async close(): Promise<void> {
-    try {
-      if (this.#held) await this.#begin();
-      if (this.#headerBytes === undefined) return;
-      await this.#muxer.finish();
-      await this.#reveal();
-    } finally {
-      await this.#muxer.close();
-      if (!this.#visible) await rm(this.#hidden, { force: true }).catch(() => {});
-    }
-  }
-
-  async #begin(): Promise<void> {
-    const { folder, extension } = this.#options;
-    const held = this.#held!;
+  /** Makes the file with what is held, unless it is made. */
+  async begin(): Promise<void> {
+    if (!this.#held) return;
+    const { folder, extension, standIn, onBegin } = this.#options;
+    // The MP4 muxer writes nothing until every track has had a packet.
+    const sound = this.#streams.size < 2 && standIn(this.start);
+    const later = this.#held.splice(1);
+    if (sound) this.#hold(...sound);
+    const held = [...this.#held, ...later];
     this.#held = undefined;
     await mkdir(folder, { recursive: true });
-    await this.#muxer.start({
-      ...FORMATS[extension].options,
-      flush_packets: 1,
-      max_interleave_delta: INTERLEAVE * 1e6,
-    });
-    this.#headerBytes = (await stat(this.#hidden)).size;
+    this.#headerBytes = 0;
+    const promptly = { flush_packets: 1, max_interleave_delta: INTERLEAVE * 1e6 };
+    await this.#muxer.start({ ...FORMATS[extension].options, ...promptly });
+    this.#headerBytes = (await stat(this.#path).catch(() => undefined))?.size ?? 0;
     for (const [packet, track] of held) await this.#mux(packet, track);
+    await this.#muxer.flush();
+    onBegin(basename(this.#path));
+  }
+
+  /** Whatever fails, a file stays unless it is known to hold no more than its header. */
+  async close(): Promise<void> {
+    try {
+      await this.begin();
+      if (this.#headerBytes !== undefined) await this.#muxer.finish();
+    } finally {
+      await this.#muxer.close();
+      await this.#tidy().catch(() => {});
+    }
+  }
+
+  /** A segment's length is read from its time of change, which a late close or a change of the clock would falsify. */
+  async #tidy(): Promise<void> {
+    if ((await stat(this.#path)).size <= (this.#headerBytes ?? -1)) return rm(this.#path);
+    const end = new Date(this.#date + 1000 * (this.#end - this.start));
+    await utimes(this.#path, end, end);
+  }
+
+  #hold(packet: Packet, track: SegmentTrack): void {
+    if (!this.#streams.has(track)) this.#streams.set(track, track.addTo(this.#muxer));
+    this.#held!.push([packet, track]);
   }
 
   #mux(packet: Packet, track: SegmentTrack): Promise<void> {
@@ -112,11 +147,8 @@ export class Segment {
     if (isKnown(packet.dts)) packet.dts -= origin;
     return this.#muxer.write(packet, this.#streams.get(track)!, track.timeBase);
   }
+}
 
-  async #reveal(): Promise<void> {
-    if (this.#visible || (await stat(this.#hidden)).size <= this.#headerBytes!) return;
-    await rename(this.#hidden, join(this.#options.folder, this.#file));
-    this.#visible = true;
-    this.#options.onVisible(this.#file);
-  }
+function pathOf(date: number, { folder, track, extension }: SegmentOptions): string {
+  return join(folder, segmentName(new Date(date), track, extension));
 }

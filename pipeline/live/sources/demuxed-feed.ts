@@ -89,6 +89,11 @@ export class DemuxedFeed implements Feed {
   /** Moves a packet to its track and onto the retimer. False if it has no place there. */
   #retime(packet: Packet): boolean {
     const input = this.#input;
+    // RTMP does not name a track until its first packet, which may come long after the probe.
+    if (packet.streamIndex >= input.streams.length) {
+      input.streams = input.context.streams;
+      this.tracks.copyAudio(input);
+    }
     const isVideo = packet.streamIndex === input.video.index;
     const [from, to] = isVideo ? [input.video, this.tracks.video] : [firstAudio(input), this.tracks.audio];
     if (!from || !to || packet.streamIndex !== from.index) return false;

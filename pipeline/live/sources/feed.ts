@@ -43,31 +43,35 @@ type TrackParameters = Partial<CodecParameters> & { readonly codecId: AVCodecID 
 export class Tracks implements Disposable {
   readonly #owner = new FormatContext();
   readonly video: Stream;
-  readonly audio?: Stream;
+  audio?: Stream;
   readonly still = false;
   frameRate: Ratio = { num: 30, den: 1 };
 
-  private constructor(hasAudio: boolean) {
+  private constructor() {
     this.#owner.allocContext();
-    this.video = Object.assign(this.#owner.newStream(), { timeBase: rational(VIDEO_TIME_BASE) });
-    if (hasAudio) this.audio = Object.assign(this.#owner.newStream(), { timeBase: rational(AUDIO_TIME_BASE) });
+    this.video = this.#add(VIDEO_TIME_BASE);
   }
 
   static describe(video: TrackParameters, audio?: TrackParameters): Tracks {
-    const tracks = new Tracks(audio !== undefined);
+    const tracks = new Tracks();
     Object.assign(tracks.video.codecpar, video, { codecType: AVMEDIA_TYPE_VIDEO });
+    if (audio) tracks.audio = tracks.#add(AUDIO_TIME_BASE);
     if (tracks.audio) Object.assign(tracks.audio.codecpar, audio, { codecType: AVMEDIA_TYPE_AUDIO });
     return tracks;
   }
 
   static copy(input: Demuxer): Tracks {
-    const audio = firstAudio(input);
-    const tracks = new Tracks(audio !== undefined);
+    const tracks = new Tracks();
     input.video.codecpar.copy(tracks.video.codecpar);
-    if (tracks.audio) audio?.codecpar.copy(tracks.audio.codecpar);
+    tracks.copyAudio(input);
     tracks.video.sampleAspectRatio = input.video.sampleAspectRatio;
     tracks.frameRate = input.frameRate;
     return tracks;
+  }
+
+  /** Takes the input's sound, if it has any and these tracks have none. */
+  copyAudio(input: Demuxer): void {
+    if (!this.audio) firstAudio(input)?.codecpar.copy((this.audio = this.#add(AUDIO_TIME_BASE)).codecpar);
   }
 
   get videoCodec(): string {
@@ -81,6 +85,10 @@ export class Tracks implements Disposable {
 
   [Symbol.dispose](): void {
     this.#owner.freeContext();
+  }
+
+  #add(timeBase: Ratio): Stream {
+    return Object.assign(this.#owner.newStream(), { timeBase: rational(timeBase) });
   }
 }
 

@@ -24,6 +24,8 @@ export const requestSchema = z.discriminatedUnion('type', [
   }),
   /** Starts this socket's scopes for a stream, in place of any others. Without a stream, it stops them. */
   z.object({ type: z.literal('inspect'), stream: z.string().optional() }),
+  /** Does nothing. The reply shows that the server is still there. */
+  z.object({ type: z.literal('ping') }),
   z.object({ type: z.literal('export'), chain: z.unknown() }),
 ]);
 

@@ -84,6 +84,7 @@ export class PageSocket {
     } catch {
       return { id, error: 'the message is malformed' };
     }
+    if (request.type === 'ping') return { id };
     if (!may(this.#rights, 'admin')) return { id, error: 'this token may only watch' };
     try {
       return { id, ...(await this.#carryOut(request)) };
@@ -94,7 +95,7 @@ export class PageSocket {
     }
   }
 
-  async #carryOut(request: Request): Promise<Pick<Reply, 'exported'>> {
+  async #carryOut(request: Exclude<Request, { type: 'ping' }>): Promise<Pick<Reply, 'exported'>> {
     if (request.type === 'export') return { exported: exportChain(parseChain(request.chain)) };
     if (request.type === 'inspect') this.#inspect(request.stream);
     else {
