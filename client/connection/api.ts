@@ -27,9 +27,16 @@ function refusal(status: number, body: string): ApiError {
 }
 
 /** Rejects with an `ApiError` unless the answer is a success. A body that is not text is sent as JSON. */
-export async function call(method: string, path: string, body?: unknown, type = 'application/json'): Promise<Response> {
+export async function call(
+  method: string,
+  path: string,
+  body?: unknown,
+  type = 'application/json',
+  signal?: AbortSignal,
+): Promise<Response> {
   const response = await fetch(path, {
     method,
+    signal,
     // It may be sent as the page closes.
     keepalive: method === 'DELETE',
     headers: { ...authorization(), ...(body !== undefined && { 'content-type': type }) },
@@ -39,8 +46,8 @@ export async function call(method: string, path: string, body?: unknown, type = 
   return response;
 }
 
-export async function api<Result>(method: string, path: string, body?: object): Promise<Result> {
-  return (await call(method, path, body)).json();
+export async function api<Result>(method: string, path: string, body?: object, signal?: AbortSignal): Promise<Result> {
+  return (await call(method, path, body, undefined, signal)).json();
 }
 
 /** `fetch` cannot tell how much it has sent. */

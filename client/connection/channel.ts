@@ -5,8 +5,11 @@ import type { Catalogue, Notice, Reply, Request } from '../../server/http/contro
 import { hrefOf, route } from '../route.ts';
 import { signedUrl } from './address.ts';
 import { api, type ApiError } from './api.ts';
+import { watchPulse } from './pulse.ts';
 
 const RETRY_MS = 1500;
+/** A request into a broken network would wait for minutes, long after it is mended. */
+const ANSWER_MS = 10_000;
 
 /** `locked`: the server wants a token, or another one. */
 export const link = signal<'connecting' | 'online' | 'lost' | 'locked'>('connecting');
@@ -29,15 +32,27 @@ let lastId = 0;
 export async function connect(): Promise<void> {
   try {
     // A socket that fails cannot tell why.
-    caller.value = await api<Caller>('GET', 'api/session');
+    caller.value = await api<Caller>('GET', 'api/session', undefined, AbortSignal.timeout(ANSWER_MS));
   } catch (error) {
     const { status, message } = error as ApiError;
     refusal.value = status === 0 ? '' : message;
     return status === 401 ? void (link.value = 'locked') : lose();
   }
-  socket = new WebSocket(signedUrl('ws').replace(/^http/, 'ws'));
-  socket.onmessage = ({ data }) => batch(() => receive(JSON.parse(data)));
-  socket.onclose = lose;
+  const own = (socket = new WebSocket(signedUrl('ws').replace(/^http/, 'ws')));
+  own.onmessage = ({ data }) => batch(() => receive(JSON.parse(data)));
+  const hangUp = (): void => {
+    stopWatching();
+    // A socket to a silent server does not finish closing.
+    Object.assign(own, { onmessage: null, onclose: null }).close();
+    lose();
+  };
+  const stopWatching = watchPulse(own, {
+    onQuiet: () => own.send(JSON.stringify({ id: ++lastId, type: 'ping' })),
+    onAway: () => (link.value = 'lost'),
+    onBack: () => (link.value = 'online'),
+    onDead: hangUp,
+  });
+  own.onclose = hangUp;
 }
 
 // Coming back from an editor is the time to learn whether the config file was taken.

@@ -1,7 +1,8 @@
 import { useSignal } from '@preact/signals';
-import { CircleAlert, Clapperboard } from 'lucide-preact';
+import { CircleAlert, Clapperboard, HardDrive } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
+import type { RetentionInfo } from '../../server/http/retention-routes.ts';
 import type { Segment } from '../../server/http/schemas.ts';
 import { streams } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';
@@ -9,8 +10,10 @@ import { hrefOf } from '../route.ts';
 import { Button } from '../ui/button.tsx';
 import { clock, dayOf, hourOf, sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
+import { report } from '../ui/toast.tsx';
 import { useTitle } from '../ui/use-title.ts';
 import { Replay } from './replay.tsx';
+import { fetchRetention, RetentionDialog } from './retention-dialog.tsx';
 
 const POLL_MS = 5000;
 /** Rows shown at first, and added by each "Show older". */
@@ -24,6 +27,7 @@ const MOST = 10_000;
 export function RecordingsPage(): JSX.Element {
   useTitle('Recordings');
   const filter = useSignal({ stream: '', date: '', rows: PAGE });
+  const retention = useSignal<RetentionInfo | undefined>(undefined);
   const { stream, date, rows } = filter.value;
   const narrow = (change: Partial<typeof filter.value>): void =>
     void (filter.value = { stream, date, rows: PAGE, ...change });
@@ -77,8 +81,18 @@ export function RecordingsPage(): JSX.Element {
             title="Up to this day"
             onChange={(event) => narrow({ date: event.currentTarget.value })}
           />
+          <Button icon={HardDrive} onClick={() => fetchRetention().then((info) => (retention.value = info), report)}>
+            Retention
+          </Button>
         </div>
       </header>
+      {retention.value && (
+        <RetentionDialog
+          retention={retention.value}
+          action={{ label: 'Save' }}
+          onClose={() => (retention.value = undefined)}
+        />
+      )}
       {data?.length ? (
         <Library segments={data} rows={rows} onMore={() => narrow({ rows: rows + PAGE })} refresh={refresh} />
       ) : (

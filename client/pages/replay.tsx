@@ -1,5 +1,5 @@
 import { useSignal } from '@preact/signals';
-import { Download, Trash2, VideoOff } from 'lucide-preact';
+import { Download, Trash2, Unplug, VideoOff } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Segment } from '../../server/http/schemas.ts';
@@ -9,6 +9,7 @@ import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { dayOf, fileSize, hourOf } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
+import { useReplayFault } from './use-replay-fault.ts';
 
 interface Props {
   readonly segment: Segment;
@@ -19,10 +20,10 @@ interface Props {
 /** Plays one recorded segment, and downloads or deletes it. */
 export function Replay({ segment, onEnded, onDeleted }: Props): JSX.Element {
   const { path, stream, start, file, track, bytes, active } = segment;
-  const unplayable = useSignal(false);
   const deleting = useSignal(false);
   const player = useRef<HTMLVideoElement>(null);
   const fetched = useRef(bytes);
+  const { fault, listeners, reload } = useReplayFault(player, segment);
 
   /** A browser plays as much of a file as there was when it fetched it. */
   function playOn(): void {
@@ -30,33 +31,24 @@ export function Replay({ segment, onEnded, onDeleted }: Props): JSX.Element {
     if (!video.ended) return;
     if (bytes === fetched.current) return void (active || onEnded());
     fetched.current = bytes;
-    const { currentTime } = video;
-    // Under the same address it would play what it has cached.
-    video.src = signedUrl(path, { bytes: String(bytes) });
-    video.currentTime = currentTime;
+    reload();
   }
   useEffect(playOn, [segment]);
 
   return (
     <section class="replay" aria-label="Player">
       <div class="screen">
-        <video
-          ref={player}
-          src={signedUrl(path)}
-          controls
-          autoplay
-          muted
-          playsInline
-          onEnded={playOn}
-          onError={() => (unplayable.value = true)}
-        />
-        {unplayable.value && (
+        <video ref={player} src={signedUrl(path)} controls autoplay muted playsInline onEnded={playOn} {...listeners} />
+        {fault && (
           <div class="cover">
             <Message
-              icon={VideoOff}
-              title="This browser cannot play this recording"
-              detail="Download it, and open it in a video player."
-            />
+              icon={fault.remote ? Unplug : VideoOff}
+              fault={fault.remote}
+              title={fault.title}
+              detail={fault.detail}
+            >
+              <Button onClick={reload}>Try again</Button>
+            </Message>
           </div>
         )}
       </div>

@@ -1,10 +1,12 @@
-import type { Signal } from '@preact/signals';
+import { type Signal, useSignal } from '@preact/signals';
 import { Camera, Circle, Square, Volume2, VolumeX } from 'lucide-preact';
 import type { JSX } from 'preact';
+import type { RetentionInfo } from '../../server/http/retention-routes.ts';
 import type { StreamInfo } from '../../server/http/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { call } from '../connection/api.ts';
 import { setRecording } from '../connection/stream-changes.ts';
+import { fetchRetention, RetentionDialog } from '../pages/retention-dialog.tsx';
 import { Button } from '../ui/button.tsx';
 import { report } from '../ui/toast.tsx';
 
@@ -39,8 +41,28 @@ export function SnapshotButton({ stream }: Props): JSX.Element {
 
 export function RecordButton({ stream: { name, recording } }: Props): JSX.Element {
   const on = recording.mode !== 'off';
-  const toggle = (): unknown => setRecording(name, !on).catch(report);
+  const asking = useSignal<RetentionInfo | undefined>(undefined);
+  async function toggle(): Promise<void> {
+    // If that cannot be found out, the recording's own status will say what is wrong.
+    const retention = on ? undefined : await fetchRetention(name).catch(() => undefined);
+    if (retention?.chosen === false) asking.value = retention;
+    else await setRecording(name, !on);
+  }
   return (
-    <Button class="record" icon={on ? Square : Circle} label={on ? 'Stop recording' : 'Record'} onClick={toggle} />
+    <>
+      <Button
+        class="record"
+        icon={on ? Square : Circle}
+        label={on ? 'Stop recording' : 'Record'}
+        onClick={() => toggle().catch(report)}
+      />
+      {asking.value && (
+        <RetentionDialog
+          retention={asking.value}
+          action={{ label: 'Record', run: () => setRecording(name, true) }}
+          onClose={() => (asking.value = undefined)}
+        />
+      )}
+    </>
   );
 }

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import type { StreamInfo } from '../../server/http/schemas.ts';
+import { link } from '../connection/channel.ts';
 import { dimensions, sentence } from '../ui/format.ts';
 
 interface Props {
@@ -19,11 +20,14 @@ const PUBLISHING = [
 export function factsOf({ output, input, state, fps, viewers, cause }: StreamInfo): string[] {
   const size = output ?? input;
   if (cause || !size) return [];
+  if (link.value !== 'online') return [dimensions(size)];
   const live = state === 'live' && fps > 0 ? [`${Math.round(fps)} fps`] : [];
   return [dimensions(size), ...live, ...(viewers > 1 ? [`${viewers} viewers`] : [])];
 }
 
 export function Badges({ stream: { state, cause, recording, publishing, unsaved } }: Props): JSX.Element {
+  // What was last heard may no longer be true.
+  if (link.value !== 'online') return <span class="badge connecting">No connection</span>;
   const waits = cause?.code === 'no-publisher';
   const worst = PUBLISHING.find((each) => publishing.some((target) => target.state === each.state));
   const targets = publishing.map((each) => `${each.target}: ${each.state}`).join('\n');

@@ -106,6 +106,7 @@ test('a snapshot and a recording made during the wipe hold the enhanced picture 
   await untilOnScreen(page, [0.4, 0.7, 50], [0.6, 0.7, 100]);
 
   await button(page, 'Record').click();
+  await button(page.getByRole('dialog'), 'Record').click();
   await page.getByText('Recording', { exact: true }).waitFor();
   expect(await download(page, button(page, 'Save a snapshot'))).toEqual({
     name: expect.stringMatching(/^cam-[\d-]+\.jpg$/),
