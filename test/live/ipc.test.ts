@@ -56,7 +56,8 @@ test('a child that has stopped reading congests its channel, and the watchdog en
 test('a child that has something to log when its parent is killed still ends', async () => {
   const program = `
     const { Child } = await import('./pipeline/ipc/child.ts');
-    const child = new Child('stream-child', { local: { report() {} }, onLog() {} });
+    const execArgv = ['--import', 'data:text/javascript,setInterval(console.error, 10)'];
+    const child = new Child('stream-child', { local: { report() {} }, onLog() {}, execArgv });
     await child.calls.start(${JSON.stringify(settings({ kind: 'whip' }))});
     process.kill(child.pid, 'SIGSTOP');
     child.calls.start(null);
