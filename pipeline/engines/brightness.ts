@@ -5,8 +5,8 @@ import { codes } from '../signal/planes.ts';
 const LEVELS = 256;
 /** More samples draw a smoother scope, and cost the thread that feeds the engine more. */
 const SAMPLES = 2 ** 13;
-/** The steps of Roberts's R2 sequence, which covers a square evenly and lines up with no pattern in a picture. */
-const [STEP_X, STEP_Y] = [0.7548776662466927, 0.5698402909980532];
+/** The steps of Roberts's R2 sequence, in 2^-32 of a side. It covers a frame evenly, and lines up with no pattern. */
+const [STEP_X, STEP_Y] = [0xc13fa9a9, 0x91e10da5];
 
 /**
  * The share of a frame's pixels at each level of luma, from black to white. It samples the frame's own planes, so it
@@ -19,8 +19,8 @@ export function brightnessHistogram({ format, planes: [{ data, stride }] }: Fram
   const [red, green, blue] = LUMA_WEIGHTS.bt601;
   const shares = new Float32Array(LEVELS);
   for (let i = 0; i < SAMPLES; i++) {
-    const x = Math.floor(((i * STEP_X) % 1) * format.width);
-    const y = Math.floor(((i * STEP_Y) % 1) * format.height);
+    const x = ((Math.imul(i, STEP_X) >>> 16) * format.width) >>> 16;
+    const y = ((Math.imul(i, STEP_Y) >>> 16) * format.height) >>> 16;
     const at = y * stride + x * channels * bytes;
     const luma = channels === 1 ? code(at) : red * code(at) + green * code(at + bytes) + blue * code(at + 2 * bytes);
     const level = Math.round(((luma - black) / span) * (LEVELS - 1));
