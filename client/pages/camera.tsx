@@ -57,8 +57,13 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
         <p class="facts">{factsOf(stream).join(' · ')}</p>
         {isAdmin && (
           <div class="actions">
-            <Button icon={Pencil} label="Rename this camera" onClick={() => (dialog.value = 'rename')} />
-            <Button icon={Cable} label="Change this camera's source" onClick={() => (dialog.value = 'source')} />
+            <Button class="roomy" icon={Pencil} label="Rename this camera" onClick={() => (dialog.value = 'rename')} />
+            <Button
+              class="roomy"
+              icon={Cable}
+              label="Change this camera's source"
+              onClick={() => (dialog.value = 'source')}
+            />
             <Button class="wide-only" look="quiet" icon={Activity} pressed={showScopes} onClick={toggleScopes}>
               Scopes
             </Button>

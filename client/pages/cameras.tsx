@@ -1,5 +1,5 @@
 import { useSignal } from '@preact/signals';
-import { Cctv, Plus, Trash2 } from 'lucide-preact';
+import { Cable, Cctv, Pencil, Plus, Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/http/schemas.ts';
@@ -11,7 +11,7 @@ import { hrefOf } from '../route.ts';
 import { Button } from '../ui/button.tsx';
 import { Message } from '../ui/message.tsx';
 import { useTitle } from '../ui/use-title.ts';
-import { AddCamera, RemoveCamera } from './camera-dialogs.tsx';
+import { AddCamera, ChangeSource, RemoveCamera, RenameCamera } from './camera-dialogs.tsx';
 import { DeviceCameraButton } from './device-camera-button.tsx';
 
 export function CamerasPage(): JSX.Element {
@@ -43,7 +43,7 @@ export function CamerasPage(): JSX.Element {
       ) : (
         <ul class="tiles">
           {all.map((stream) => (
-            <Tile key={stream.name} stream={stream} removable={isAdmin} />
+            <Tile key={stream.name} stream={stream} editable={isAdmin} />
           ))}
         </ul>
       )}
@@ -53,11 +53,12 @@ export function CamerasPage(): JSX.Element {
 }
 
 /** It plays only while it is on screen, so a long list wakes no more streams than can be seen. */
-function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly removable: boolean }): JSX.Element {
+function Tile({ stream, editable }: { readonly stream: StreamInfo; readonly editable: boolean }): JSX.Element {
   const { name } = stream;
   const tile = useRef<HTMLLIElement>(null);
   const inView = useSignal(false);
-  const removing = useSignal(false);
+  const dialog = useSignal<'rename' | 'source' | 'remove' | undefined>(undefined);
+  const dialogProps = { name, onClose: () => (dialog.value = undefined) };
   useEffect(() => {
     const observer = new IntersectionObserver((entries) => (inView.value = entries.at(-1)!.isIntersecting));
     observer.observe(tile.current!);
@@ -84,12 +85,20 @@ function Tile({ stream, removable }: { readonly stream: StreamInfo; readonly rem
             ).join(' · ')}
           </p>
         </div>
-        {removable && <Button icon={Trash2} label={`Remove ${name}`} onClick={() => (removing.value = true)} />}
+        {editable && (
+          <>
+            <Button icon={Pencil} label={`Rename ${name}`} onClick={() => (dialog.value = 'rename')} />
+            <Button icon={Cable} label={`Change the source of ${name}`} onClick={() => (dialog.value = 'source')} />
+            <Button icon={Trash2} label={`Remove ${name}`} onClick={() => (dialog.value = 'remove')} />
+          </>
+        )}
       </div>
       {blockage && (
         <Blocked blockage={blockage} title="WebRTC cannot connect, so this is a still picture every second or so." />
       )}
-      {removing.value && <RemoveCamera name={name} onClose={() => (removing.value = false)} />}
+      {dialog.value === 'rename' && <RenameCamera {...dialogProps} />}
+      {dialog.value === 'source' && <ChangeSource {...dialogProps} />}
+      {dialog.value === 'remove' && <RemoveCamera {...dialogProps} />}
     </li>
   );
 }

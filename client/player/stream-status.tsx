@@ -41,7 +41,7 @@ export function Badges({ stream: { state, cause, recording, publishing, unsaved 
         </span>
       )}
       {unsaved.length > 0 && (
-        <span class="badge connecting" title={`A restart would undo the changes to: ${unsaved.join(', ')}`}>
+        <span class="badge connecting roomy" title={`A restart would undo the changes to: ${unsaved.join(', ')}`}>
           Unsaved
         </span>
       )}

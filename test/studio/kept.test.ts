@@ -20,10 +20,10 @@ test('what is added, renamed, mended, recorded and removed on the page outlasts 
   using home = temporaryFolder();
   using camera = await lockedCamera();
   const args = ['--port', String(await freePort()), '--media-folder', folder.path, `porch=${grey}`, 'spare=whip'];
-  const options = { args, config: { streams: { shed: { source: grey, preset: 'none', record: 'original' } } } };
-  let server = await serveIn(home, options);
+  const shed = { source: grey, preset: 'none', record: 'original' };
+  let server = await serveIn(home, { args, config: { streams: { shed }, recording: { keepDays: 7 } } });
   await using _stop = { [Symbol.asyncDispose]: () => server[Symbol.asyncDispose]() };
-  await using page = await open(pageOf(server), { expected: /./ });
+  await using page = await open(pageOf(server), { expected: /ERR_|WebSocket|status of (404|409)/ });
   const visit = async (name) => {
     await page.getByRole('link', { name: 'Cameras', exact: true }).click();
     await page.getByRole('link', { name, exact: true }).click();
@@ -43,7 +43,8 @@ test('what is added, renamed, mended, recorded and removed on the page outlasts 
   await expectAccessible(page);
   await type(page, 'Name', 'front porch');
   await page.getByRole('heading', { name: 'front-porch', level: 1 }).waitFor();
-  await button(page, "Change this camera's source").click();
+  await page.getByRole('link', { name: 'All cameras' }).click();
+  await button(page, 'Change the source of front-porch').click();
   await type(page, 'Source', 'whip');
   await page.getByText('Waiting for a publisher').waitFor();
 
@@ -126,7 +127,7 @@ test('tuning shows that it is unsaved, is undone and redone, merges with another
     socket.connectToServer().onMessage((text) => JSON.parse(String(text)).type !== 'status' && socket.send(text)),
   );
   await phone.reload();
-  await phone.getByRole('slider', { name: 'Factor' }).waitFor();
+  await phone.getByText('Unsaved changes: a').waitFor();
   await expectAccessible(phone);
   await type(page, 'Factor value', '4');
   await chainIs([{ factor: 4 }, {}, {}]);
@@ -156,6 +157,7 @@ test('tuning shows that it is unsaved, is undone and redone, merges with another
   await until('the preset', () => saved().presets.mine.length === 2);
   await page.getByText('No unsaved changes').waitFor();
 
+  await Promise.all([page.close(), phone.close()]);
   await server.stop('SIGKILL');
   await using restarted = await serveIn(home);
   expect(await restarted.get('/api/streams/cam')).toMatchObject({
