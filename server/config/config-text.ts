@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod';
 import { InputError } from '../../pipeline/input-error.ts';
 import { FieldError, type FieldPath, parseFields } from './field-error.ts';
@@ -44,15 +44,11 @@ export class ConfigText {
       .replaceAll(/\r\n?/g, '\n')
       .replaceAll(CODE_FENCE, '')
       .replaceAll(LINE_HEAD, (head) => head.replaceAll('\u00A0', ' '));
-    this.document = parseDocument(plain, options);
+    this.document = parseDocument(plain, { ...options, uniqueKeys: false });
     const [fault] = [...this.document.errors, ...this.document.warnings];
     // What follows a colon in the parser's message is the file's own text.
     if (fault) throw this.#errorAt(fault.pos[0], fault.message.split(/: |; /)[0]);
-    visit(this.document, {
-      Alias: (_, alias) => {
-        if (!alias.resolve(this.document)) throw this.#errorAt(alias.range![0], 'quote a value that starts with *');
-      },
-    });
+    this.#checkNames();
   }
 
   static async read(path: string): Promise<ConfigText> {
@@ -90,6 +86,23 @@ export class ConfigText {
       if (isNode(marker)) offset = marker.range?.[0] ?? offset;
     }
     return this.#errorAt(offset, error.message);
+  }
+
+  /** Refuses a repeated key or an unknown alias. The library's own checks take time with the square of the file's size. */
+  #checkNames(): void {
+    const anchors = new Set<string | undefined>();
+    visit(this.document, (_, node) => {
+      if (isAlias(node) && !anchors.has(node.source)) {
+        throw this.#errorAt(node.range![0], 'quote a value that starts with *');
+      }
+      if (isNode(node)) anchors.add(node.anchor);
+      const seen = new Set<unknown>();
+      for (const { key } of isMap(node) ? node.items : []) {
+        if (!isScalar(key)) continue;
+        if (seen.has(key.value)) throw this.#errorAt(key.range![0], 'Map keys must be unique');
+        seen.add(key.value);
+      }
+    });
   }
 
   #data(): Record<string, unknown> {
