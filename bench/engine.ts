@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { createEngine } from '../dist/pipeline/library/create-engine.js';
+import { DEBLUR, FFT_FILTER, withFftFilter } from './engine/fft.ts';
 import { startPeer } from './engine/peers.ts';
 import { timeResident } from './engine/resident.ts';
 import { median, timeEngine } from './engine/timing.ts';
@@ -19,7 +20,7 @@ const TURNS = 3;
 
 const { clip, only } = new Command('npm run bench --')
   .option('--clip <file>', 'where real frames come from (default: the demo scene)')
-  .option('--only <parts...>', 'cpu, gpu or width', ['cpu', 'gpu', 'width'])
+  .option('--only <parts...>', 'cpu, gpu, width or fft', ['cpu', 'gpu', 'width', 'fft'])
   .parse()
   .opts();
 const folder = scratchFolder();
@@ -110,4 +111,22 @@ for (const engine of only.includes('width') ? (best.kind === 'gpu' ? [best, cpu]
   }
   console.log(`\n${engine.description}`);
   console.table(rows);
+}
+
+if (only.includes('fft')) {
+  const single = await createEngine({ engine: 'cpu', threads: 1 });
+  for (const engine of best.kind === 'gpu' ? [single, cpu, best] : [single, cpu]) {
+    const [peer, modes] =
+      engine.kind === 'gpu' ? ['torch.fft', ['resident', 'single', 'stream']] : ['OpenCV', ['stream']];
+    console.log(`\n${engine.description}`);
+    const rows = [];
+    for (const workload of DEBLUR) {
+      const frames = await inputFrames(cpu, workload.input, clip);
+      for (const mode of modes)
+        rows.push({ work: workload.title, mode, ms: round(await time(engine, workload, frames, mode), 3) });
+    }
+    console.table(rows);
+    const entry = await prepare(FFT_FILTER, [peer], engine === single ? 1 : cores);
+    console.table(await withFftFilter(() => race(engine, entry, modes)));
+  }
 }

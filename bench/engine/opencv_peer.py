@@ -1,6 +1,7 @@
 """The workloads in OpenCV, on the CPU or through OpenCL, with every buffer reused."""
 import cv2
 import numpy as np
+from disc import RADIUS, wrapped_disc
 
 
 def classic(new, height, width):
@@ -59,6 +60,28 @@ def gaussian(_new, height, width):
 def wide(new, height, width):
     blurred = new((height, width, 3))
     return [lambda frame, out: cv2.addWeighted(frame, 2, cv2.GaussianBlur(frame, (43, 43), 7, blurred), -1, 0, out)], (height, width, 3)
+
+
+def fft(new, height, width):
+    """Real transforms of the whole frame, at the optimal size and at two rounder ones, with the kernel's spectrum kept."""
+
+    def at_size(rows, columns):
+        padded, real, spectrum = new((rows, columns)), new((rows, columns), np.float32), new((rows, columns), np.float32)
+        kernel = cv2.dft(wrapped_disc(rows, columns) / np.float32(rows * columns))
+
+        def run(frame, out):
+            cv2.copyMakeBorder(frame, RADIUS, rows - height - RADIUS, RADIUS, columns - width - RADIUS, cv2.BORDER_REFLECT_101, padded)
+            np.copyto(real, padded)
+            cv2.dft(real, spectrum, 0, height + 2 * RADIUS)
+            cv2.mulSpectrums(spectrum, kernel, 0, spectrum)
+            cv2.dft(spectrum, real, cv2.DFT_INVERSE | cv2.DFT_REAL_OUTPUT, height + RADIUS)
+            return cv2.convertScaleAbs(real[RADIUS : RADIUS + height, RADIUS : RADIUS + width], out)
+
+        return run
+
+    least = np.array([height, width]) + 2 * RADIUS
+    sizes = [[cv2.getOptimalDFTSize(int(-(-side // multiple) * multiple)) for side in least] for multiple in (1, 128, 256)]
+    return [at_size(*size) for size in sizes], (height, width)
 
 
 def prepare(work, frames, threads, peer):

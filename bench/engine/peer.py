@@ -11,12 +11,14 @@ import numpy as np
 
 peer, work, width, height, threads, source, target = sys.argv[1:]
 width, height = int(width), int(height)
-shape, dtype = {"classic": ((height * 3 // 2, width), np.uint8), "rotate": ((height, width), np.uint16)}.get(
-    work, ((height, width, 3), np.uint8)
-)
+shape, dtype = {
+    "classic": ((height * 3 // 2, width), np.uint8),
+    "rotate": ((height, width), np.uint16),
+    "fft": ((height, width), np.uint8),
+}.get(work, ((height, width, 3), np.uint8))
 frames = np.fromfile(source, dtype).reshape(-1, *shape)
 
-if peer == "torch.compile":
+if peer.startswith("torch"):
     from torch_peer import prepare
 else:
     from opencv_peer import prepare

@@ -2,7 +2,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 
-const NEEDS = { OpenCV: 'cv2', 'OpenCV OpenCL': 'cv2', 'torch.compile': 'torch' };
+const NEEDS = { OpenCV: 'cv2', 'OpenCV OpenCL': 'cv2', 'torch.compile': 'torch', 'torch.fft': 'torch' };
 
 /** Debian's OpenCV belongs to the system's Python, which may not be the first on PATH. */
 function pythonWith(module) {

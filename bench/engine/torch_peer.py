@@ -6,6 +6,7 @@ import numpy as np
 import torch
 import torch._inductor.test_operators  # noqa: F401 (defines `realize`)
 import torch.nn.functional as F
+from disc import RADIUS, wrapped_disc
 
 RING = 3
 
@@ -70,6 +71,24 @@ def wide(frame, blur):
     return to_bytes((2 * x - blur(x, 21, 7)).clamp(0, 255)).permute(1, 2, 0).contiguous()
 
 
+def fft_ways(height, width):
+    """cuFFT on the whole frame at two sizes, with the kernel's spectrum kept. Inductor fuses what comes before and after."""
+
+    def padded(frame, rows, columns):
+        return F.pad(frame[None].float(), (RADIUS, columns - width - RADIUS, RADIUS, rows - height - RADIUS), mode="reflect")[0]
+
+    def cropped(x):
+        return to_bytes(x[RADIUS : RADIUS + height, RADIUS : RADIUS + width].clamp(0, 255)).contiguous()
+
+    pad, crop = (torch.compile(step, dynamic=False, fullgraph=True) for step in (padded, cropped))
+
+    def at_size(rows, columns):
+        kernel = torch.fft.rfft2(torch.from_numpy(wrapped_disc(rows, columns)).cuda(), norm="forward").real.contiguous()
+        return lambda frame: crop(torch.fft.irfft2(torch.fft.rfft2(pad(frame, rows, columns)).mul_(kernel), (rows, columns), norm="forward"))
+
+    return [at_size(*(math.ceil((side + 2 * RADIUS) / multiple) * multiple for side in (height, width))) for multiple in (128, 256)]
+
+
 class Slot:
     def __init__(self, compiled, frame):
         self.compiled = compiled
@@ -92,8 +111,12 @@ def prepare(work, frames, threads, _peer):
     """Returns the first frame's result, and for each mode the ways to run it."""
     torch.set_num_threads(threads)
     frames = [torch.from_numpy(frame.view(np.int16) if frame.dtype == np.uint16 else frame) for frame in frames]
-    compiled = torch.compile(globals()[work], dynamic=False, fullgraph=True)
-    rings = [[Slot(partial(compiled, blur=blur), frame) for frame in frames] for blur in (by_slices, by_stored_slices, by_conv2d)]
+    if work == "fft":
+        ways = fft_ways(*frames[0].shape)
+    else:
+        compiled = torch.compile(globals()[work], dynamic=False, fullgraph=True)
+        ways = [partial(compiled, blur=blur) for blur in (by_slices, by_stored_slices, by_conv2d)]
+    rings = [[Slot(way, frame) for frame in frames] for way in ways]
 
     def resident(slots):
         """One graph of all the frames, so that launching it cannot be what is timed."""

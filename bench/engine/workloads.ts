@@ -6,7 +6,7 @@ import { createDemoScene } from '../../dist/pipeline/live/sources/demo/scene.js'
 import { copyOf, formatOf, randomFrame } from '../../test/engines/frames.ts';
 
 /** BT.601 is the only matrix that OpenCV has. */
-function video(width, height, depth = 8) {
+export function video(width, height, depth = 8) {
   return { ...formatOf('yuv420', width, height, depth), matrix: 'bt601' };
 }
 

@@ -1,3 +1,4 @@
+import { isTransient, packTransients } from './lifetimes.ts';
 import { BLOCK, type Pass, type Plan } from './plan.ts';
 import { type Copy, planeCopies } from '../frame/copy-plane.ts';
 import { type Frame, type Plane, planeShapes, rowBytes, type Size } from '../frame/format.ts';
@@ -30,6 +31,12 @@ interface Place {
   readonly bytes: number;
 }
 
+function extentOf(image: Image): Omit<Place, 'offset'> {
+  const width = alignUp(image.grid.width, BLOCK.width) >> image.shiftX;
+  const stride = alignUp(rowBytes({ ...image, width }), ALIGNMENT);
+  return { stride, bytes: stride * (alignUp(image.grid.height, BLOCK.height) >> image.shiftY) };
+}
+
 function lastIndex({ grid, shiftX, shiftY }: Image): [x: number, y: number] {
   return [(grid.width - 1) >> shiftX, (grid.height - 1) >> shiftY];
 }
@@ -40,7 +47,7 @@ function lastIndex({ grid, shiftX, shiftY }: Image): [x: number, y: number] {
  *
  *     upload     header | input planes               values    one float for each once-a-frame value
  *     download   findings | output planes            totals    the words of each reduction
- *     scratch    tables, stored images, and both halves of each history
+ *     scratch    stored images, sharing by lifetime | tables, and both halves of each history
  */
 export class MemoryPlan {
   readonly headerBytes: number;
@@ -61,13 +68,13 @@ export class MemoryPlan {
   constructor(plan: Plan) {
     this.plan = plan;
     this.described = plan.nodes.filter((value) => value.is('parameter') || value.is('image'));
-    const ends = { header: 0, totals: 0, output: 0, scratch: 0 };
+    const transients = packTransients(plan.phases, (image) => extentOf(image).bytes);
+    const ends = { header: 0, totals: 0, output: 0, scratch: transients.bytes };
     const take = (space: keyof typeof ends, count: number): number => (ends[space] += count) - count;
     const histories = new Map<Memory, Place>();
     const place = (image: Image, space: 'output' | 'scratch'): Place => {
-      const width = alignUp(image.grid.width, BLOCK.width) >> image.shiftX;
-      const stride = alignUp(rowBytes({ ...image, width }), ALIGNMENT);
-      const bytes = stride * (alignUp(image.grid.height, BLOCK.height) >> image.shiftY);
+      const { stride, bytes } = extentOf(image);
+      if (isTransient(image)) return { offset: transients.offsets.get(image)!, stride, bytes };
       const allot = (copies: number): Place => ({ offset: take(space, copies * bytes), stride, bytes });
       return image.memory ? histories.getOrInsertComputed(image.memory, () => allot(2)) : allot(1);
     };

@@ -7,6 +7,7 @@ import { NO_BIN } from '../graph/statistics.ts';
 import { isSink, memoriesOf, pixelNodes, postOrder, rewrite, type Sink, withArgs } from '../graph/traverse.ts';
 import { type Bounds, type Memory, Value } from '../graph/value.ts';
 import { Conditions } from './conditions.ts';
+import { type FourierPhase, fourierPhaseOf } from './fourier-phase.ts';
 import { limitReach, type Reach, reachesOf, widest } from './reach.ts';
 import { roundsOf } from './rounds.ts';
 import { type Recipe, type Trace, trace } from './trace.ts';
@@ -33,13 +34,15 @@ export interface Control {
   readonly switches: readonly Value[];
 }
 
+export type Phase = Pass | Control | FourierPhase;
+
 /** A chain fused into passes. It names no stage and no engine. */
 export interface Plan {
   readonly input: FrameFormat;
   readonly output: FrameFormat;
   /** It follows `retune`. */
   geometry: Geometry;
-  readonly phases: readonly (Pass | Control)[];
+  readonly phases: readonly Phase[];
   readonly conditions: Conditions;
   /** Every node, each after its arguments. */
   readonly nodes: readonly Value[];
@@ -107,8 +110,10 @@ export function makePlan(recipe: Recipe, fits?: (reach: Reach) => boolean): Plan
   const order = ['unpack', ...recipe.chain.map(({ stage }) => stage), 'pack'];
   const results = nodes.filter((value) => isSink(value) || value.rate === 'frame');
   const byRound = [...Map.groupBy(results, (value) => rounds.get(value)!)].sort(([a], [b]) => a - b);
-  const phases = byRound.flatMap(([, due]): (Pass | Control)[] => {
-    const passes = passesOf(due.filter(isSink), share, order);
+  const phases = byRound.flatMap(([, due]): Phase[] => {
+    const sinks = due.filter(isSink);
+    const swept = sinks.filter((sink) => !fourierPhaseOf(sink));
+    const passes = [...sinks.flatMap((sink) => fourierPhaseOf(sink) ?? []), ...passesOf(swept, share, order)];
     const values = due.filter(({ rate }) => rate === 'frame');
     const switches = values.filter((value) => value.is('switch'));
     return values.length > 0 ? [...passes, { kind: 'control', name: 'statistics', values, switches }] : passes;

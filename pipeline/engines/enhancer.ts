@@ -33,7 +33,7 @@ function leave(loaded: Loaded): void {
 
 /** Plans with the same identity can take over each other's program and memory. */
 function identityOf({ plan, uploadBytes, downloadBytes, scratchBytes }: MemoryPlan, code: Code): string {
-  const grids = plan.phases.map((phase) => phase.kind === 'pass' && phase.grid);
+  const grids = plan.phases.map((phase) => phase.kind !== 'control' && phase.grid);
   return JSON.stringify([grids, uploadBytes, downloadBytes, scratchBytes]) + code.identity();
 }
 

@@ -71,6 +71,15 @@ export interface Switch {
   readonly unit?: string;
 }
 
+/** An image's filter in the frequency domain, which only `store` may take. `fourier.ts` builds it. */
+export interface Fourier {
+  readonly op: 'fourier';
+  /** Of a tile: a power of two. */
+  readonly side: number;
+  readonly margin: number;
+  readonly border: 'mirror' | 'zero';
+}
+
 export type Operation =
   | { readonly op: 'constant'; readonly number: number }
   | { readonly op: 'parameter'; readonly read: (clock: Clock) => number }
@@ -85,6 +94,7 @@ export type Operation =
   | Image
   /** Arguments: image, x, y. */
   | { readonly op: 'fetch'; readonly channel: number }
+  | Fourier
   | Reduction
   | Switch
   /** Arguments: histogram, share. The result is in bins. */

@@ -1,6 +1,7 @@
 import { backlight } from './backlight.ts';
 import { blur } from './blur.ts';
 import { crop } from './crop.ts';
+import { deblur } from './deblur.ts';
 import { dehaze } from './dehaze.ts';
 import { denoise } from './denoise.ts';
 import { flip } from './flip.ts';
@@ -26,6 +27,7 @@ const ORDER: readonly (readonly Stage[])[] = [
   [meter],
   [stretch],
   [temporalDenoise],
+  [deblur],
   [denoise],
   [whiteBalance],
   [dehaze],

@@ -101,7 +101,7 @@ export async function checkAdaptivePreset(engine, preset, input, output = input)
   return checkClip(engine, PRESETS[preset].chain, frames, output, preset);
 }
 
-async function checkClip(engine, chain, frames, output, name) {
+export async function checkClip(engine, chain, frames, output, name) {
   const input = frames[0].format;
   const expected = frames.map(interpret(chain, input, output));
   const results = await enhanceAll(engine, chain, frames, output);

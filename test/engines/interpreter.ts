@@ -3,6 +3,7 @@ import { parseChain } from '../../pipeline/chain/chain.ts';
 import { trace } from '../../pipeline/compiler/trace.ts';
 import { asGate } from '../../pipeline/graph/switches.ts';
 import { ARITHMETIC } from '../../pipeline/graph/value.ts';
+import { filterByTiles } from './fourier-reference.ts';
 import { clamp, codeAt, draw, reflect } from './reference.ts';
 
 function quantile(counts, share) {
@@ -39,9 +40,13 @@ export function interpret(chain, input, output) {
       if (home === 'input') return (x, y, channel) => codeAt(frame, plane, x * channels + channel, y);
       if (table) return (x, y) => table[y * grid.width + x];
       if (args.length === 0) return remembered(memory) ?? (() => 0);
+      if (args[0].is('fourier')) {
+        const [source, response] = args[0].args.slice(0, 2).map((arg) => over(arg, grid));
+        return filterByTiles(grid, source, response, args[0].operation);
+      }
       const contents = args.map((arg) => over(arg, grid));
       const round = bytes < 4 && home === 'scratch' ? Math.round : Number;
-      return (x, y, channel) => round(contents[channel](x << shiftX, y << shiftY));
+      return (x, y, channel = 0) => round(contents[channel](x << shiftX, y << shiftY));
     }
 
     function define(value, grid) {

@@ -2,6 +2,7 @@
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { checkAdaptivePreset, checkFixedStages, checkLargeFrame, checkRemedy, REMEDY_CASES } from './conformance.ts';
+import { checkDeblur, checkFourierFilter, DEBLUR_CASES } from './fourier.ts';
 import { formatOf } from './frames.ts';
 import { checkRemedies } from './remedies.ts';
 
@@ -26,6 +27,16 @@ for (const preset of ['auto', 'night']) {
   }
 }
 for (const name of Object.keys(REMEDY_CASES)) checks[name] = () => checkRemedy(engine, name);
+for (const [width, height, radius] of [
+  [1, 1, 3],
+  [61, 35, 7],
+  [419, 203, 31],
+  [701, 67, 60],
+  [1283, 1021, 100],
+  [4001, 3003, 20],
+])
+  checks[`FFT ${width}x${height}, radius ${radius}`] = () => checkFourierFilter(engine, width, height, radius);
+for (const name of Object.keys(DEBLUR_CASES)) checks[`deblur of ${name}`] = () => checkDeblur(engine, name);
 console.log(`${engine.description}, seed ${seed}`);
 for (const [name, run] of Object.entries(checks)) {
   try {

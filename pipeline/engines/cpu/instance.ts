@@ -1,5 +1,5 @@
 import { alignUp, type MemoryPlan } from '../../compiler/memory-plan.ts';
-import { BLOCK, type Control, type Pass } from '../../compiler/plan.ts';
+import { BLOCK, type Phase } from '../../compiler/plan.ts';
 import { Arena } from './arena.ts';
 import type { Pool } from './pool.ts';
 import type { PhaseCode, Reply, Run } from './protocol.ts';
@@ -21,8 +21,9 @@ export interface Shared {
   assemble(source: string, aside: boolean): Promise<WebAssembly.Module>;
 }
 
-function split(phase: Pass | Control, threads: number): Pick<PhaseCode, 'tasks' | 'rows'> {
+function split(phase: Phase, threads: number): Pick<PhaseCode, 'tasks' | 'rows'> {
   if (phase.kind === 'control') return { tasks: 1 };
+  if (phase.kind === 'fourier') return { tasks: phase.pairs, rows: { band: 1, height: phase.pairs } };
   const { width, height } = phase.grid;
   const even = threads === 1 ? height : height / (threads * BANDS_A_THREAD);
   const band = alignUp(Math.max(even, LOWEST_BAND, FEWEST_PIXELS_A_TASK / width), BLOCK.height);

@@ -4,7 +4,7 @@
 export interface PhaseCode {
   readonly name: string;
   readonly index: number;
-  /** A pass is split into bands of rows that any worker may take. A control step is one task and has no rows. */
+  /** Any worker may take a pass's bands of rows, or a Fourier phase's pairs of tiles. A control step is one task. */
   readonly tasks: number;
   readonly rows?: { readonly band: number; readonly height: number };
   /** The switches that a control step works out: each one's bit, and its place among the values. */

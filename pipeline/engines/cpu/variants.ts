@@ -5,13 +5,14 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Switches } from '../../compiler/conditions.ts';
 import type { MemoryPlan } from '../../compiler/memory-plan.ts';
-import type { Control, Pass, Plan } from '../../compiler/plan.ts';
+import type { Pass, Phase, Plan } from '../../compiler/plan.ts';
 import { boundsOf } from '../../graph/bounds.ts';
 import { isPerPixel, postOrder } from '../../graph/traverse.ts';
 import type { Value } from '../../graph/value.ts';
 import { MOST_PAGES } from './arena.ts';
 import { assumptions } from './assumptions.ts';
 import { CONTROL_HELPERS, emitControl } from './emit-control.ts';
+import { emitFourier } from './emit-fourier.ts';
 import { emitPass } from './emit-pass.ts';
 import { RING_HELPERS } from './ring-access.ts';
 
@@ -20,7 +21,7 @@ export interface Variant {
   readonly name: string;
   /** Among the plan's phases. */
   readonly index: number;
-  readonly phase: Pass | Control;
+  readonly phase: Phase;
   /** The plan's bounds that its code is known to suit. Not set while it has none. */
   suits?: Plan['bounds'];
 }
@@ -32,7 +33,7 @@ export interface Batch {
   readonly ringBytes: number;
 }
 
-export function switchesOf(phase: Pass | Control): readonly Value[] {
+export function switchesOf(phase: Phase): readonly Value[] {
   return phase.kind === 'control' ? phase.switches : [];
 }
 
@@ -43,6 +44,17 @@ function boundsIn({ sinks }: Pass, given: Plan['bounds']): Plan['bounds'] {
     isNew,
   );
   return boundsOf(nodes, given);
+}
+
+function emit(
+  name: string,
+  phase: Phase,
+  memory: MemoryPlan,
+  bounds: Plan['bounds'],
+): { code: string; helpers?: string[]; ringBytes: number } {
+  if (phase.kind === 'pass') return emitPass(name, phase, memory, boundsIn(phase, bounds));
+  if (phase.kind === 'fourier') return emitFourier(name, phase, memory);
+  return { code: emitControl(name, phase, memory), ringBytes: 0 };
 }
 
 export class Variants {
@@ -66,11 +78,11 @@ export class Variants {
     const variants = phases.slice(from, end).map((whole, at) => {
       const index = from + at;
       const name = `${index}_${on & this.#affecting[index]}`;
-      const isFixed = whole.kind === 'control' || this.#affecting[index] === 0n;
+      const isFixed = whole.kind !== 'pass' || this.#affecting[index] === 0n;
       const make = (): Variant => ({ name, index, phase: isFixed ? whole : conditions.specialise(whole, on) });
       return this.#known.getOrInsertComputed(name, make);
     });
-    return { variants: variants.filter(({ phase }) => phase.kind === 'control' || phase.sinks.length > 0), end };
+    return { variants: variants.filter(({ phase }) => phase.kind !== 'pass' || phase.sinks.length > 0), end };
   }
 
   /** The stretches from phase `from` on that have code, up to the first that has not. */
@@ -97,7 +109,7 @@ export class Variants {
     const { phase, suits } = variant;
     if (!suits || suits === this.bounds) return Boolean(suits);
     const assumedBy = (pass: Pass, bounds: Plan['bounds']): string => assumptions(pass, boundsIn(pass, bounds));
-    const holds = phase.kind === 'control' || assumedBy(phase, suits) === assumedBy(phase, this.bounds);
+    const holds = phase.kind !== 'pass' || assumedBy(phase, suits) === assumedBy(phase, this.bounds);
     variant.suits = holds ? this.bounds : undefined;
     return holds;
   }
@@ -105,17 +117,16 @@ export class Variants {
   /** Writes these variants as one module. `gently`, it lets the event loop run between them. */
   async write(variants: readonly Variant[], gently: boolean): Promise<Batch> {
     const { bounds } = this;
+    const helpers = new Set([RING_HELPERS, CONTROL_HELPERS]);
     let [functions, ringBytes] = ['', 0];
     for (const { name, phase } of variants) {
       if (gently) await breathe();
-      const written =
-        phase.kind === 'pass'
-          ? emitPass(name, phase, this.memory, boundsIn(phase, bounds))
-          : { code: emitControl(name, phase, this.memory), ringBytes: 0 };
+      const written = emit(name, phase, this.memory, bounds);
+      for (const helper of written.helpers ?? []) helpers.add(helper);
       functions += `\n${written.code}\n(export "${name}" (func $${name}))`;
       ringBytes = Math.max(ringBytes, written.ringBytes);
     }
     const memory = `(import "engine" "memory" (memory 0 ${MOST_PAGES} shared))`;
-    return { source: `(module ${memory}${RING_HELPERS}${CONTROL_HELPERS}${functions})`, variants, ringBytes };
+    return { source: `(module ${memory}${[...helpers].join('')}${functions})`, variants, ringBytes };
   }
 }

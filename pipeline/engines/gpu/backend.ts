@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import { globals } from 'webgpu';
-import type { Control, Pass, Plan } from '../../compiler/plan.ts';
+import type { Phase, Plan } from '../../compiler/plan.ts';
 import { reachOf } from '../../compiler/reach.ts';
 import type { MemoryPlan } from '../../compiler/memory-plan.ts';
 import { type Backend, type Code, MOST_COMPILED } from '../program.ts';
 import { ControlShader } from './emit-control.ts';
+import { emitFourier } from './emit-fourier.ts';
 import { PassShader } from './emit-pass.ts';
 import { type Card, GpuProgram, type Kernel } from './program.ts';
 import { needsControl } from './shader.ts';
@@ -20,12 +21,17 @@ const BINDINGS = {
 
 const ONE_GROUP = [1, 1] as const;
 
+interface Dispatch extends Pick<Kernel, 'groups'> {
+  readonly phase: Phase;
+  readonly code: string;
+}
+
 /** A shader branches on a switch by itself, so control steps in a row can be one dispatch. */
 function mergeControls(phases: Plan['phases']): Plan['phases'] {
-  const merged: (Pass | Control)[] = [];
+  const merged: Phase[] = [];
   for (const phase of phases) {
     const last = merged.at(-1);
-    if (phase.kind === 'pass' || last?.kind !== 'control') merged.push(phase);
+    if (phase.kind !== 'control' || last?.kind !== 'control') merged.push(phase);
     else merged[merged.length - 1] = { ...last, values: [...last.values, ...phase.values] };
   }
   return merged;
@@ -44,7 +50,7 @@ export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
   });
 }
 
-/** The GPU engine: each phase of a plan becomes one WGSL compute shader. */
+/** The GPU engine: each phase of a plan becomes one WGSL compute shader, and a Fourier phase three. */
 export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']): Backend {
   // WebGPU reports faults on the side and carries on. Losing the device makes every frame fail instead of come out wrong.
   device.onuncapturederror = ({ error }) => {
@@ -66,15 +72,19 @@ export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']):
 
   const write = (memory: MemoryPlan): Code => {
     const { plan } = memory;
-    const phases = needsControl(plan) ? mergeControls(plan.phases) : plan.phases.filter(({ kind }) => kind === 'pass');
-    const shaders = phases.map((phase) => {
+    const phases = needsControl(plan)
+      ? mergeControls(plan.phases)
+      : plan.phases.filter(({ kind }) => kind !== 'control');
+    const shaders = phases.flatMap((phase): Dispatch | Dispatch[] => {
+      if (phase.kind === 'fourier') return emitFourier(memory, phase).map((dispatch) => ({ phase, ...dispatch }));
       if (phase.kind === 'control')
         return { phase, code: new ControlShader(memory, phase.values).emit(), groups: ONE_GROUP };
       const tile = chooseTile(reachOf(phase.sinks.flatMap(({ args }) => args)));
       return { phase, code: new PassShader(memory, phase, tile).emit(), groups: tileCounts(tile, phase.grid) };
     });
-    const compile = async ({ phase, code, groups }: (typeof shaders)[number]): Promise<Kernel> => {
-      return { name: phase.name, groups, pipeline: await pipelines[phase.kind].memo(code) };
+    const compile = async ({ phase, code, groups }: Dispatch): Promise<Kernel> => {
+      const compiled = pipelines[phase.kind === 'control' ? 'control' : 'pass'];
+      return { name: phase.name, groups, pipeline: await compiled.memo(code) };
     };
     return {
       identity: () => shaders.map(({ code }) => code).join('\n'),
