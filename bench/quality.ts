@@ -8,6 +8,7 @@ import { enhanceAll } from '../test/engines/frames.ts';
 import { readFrames, writeSheet } from './frames.ts';
 import { denoise } from './quality/denoise.ts';
 import { lowLight } from './quality/low-light.ts';
+import { scenes } from './quality/scenes.ts';
 import { flicker, harm, settling } from './quality/steadiness.ts';
 
 const SCENE = 'lavfi:mandelbrot=s=640x360:start_scale=0.6:end_pts=2000,eq=saturation=0.5';
@@ -19,6 +20,7 @@ const CUTS =
 const options = new Command('npm run bench:quality --')
   .option('--pairs <folder>', 'pictures of the same names in low/ and high/')
   .option('--good <clips...>', 'well-exposed footage')
+  .option('--scenes <clips...>', 'well-exposed footage to add fog and shade to; clip@12 starts at 12 s')
   .option('--lamp <clip>', 'a dark, still scene with a blinking lamp')
   .option('--cuts <clip>', 'footage with cuts')
   .option('--clean <clips...>', 'footage to add noise to; clip@12 starts at 12 s')
@@ -28,7 +30,7 @@ const options = new Command('npm run bench:quality --')
   .option('--set <settings...>', 'stage.parameter=value', [])
   .parse()
   .opts();
-const generated = ['pairs', 'good', 'lamp', 'cuts', 'clean', 'sheets'].every((name) => !options[name]);
+const generated = ['pairs', 'good', 'scenes', 'lamp', 'cuts', 'clean', 'sheets'].every((name) => !options[name]);
 const engine = await createEngine({ engine: options.engine });
 const context = { engine, set: options.set };
 
@@ -47,6 +49,8 @@ console.log(`${engine.description}${generated ? ', on generated footage: see --h
 if (generated || options.pairs) show('Low light', await lowLight(context, options.pairs, SCENE));
 for (const clip of options.good ?? (generated ? [SCENE] : []))
   show(`No harm: ${basename(clip)}`, await harm(context, clip));
+for (const clip of options.scenes ?? (generated ? [SCENE] : []))
+  show(`Spoiled scenes: ${basename(clip)}`, await scenes(context, ...withStart(clip)));
 if (generated || options.lamp) show('Flicker, in levels', await flicker(context, options.lamp ?? LAMP));
 if (generated || options.cuts) show('Settling after a cut, in levels', await settling(context, options.cuts ?? CUTS));
 for (const clip of options.clean ?? (generated ? [SCENE] : []))

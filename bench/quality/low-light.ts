@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { resolveChain } from '../../dist/pipeline/chain/presets.js';
 import { enhanceAll } from '../../test/engines/frames.ts';
 import { filterFrames, readFrames } from '../frames.ts';
-import { decibels, mean, meanSquaredError, ssim } from './metrics.ts';
+import { colourKept, decibels, mean, meanSquaredError, ssim } from './metrics.ts';
 
 function readPairs(folder) {
   return readdirSync(join(folder, 'low')).map((name) =>
@@ -33,13 +33,18 @@ export async function lowLight({ engine, set }, folder, fallback) {
     for (const [low, high] of pairs) {
       const [result] = await enhanceAll(engine, resolveChain({ preset, set }), [low]);
       const [ours, reference] = [result, high].map(({ planes }) => planes[0].data);
-      scores.push([decibels(meanSquaredError(ours, reference)), ssim(ours, reference, high.format.width)]);
+      scores.push([
+        decibels(meanSquaredError(ours, reference)),
+        ssim(ours, reference, high.format.width),
+        colourKept(ours, reference, high.format.width),
+      ]);
     }
     rows.push({
       preset,
       pairs: pairs.length,
       'PSNR dB': mean(scores.map(([psnr]) => psnr)),
       SSIM: mean(scores.map(([, score]) => score)),
+      colour: mean(scores.map(([, , kept]) => kept)),
     });
   }
   return rows;

@@ -71,3 +71,23 @@ export function sharpness(luma, width) {
 export function hue(r, g, b) {
   return (Math.atan2(Math.sqrt(3) * (g - b), 2 * r - g - b) * 180) / Math.PI;
 }
+
+/** The mean of each 8x8 block of packed RGB, less its grey and less the picture's overall cast. */
+function blockColours(data, width) {
+  const columns = Math.ceil(width / 8);
+  const sums = new Float64Array(3 * columns * Math.ceil(data.length / 3 / width / 8));
+  for (let pixel = 0; 3 * pixel < data.length; pixel++) {
+    const block = Math.floor(pixel / width / 8) * columns + ((pixel % width) >> 3);
+    const grey = (data[3 * pixel] + data[3 * pixel + 1] + data[3 * pixel + 2]) / 3;
+    for (let channel = 0; channel < 3; channel++) sums[3 * block + channel] += data[3 * pixel + channel] - grey;
+  }
+  const casts = [0, 1, 2].map((channel) => mean(sums.filter((_, at) => at % 3 === channel)));
+  return sums.map((sum, at) => sum - casts[at % 3]);
+}
+
+/** The share of the reference's colour that a picture has at the same brightness: the slope of one on the other. */
+export function colourKept(picture, reference, width) {
+  const [ours, real] = [picture, reference].map((data) => blockColours(data, width));
+  const slope = mean(ours.map((colour, at) => colour * real[at])) / mean(real.map((colour) => colour * colour));
+  return (slope * mean(reference)) / mean(picture);
+}
