@@ -47,7 +47,7 @@ export const unsharp = defineStage({
     const y = luma(rgb);
     const detail = y.sub(convolve(y, kernel));
     const noise = noiseFloor(signal).mul(parameter(values.threshold));
-    const push = detail.sub(detail.clamp(noise.mul(-1), noise)).mul(amount);
+    const push = detail.sub(detail.clamp(noise.mul(-1), noise)).mul(amount.mul(signal.screen.ramp(1, 0)));
     // An edge may go half of the way to black or white.
     const [down, up] = [darkest(rgb).mul(-0.5), brightest(rgb).mul(-0.5).add(0.5)];
     const bounded = push.clamp(down, up);
