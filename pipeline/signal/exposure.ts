@@ -26,12 +26,13 @@ export function spareGain(signal: Signal, boost: Operand = 1): Value {
   return gainBorneBy(signal, level).pow(signal.screen.ramp(1, 0));
 }
 
-/** A smoothed gain never quite comes back to 1, so this many stops are taken off it. They are too few to see. */
-const DEAD_BAND = 0.01;
+/** A gain of fewer stops than this is not worth its cost. From twice as many it is applied whole. */
+const DEAD_BAND = 0.08;
 
-/** Follows a gain of 1 or more, in stops, which are exactly 0 once it has been 1 for a while. */
+/** Follows a gain of 1 or more, in stops, which are exactly 0 once it has been near 1 for a while. */
 export function smoothedStops({ overview }: Signal, gain: Value, seconds: number): Value {
-  return smoothed(overview, gain.log2(), seconds).sub(DEAD_BAND).max(0);
+  const stops = smoothed(overview, gain.log2(), seconds);
+  return stops.sub(DEAD_BAND).mul(2).clamp(0, stops.max(0));
 }
 
 /** The factor that multiplies the shadows by `gain` and less and less above them, so that white comes out as `white`. */

@@ -25,7 +25,7 @@ const AIRLIGHT = { base: 0.331, top: 0.4, median: 0.2 };
 /** Where it is in view, as a tenth of the picture, it is at most this much darker than that. */
 const SKY = { share: 0.9, margin: 0.03 };
 /** A tint of this share is the colour of things that show through the fog, and is taken off. */
-const FAINT_TINT = 0.02;
+const FAINT_TINT = 0.01;
 
 export interface Haze {
   /** From 0 to 1: how plainly this is fog. */

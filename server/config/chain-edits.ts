@@ -22,9 +22,12 @@ export function applyEdits(base: Chain, { set = [], without = [], order = [] }: 
   const names = stepNames(chain);
   const kept = names.filter((name) => !without.includes(name));
   const arranged = [...new Set(order)].filter((name) => kept.includes(name));
-  // A step that the order does not name stays behind the step that it follows.
+  // A step that the order does not name stays behind the step of the base that it follows.
+  const inBase = stepNames(base);
   for (const [index, name] of kept.entries()) {
-    if (!arranged.includes(name)) arranged.splice(arranged.indexOf(kept[index - 1]) + 1, 0, name);
+    if (arranged.includes(name)) continue;
+    const before = kept.slice(0, index).findLast((other) => order.length === 0 || inBase.includes(other));
+    arranged.splice(arranged.indexOf(before!) + 1, 0, name);
   }
   const steps = parseChain(arranged.map((name) => chain[names.indexOf(name)]));
   return steps.map(({ bypass, ...step }) => (bypass ? { ...step, bypass } : step));
