@@ -62,7 +62,7 @@ export function referenceMarkdown(): string {
     'Made by `imenhance stages --markdown`. [Picture quality](quality.md) says how the adaptive stages work.',
     'A chain is an ordered list of stages, which work on full-range RGB. Levels are on the scale of 0 to 255 at any depth. ' +
       '`--set stage.parameter=value` changes a preset. A stage that the preset lacks is added at its natural place, which is the order of this page. ' +
-      'Stages that move pixels keep the order in which you give them, and so do `saturation`, `gamma` and `lut`. ' +
+      'Stages that move pixels keep the order in which you give them, and so do `levels`, `saturation`, `gamma` and `lut`. ' +
       'For any other order, write the chain as YAML and pass `--chain FILE`. ' +
       '`blur#2.sigma=3` sets the second blur, and `blur.bypass=true` skips a stage. ' +
       'Setting a parameter that belongs to one mode, such as `gain.factor`, switches the stage to that mode.',

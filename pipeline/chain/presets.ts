@@ -20,7 +20,8 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     chain: [{ stage: 'normalize' }, { stage: 'unsharp' }, { stage: 'gain' }, { stage: 'blur' }],
   },
   auto: {
-    summary: 'Adapts to the scene: lifts dark footage and leaves good footage alone.',
+    summary:
+      'Measures the scene, treats fog, shade, darkness and noise as far as needed, and leaves good footage alone.',
     chain: [
       { stage: 'stretch' },
       DEHAZE,
@@ -33,7 +34,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   },
   night: {
     summary:
-      'For dark and noisy footage: denoises in place of sharpening and blurring, balances white and lifts dark regions.',
+      'The stronger setting for dark footage: always denoises, lifts further, balances white and does not sharpen.',
     chain: [
       { stage: 'stretch' },
       { stage: 'temporal-denoise' },
