@@ -5,6 +5,7 @@ import { type ChainOptions, DEFAULT_CONFIG, givenChain } from './chain-options.t
 import { nameSources } from './name-sources.ts';
 import { serveLog } from './serve-log.ts';
 import { type ServiceFlags, serviceSettings } from './service-options.ts';
+import { stopSignal } from './stop-signal.ts';
 import { type WebRtcFlags, webRtcOptions } from './webrtc-options.ts';
 import { welcome } from './welcome.ts';
 
@@ -21,8 +22,7 @@ export async function runServe(sources: string[], options: ServeOptions): Promis
   const nothingToShow = sources.length === 0 && !options.config && Object.keys(config.initial.streams).length === 0;
   const named = [...nameSources(nothingToShow ? ['demo'] : sources)];
   const log = serveLog(options.logLevel ?? config.initial.logLevel);
-  // The listeners stay, because under `npm start` one Ctrl-C can come twice: from the terminal and from npm.
-  const stopped = new Promise((stop) => process.on('SIGINT', stop).on('SIGTERM', stop));
+  const stopped = stopSignal();
   await using server = await startServer({
     ...serviceSettings(options),
     config,

@@ -11,6 +11,7 @@ export interface ServiceFlags extends Partial<
 > {
   readonly token?: string | false;
   readonly origin?: string[];
+  readonly trustedProxy?: string[];
   readonly state?: string;
   readonly cert?: string;
   readonly key?: string;
@@ -33,9 +34,14 @@ export function addServiceOptions(command: Command): Command {
     .option('--port <number>', 'the HTTP port (default: 8080)', parsePort)
     .option('--token <token>', 'the admin token; or set IMENHANCE_TOKEN (default: see `imenhance token`)')
     .option('--no-token', 'make every user of this machine an admin; only on a loopback address')
-    .option('--cert <path>', 'serve HTTPS with this PEM certificate')
+    .option('--cert <path>', 'serve only HTTPS, with this PEM certificate (default: self-signed, off loopback)')
     .option('--key <path>', "the certificate's PEM key")
     .option('--public-url <url>', 'where a reverse proxy serves the page, with any path prefix')
+    .option(
+      '--trusted-proxy <address>',
+      "believe this proxy, or range, about the caller's address; repeatable",
+      repeatable,
+    )
     .option('--origin <url>', 'let this website embed and call the server; repeatable', repeatable)
     .option('--state <path>', 'the folder for what the server keeps (default: imenhance.state, beside the config file)')
     .option('--media-folder <path>', 'let the API and the page use the files in this folder')
@@ -59,6 +65,7 @@ export function serviceSettings(flags: ServiceFlags): ServerOptions {
     mediaFolder,
     token: flags.token ?? tokenFromEnvironment(),
     origins: origin,
+    trustedProxies: flags.trustedProxy,
     tls: cert && key ? { cert, key } : undefined,
     recording: { folder: recordings, segmentSeconds },
   };

@@ -1,7 +1,6 @@
 import { fstatSync } from 'node:fs';
-import { isLoopback } from '../server/access/other-sites.ts';
+import { isWildcard, networkHosts, urlOf } from '../server/http/addresses.ts';
 import type { Server } from '../server/server.ts';
-import { localAddresses } from '../server/webrtc/network.ts';
 
 /** The mode bits that let a file's group, or everybody, read it. */
 const READ_BY_OTHERS = 0o044;
@@ -13,16 +12,20 @@ function outputIsShared(): boolean {
   return isJournal || (output.isFile() && (Number(output.mode) & READ_BY_OTHERS) !== 0);
 }
 
+/** The page's addresses, this machine's first. A link that crosses the network is HTTPS, unless a proxy decides that. */
+function addresses({ url, certificate, service: { config } }: Server): string[] {
+  const port = Number(new URL(url).port || (config.tls ? 443 : 80));
+  const remote = certificate ? networkHosts(config).map((host) => urlOf('https', host, port)) : [];
+  const local = certificate && !isWildcard(config.host) ? remote[0] : url;
+  return [...new Set([local, ...(config.publicUrl ? [config.publicUrl] : remote)])];
+}
+
 /** What the server prints once it listens. Its links sign in, unless the user gave the token or others could read it. */
-export function welcome({ url, generatedToken, tokenIsKept, streams, service }: Server): string[] {
-  const { host, publicUrl } = service.config;
+export function welcome(server: Server): string[] {
+  const { url, generatedToken, tokenIsKept, certificate, streams, service } = server;
   const withheld = tokenIsKept && outputIsShared();
-  const page = (base: string): string =>
-    `${base.replace(/\/+$/, '')}/${generatedToken && !withheld ? `#token=${generatedToken}` : ''}`;
-  const lan = ['0.0.0.0', '::'].includes(host)
-    ? localAddresses().filter((each) => each.includes('.') && !isLoopback(each))
-    : [];
-  const others = publicUrl ? [publicUrl] : lan.map((address) => url.replace('localhost', address));
+  const fragment = generatedToken && !withheld ? `#token=${generatedToken}` : '';
+  const pages = addresses(server).map((base) => `${base.replace(/\/+$/, '')}/${fragment}`);
   return [
     ...streams
       .list()
@@ -32,8 +35,13 @@ export function welcome({ url, generatedToken, tokenIsKept, streams, service }: 
       const whip = status.source === 'whip' ? `, WHIP at ${url}/whip/${name}` : '';
       return `stream ${name}: WHEP at ${url}/whep/${name}${whip}`;
     }),
-    `open ${page(url)}`,
-    ...others.map((other) => `  or ${page(other)}`),
+    ...pages.map((page, index) => `${index === 0 ? 'open' : '  or'} ${page}`),
+    ...(certificate?.selfSigned && !service.config.publicUrl
+      ? [
+          'The certificate is self-signed, so a browser warns of it. Its SHA-256 fingerprint is',
+          `  ${certificate.fingerprint}`,
+        ]
+      : []),
     ...(withheld
       ? [
           `Others can read this output, so the token is left out. \`imenhance token\` prints it, from ${service.state.path}`,

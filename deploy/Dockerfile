@@ -14,7 +14,7 @@ RUN apt-get update \
 COPY --from=build /opt/imenhance /opt/imenhance
 ENV PATH=/opt/imenhance/bin:$PATH NVIDIA_DRIVER_CAPABILITIES=graphics,utility,video
 USER node
-# It holds the config file, the recordings, and imenhance.state, which has the token.
+# It holds the config file, the recordings, and imenhance.state, with the token and the certificate.
 WORKDIR /data
 VOLUME /data
 EXPOSE 8080/tcp 8080/udp

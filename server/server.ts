@@ -1,12 +1,13 @@
 import type { FastifyInstance } from 'fastify';
-import { type AddressInfo, isIPv6 } from 'node:net';
-import type { Server as TlsServer } from 'node:tls';
+import type { AddressInfo } from 'node:net';
 import { type Logger, pino } from 'pino';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { InputError } from '../pipeline/input-error.ts';
 import { ownToken } from './access/admin-token.ts';
 import { guard } from './access/guard.ts';
+import { Links } from './access/links.ts';
 import { isLoopback } from './access/other-sites.ts';
+import { isWildcard, networkHosts, urlOf } from './http/addresses.ts';
 import { createApp } from './http/app.ts';
 import { apiRoutes, describeRoutes } from './http/routes.ts';
 import { ConfigFile } from './config/config-file.ts';
@@ -15,11 +16,15 @@ import type { Config, SettingsInput } from './config/schema.ts';
 import type { Flags } from './config/resolve.ts';
 import { controlChannel } from './http/control/channel.ts';
 import { metricsRoutes } from './http/metrics-routes.ts';
-import { pageRoutes } from './http/page.ts';
+import { linkRoutes } from './http/link-routes.ts';
+import { ownCertificate } from './http/own-certificate.ts';
+import { type PageOptions, pageRoutes } from './http/page.ts';
+import { sharePort } from './http/port.ts';
+import { closeStalled } from './http/stalls.ts';
 import { Service } from './service.ts';
 import { StateFolder } from './state/state-folder.ts';
 import type { StreamRegistry } from './streams/registry.ts';
-import { followRenewals, readCertificate } from './http/tls.ts';
+import { givenCertificate } from './http/tls.ts';
 import { MediaNetwork } from './webrtc/network.ts';
 import { webRtcRoutes } from './webrtc/routes.ts';
 
@@ -49,6 +54,8 @@ export interface Server extends AsyncDisposable {
   readonly generatedToken?: string;
   /** Whether that one is in the state folder. */
   readonly tokenIsKept: boolean;
+  /** The certificate that it started with, if it answers HTTPS. The fingerprint is its SHA-256. */
+  readonly certificate?: { readonly selfSigned: boolean; readonly fingerprint: string };
   readonly streams: StreamRegistry;
   readonly service: Service;
   close(): Promise<void>;
@@ -74,9 +81,9 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
     ...(token === false && { token: undefined }),
   });
   const config = override(file?.initial);
-  const { host, port, tls, publicUrl, webrtc } = config;
+  const { host, port, tls, publicUrl, trustedProxies, webrtc } = config;
   const prefix = publicUrl ? new URL(publicUrl).pathname.replace(/\/+$/, '') : '';
-  const app = createApp({ log, prefix, https: tls && (await readCertificate(tls)) });
+  const app = createApp({ log, prefix, trustedProxies });
 
   // What has been opened is closed in reverse order: here if a later step fails, and otherwise by `close`.
   await using opened = new AsyncDisposableStack();
@@ -84,24 +91,33 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   const state = opened.use(statePath ? StateFolder.at(statePath) : usualState);
   const network = await MediaNetwork.open(host, { ...webrtc, port: webrtc.port ?? port }).catch(explainListening);
   opened.defer(() => network.close());
-  if (token === false && (!isLoopback(network.host) || publicUrl))
+  const isLocal = isLoopback(network.host);
+  if (token === false && (!isLocal || publicUrl || trustedProxies.length > 0))
     throw new InputError('--no-token is only for a server on a loopback address, with no proxy in front of it');
   const own = token === false || config.token ? undefined : await ownToken(state, log);
+  const selfSigned = !tls && !isLocal;
+  const certificate = opened.use(
+    selfSigned ? await ownCertificate(state, networkHosts(config), log) : tls && (await givenCertificate(tls, log)),
+  );
   const service = new Service(
     { ...config, token: config.token ?? own?.token },
     { log, file, state, streams, defaults, lingerSeconds, override, engine: { ...engine, engine: config.engine } },
   );
   opened.defer(() => service.close());
+  const links = opened.use(await Links.open(service));
   opened.defer(() => app.close());
   opened.use(service.connections);
-  await addRoutes(app, service, network, prefix);
+  const stallMs = (): number => service.config.limits.stallSeconds * 1000;
+  sharePort(app, { certificate, plain: !tls, waitMs: stallMs });
+  closeStalled(app, stallMs);
+  await addRoutes(app, { service, network, links, prefix, offersTls: selfSigned && !publicUrl });
   await service.settings.start();
+  await links.follow({ adopt: config.token !== undefined });
   await service.uploads.restore();
   await app.listen({ host: network.host, port }).catch(explainListening);
-  if (tls) followRenewals(app.server as unknown as TlsServer, tls, log);
 
-  const shown = ['0.0.0.0', '::'].includes(host) ? 'localhost' : isIPv6(host) ? `[${host}]` : host;
-  const url = `${tls ? 'https' : 'http'}://${shown}:${(app.server.address() as AddressInfo).port}`;
+  const bound = (app.server.address() as AddressInfo).port;
+  const url = urlOf(tls ? 'https' : 'http', isWildcard(host) ? 'localhost' : host, bound);
   const running = opened.move();
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= running.disposeAsync());
@@ -112,6 +128,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
     },
     generatedToken: own?.token,
     tokenIsKept: own?.kept ?? false,
+    certificate: certificate && { selfSigned, fingerprint: certificate.fingerprint },
     streams: service.streams,
     service,
     close,
@@ -119,18 +136,25 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   };
 }
 
+interface Parts extends PageOptions {
+  readonly service: Service;
+  readonly network: MediaNetwork;
+  readonly links: Links;
+}
+
 /** A route is for admins alone unless it says otherwise. */
-async function addRoutes(app: FastifyInstance, service: Service, network: MediaNetwork, prefix: string): Promise<void> {
-  await guard(app, service);
-  await describeRoutes(app, prefix);
+async function addRoutes(app: FastifyInstance, { service, network, links, ...page }: Parts): Promise<void> {
+  await guard(app, service, links);
+  await describeRoutes(app, page.prefix);
   metricsRoutes(app, service);
   app.get(
     '/healthz',
     { config: { access: 'open' }, schema: { summary: 'Answers while the server runs', security: [] } },
     () => 'ok',
   );
-  await pageRoutes(app, service, prefix);
+  await pageRoutes(app, service, page);
   app.register(apiRoutes, { service });
+  app.register(linkRoutes, { service, links });
   app.register(webRtcRoutes, { streams: service.streams, network });
   app.register(controlChannel, { service });
 }

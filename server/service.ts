@@ -20,8 +20,8 @@ import { StreamEdits } from './streams/stream-edits.ts';
 import type { Tuning } from './streams/spec.ts';
 import type { Stream } from './streams/stream.ts';
 
-/** A stream has one publisher. The rest is room for offers that never connect. */
-const PUBLISHERS_A_STREAM = 4;
+/** A stream has one publisher, and the rest is room for offers that never connect. Snapshots wait for one frame. */
+const FOR_EACH_STREAM = { publishers: 4, snapshots: 8 };
 
 export interface ServiceOptions extends LiveConfigOptions {
   readonly engine: EngineOptions;
@@ -67,7 +67,7 @@ export class Service extends EventEmitter<{ presets: [] }> {
       .on('remove', ({ name }) => note(name, false));
     this.connections = new Connections((kind) => {
       const { limits } = this.config;
-      return kind === 'publishers' ? limits.streams * PUBLISHERS_A_STREAM : limits[kind];
+      return kind === 'viewers' || kind === 'pages' ? limits[kind] : limits.streams * FOR_EACH_STREAM[kind];
     });
   }
 

@@ -6,12 +6,24 @@ const base = new URL(document.baseURI).pathname;
 /** The stream of a `/watch/<name>` page. */
 export const watched = /^watch\/(.+)/.exec(unescaped(location.pathname.slice(base.length)))?.[1];
 
+/** Whether the page is open on the server's own machine. */
+export const isLocal = /^(localhost|127\.[\d.]+|\[::1])$/.test(location.hostname);
+
+/** This page by HTTPS, if it crossed the network in the clear and the server answers both. */
+export function secureAddress(): string | undefined {
+  if (isSecureContext || !document.querySelector('meta[name=offers-tls]')) return undefined;
+  return `https://${location.hostname}:${location.port || 80}${location.pathname}`;
+}
+
+/** The name under which this browser keeps the studio's token. */
+export const TOKEN_NAME = `token ${base}`;
+
 /**
  * A link brings its token in the fragment, which no server or proxy sees. The studio keeps it and tidies the address.
  * A watch page leaves it there, so that the link can be passed on and does not displace the studio's token. A watch
  * page without one uses the studio's.
  */
-export const token = watched && tokenIn(location.hash) ? signal('') : remembered<string>(`token ${base}`, '');
+export const token = watched && tokenIn(location.hash) ? signal('') : remembered<string>(TOKEN_NAME, '');
 
 /** An address that was typed may have a `%` that escapes nothing. */
 export function unescaped(text: string): string {

@@ -3,7 +3,7 @@ import { batch, signal } from '@preact/signals';
 import type { Caller, PresetInfo, StreamInfo } from '../../server/http/schemas.ts';
 import type { Catalogue, Notice, Reply, Request } from '../../server/http/control/messages.ts';
 import { hrefOf, route } from '../route.ts';
-import { signedUrl } from './address.ts';
+import { signedUrl, token } from './address.ts';
 import { api, type ApiError } from './api.ts';
 import { watchPulse } from './pulse.ts';
 
@@ -60,7 +60,14 @@ addEventListener('focus', async () => {
   if (link.peek() === 'online') caller.value = await api<Caller>('GET', 'api/session').catch(() => caller.peek());
 });
 
+/** Leaves the server, and does not come back. */
+export function lock(): void {
+  socket?.close();
+  link.value = 'locked';
+}
+
 function lose(): void {
+  if (link.peek() === 'locked' && !token.peek()) return;
   link.value = 'lost';
   for (const id of waiting.keys()) receive({ type: 'reply', id, error: 'the connection to the server was lost' });
   setTimeout(connect, RETRY_MS);

@@ -1,16 +1,10 @@
 import { useSignal } from '@preact/signals';
 import type { JSX } from 'preact';
-import { useEffect } from 'preact/hooks';
-import type { Link } from '../../server/http/schemas.ts';
-import { streamPath } from '../connection/address.ts';
-import { api, call } from '../connection/api.ts';
 import { catalogue, presets, caller, streamNamed } from '../connection/channel.ts';
 import { changeStream } from '../connection/stream-changes.ts';
-import { Copyable } from '../ui/copyable.tsx';
 import { Dialog, type Fields } from '../ui/dialog.tsx';
-import { Message } from '../ui/message.tsx';
-import { Segments } from '../ui/segments.tsx';
-import { report } from '../ui/toast.tsx';
+import { streamPath } from '../connection/address.ts';
+import { call } from '../connection/api.ts';
 
 interface Props {
   readonly name: string;
@@ -115,64 +109,6 @@ export function RemoveCamera({ name, onClose }: Props): JSX.Element {
   return (
     <Dialog title={`Remove ${name}?`} action={{ label: 'Remove', danger: true, run }} onClose={onClose}>
       <p class="hint">Its viewers are cut off, and its settings and links are deleted. Its recordings are kept.</p>
-    </Dialog>
-  );
-}
-
-const LIFETIMES = [
-  { value: 1, label: '1 day' },
-  { value: 7, label: '1 week' },
-  { value: 30, label: '1 month' },
-  { value: undefined, label: 'No end' },
-];
-
-export function ShareCamera({ name, onClose }: Props): JSX.Element {
-  const days = useSignal<number | undefined>(7);
-  const url = useSignal('');
-  useEffect(() => {
-    let wanted = true;
-    url.value = '';
-    api<Link>('POST', streamPath(name, '/links'), { role: 'view', days: days.value }).then(
-      ({ path }) => wanted && (url.value = new URL(path, document.baseURI).href),
-      (error: Error) => (report(error), onClose()),
-    );
-    return () => void (wanted = false);
-  }, [name, days.value]);
-  const frame = `<iframe src="${url.value}" title="${name}" width="640" height="360" allow="autoplay; fullscreen"></iframe>`;
-  return (
-    <Dialog title={`Share ${name}`} onClose={onClose}>
-      {caller.value!.tokenRequired ? (
-        <>
-          <p class="hint">Anybody with the link can watch this camera, and do nothing else.</p>
-          {/^(localhost|127\.[\d.]+|\[::1])$/.test(location.hostname) && (
-            <p class="problem">
-              A link to {location.hostname} works on this machine only. To share with others, open this page at the
-              server's network address.
-            </p>
-          )}
-          <Segments
-            label="How long the link works"
-            options={LIFETIMES}
-            value={days.value}
-            onChange={(each) => (days.value = each)}
-          />
-        </>
-      ) : (
-        <p class="hint">
-          This server listens to its own machine only. To share with others, start it with <code>--host 0.0.0.0</code>.
-        </p>
-      )}
-      {url.value ? (
-        <>
-          <Copyable label="View-only link" text={url.value} />
-          <Copyable label="Embed" text={frame} />
-          <p class="hint">
-            A site that embeds it must be allowed with <code>--origin</code>.
-          </p>
-        </>
-      ) : (
-        <Message title="Making a link" />
-      )}
     </Dialog>
   );
 }

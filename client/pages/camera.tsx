@@ -18,7 +18,8 @@ import { LiveTuning } from '../tuning/live-tuning.tsx';
 import { Button } from '../ui/button.tsx';
 import { remembered } from '../ui/remembered.ts';
 import { useTitle } from '../ui/use-title.ts';
-import { ChangeSource, RenameCamera, ShareCamera } from './camera-dialogs.tsx';
+import { ChangeSource, RenameCamera } from './camera-dialogs.tsx';
+import { ShareCamera } from './share-dialog.tsx';
 import { DeviceCameraButton } from './device-camera-button.tsx';
 
 /** A narrow screen has room for the scopes or the tuning, and starts with the tuning. */

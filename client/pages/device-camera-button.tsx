@@ -1,6 +1,7 @@
 import { useSignal } from '@preact/signals';
 import { Webcam } from 'lucide-preact';
 import type { JSX } from 'preact';
+import { secureAddress, token } from '../connection/address.ts';
 import { DeviceCamera } from '../media/device-camera.ts';
 import { go } from '../route.ts';
 import { Button } from '../ui/button.tsx';
@@ -19,6 +20,7 @@ export function DeviceCameraButton({ stream }: { readonly stream?: string }): JS
     busy.value = false;
   }
 
+  const secure = secureAddress();
   const port = location.port || '80';
   return (
     <>
@@ -29,9 +31,16 @@ export function DeviceCameraButton({ stream }: { readonly stream?: string }): JS
         <Dialog title="The camera needs HTTPS" onClose={() => (explaining.value = false)}>
           <p class="hint">Browsers give the camera only to pages on HTTPS or on localhost. Do one of these:</p>
           <ul class="remedies">
-            <li>
-              Start the server with a certificate: <code>--cert cert.pem --key key.pem</code>
-            </li>
+            {secure ? (
+              <li>
+                Open <a href={`${secure}#token=${encodeURIComponent(token.value)}`}>{secure}</a>, and accept the
+                server's own certificate.
+              </li>
+            ) : (
+              <li>
+                Start the server with a certificate: <code>--cert cert.pem --key key.pem</code>
+              </li>
+            )}
             <li>Put it behind a reverse proxy that has HTTPS.</li>
             <li>
               On the server's own machine, open <code>http://localhost:{port}</code>

@@ -1,12 +1,13 @@
 import { KeyRound } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { token, tokenIn } from '../connection/address.ts';
+import { secureAddress, token, tokenIn } from '../connection/address.ts';
 import { connect, refusal } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
 import { useTitle } from '../ui/use-title.ts';
 
 export function SignIn(): JSX.Element {
   useTitle('Sign in');
+  const secure = secureAddress();
 
   function submit(form: HTMLFormElement): void {
     // People paste the whole link too.
@@ -33,6 +34,12 @@ export function SignIn(): JSX.Element {
           Open the link that it printed when it started, or enter what <code>imenhance token</code> prints on its
           machine.
         </p>
+        {secure && (
+          <p>
+            This connection is not encrypted, so others on the network could read the token. Sign in at{' '}
+            <a href={secure}>{secure}</a> instead.
+          </p>
+        )}
         {/* Password managers file a password under a user name. */}
         <input hidden readOnly autocomplete="username" value="imenhance" />
         <label class="field">

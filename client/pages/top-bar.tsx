@@ -3,6 +3,7 @@ import { Cctv, Clapperboard, FileImage, LogOut, Moon, Sun, SunMoon, Webcam } fro
 import type { JSX } from 'preact';
 import { token } from '../connection/address.ts';
 import { catalogue, link, caller } from '../connection/channel.ts';
+import { signOut } from '../sign-out.ts';
 import { deviceCamera } from '../media/device-camera.ts';
 import { hrefOf, route } from '../route.ts';
 import { Button } from '../ui/button.tsx';
@@ -22,11 +23,6 @@ const THEMES = {
 
 const theme = remembered<keyof typeof THEMES>('theme', 'system');
 effect(() => void (document.documentElement.dataset.theme = theme.value));
-
-function signOut(): void {
-  token.value = '';
-  location.reload();
-}
 
 export function TopBar(): JSX.Element {
   const inside = catalogue.value !== undefined && link.value !== 'locked';

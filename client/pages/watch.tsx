@@ -3,7 +3,7 @@ import { KeyRound, Unplug, VideoOff } from 'lucide-preact';
 import type { JSX, RefObject } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/http/schemas.ts';
-import { link, streamNamed } from '../connection/channel.ts';
+import { caller, link, streamNamed } from '../connection/channel.ts';
 import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
 import { SnapshotButton, SoundButton } from '../player/live-controls.tsx';
 import { LivePicture, usePlayback } from '../player/live-picture.tsx';
@@ -12,7 +12,10 @@ import { Message } from '../ui/message.tsx';
 import { useTitle } from '../ui/use-title.ts';
 
 /** One stream and nothing else, to share or to embed. */
-export function WatchPage({ name }: { readonly name: string }): JSX.Element {
+export function WatchPage({ name: asked }: { readonly name: string }): JSX.Element {
+  // A link follows its camera through a change of name.
+  const covered = caller.value?.streams;
+  const name = covered?.length === 1 ? covered[0] : asked;
   useTitle(name);
   const page = useRef<HTMLElement>(null);
   const stream = link.value === 'locked' ? undefined : streamNamed(name);
@@ -20,14 +23,19 @@ export function WatchPage({ name }: { readonly name: string }): JSX.Element {
     connecting: <Message title="Connecting" />,
     lost: <Message icon={Unplug} fault title="The server cannot be reached" detail="This page keeps trying." />,
     locked: (
-      <Message icon={KeyRound} fault title="This link is not valid" detail="It may have expired. Ask for a new one." />
+      <Message
+        icon={KeyRound}
+        fault
+        title="This link is not valid"
+        detail="It may have expired or been withdrawn. Ask for a new one."
+      />
     ),
     online: <Message icon={VideoOff} title="There is no such stream" detail="It plays here as soon as it is added." />,
   };
   return (
     <main ref={page} class="watch">
       <h1 class="unseen">{name}</h1>
-      {stream ? <Player stream={stream} page={page} /> : <div class="cover">{absence[link.value]}</div>}
+      {stream ? <Player key={name} stream={stream} page={page} /> : <div class="cover">{absence[link.value]}</div>}
     </main>
   );
 }

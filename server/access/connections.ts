@@ -1,6 +1,6 @@
 import { refuse } from '../refusal.ts';
 
-export type ConnectionKind = 'viewers' | 'pages' | 'publishers';
+export type ConnectionKind = 'viewers' | 'snapshots' | 'pages' | 'publishers';
 
 interface Connection {
   readonly kind: ConnectionKind;
@@ -14,7 +14,7 @@ const REVIEW_MS = 1000;
 /** The connections that outlast their request. It bounds them, and ends those whose token is no longer good. */
 export class Connections implements Disposable {
   readonly #open = new Set<Connection>();
-  readonly #review = setInterval(() => this.#endWhere((connection) => !connection.allowed()), REVIEW_MS).unref();
+  readonly #review = setInterval(() => this.review(), REVIEW_MS).unref();
   readonly #limit: (kind: ConnectionKind) => number;
 
   constructor(limit: (kind: ConnectionKind) => number) {
@@ -31,6 +31,11 @@ export class Connections implements Disposable {
     if (this.count(connection.kind) >= limit) refuse(503, `the server is at its limit of ${limit} ${connection.kind}`);
     this.#open.add(connection);
     return () => void this.#open.delete(connection);
+  }
+
+  /** Ends the connections whose token is no longer good. */
+  review(): void {
+    this.#endWhere((connection) => !connection.allowed());
   }
 
   [Symbol.dispose](): void {

@@ -4,6 +4,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { isDeepStrictEqual } from 'node:util';
 import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
+import type { Links } from './links.ts';
 import { checkEmbedding, checkLocal, checkOrigin } from './other-sites.ts';
 import { may, NO_RIGHTS, type Rights } from './rights.ts';
 import type { ConnectionKind } from './connections.ts';
@@ -53,9 +54,10 @@ function permits(rights: Rights | undefined, { access, stream }: Claim): boolean
 }
 
 /** Puts every route of the app behind the checks of origin, rate and token, in that order. */
-export async function guard(app: FastifyInstance, service: Service): Promise<void> {
+export async function guard(app: FastifyInstance, service: Service, links: Links): Promise<void> {
+  const rightsOf = (token?: string): Rights | undefined => service.tokens.rights(token) ?? links.rights(token);
   app.decorateRequest('rights');
-  app.decorateRequest('takeSeat');
+  app.decorateRequest('countConnection');
 
   app.addHook('onRequest', async (request, reply) => {
     const { headers } = request;
@@ -64,7 +66,7 @@ export async function guard(app: FastifyInstance, service: Service): Promise<voi
       'referrer-policy': 'no-referrer',
       'cache-control': 'no-store',
     });
-    checkOrigin(headers, service.origins);
+    checkOrigin(headers, request.host, service.origins);
     if (service.tokens.admin !== undefined) return;
     checkLocal(headers);
     if (accessOf(request) !== 'open') checkEmbedding(headers, service.origins);
@@ -84,19 +86,19 @@ export async function guard(app: FastifyInstance, service: Service): Promise<voi
   const countRequest = app.createRateLimit({
     max: () => service.config.limits.requestsPerMinute,
     timeWindow: 60_000,
-    // Behind a proxy all have one address, and strangers must not use up the owner's share.
+    // Behind a proxy that is not trusted all have one address, and strangers must not use up the owner's share.
     keyGenerator: (request) =>
       service.tokens.admin && request.rights !== NO_RIGHTS ? `${request.ip} ${tokenOf(request)}` : request.ip,
   });
 
   app.addHook('onRequest', async (request, reply) => {
     const claim = claimOf(request);
-    const rights = service.tokens.rights(claim.token);
+    const rights = rightsOf(claim.token);
     request.rights = rights ?? NO_RIGHTS;
     request.countConnection = (kind, end) => {
       // A page keeps the rights that it connected with, so any change to them ends its socket.
       const allowed = (): boolean => {
-        const current = service.tokens.rights(claim.token);
+        const current = rightsOf(claim.token);
         return kind === 'pages' ? isDeepStrictEqual(current, rights) : permits(current, claim);
       };
       return service.connections.add({ kind, end, allowed });
@@ -112,8 +114,16 @@ export async function guard(app: FastifyInstance, service: Service): Promise<voi
     reply.header('www-authenticate', 'Bearer');
     return refuse(
       401,
-      claim.token ? 'the token is wrong or has expired' : 'send a token as "Authorization: Bearer TOKEN"',
+      claim.token
+        ? 'the token is wrong, has expired or was withdrawn'
+        : 'send a token as "Authorization: Bearer TOKEN"; `imenhance token` prints it',
     );
+  });
+
+  // Once a caller hears that a camera is removed, no crash may bring its links back.
+  app.addHook('onSend', ({ method }, _reply, _payload, done) => {
+    if (method === 'GET' || method === 'HEAD') done();
+    else void links.written.then(() => done());
   });
 
   // The HTTP server has let go of a socket that asked for an upgrade, so a plain answer must close it.

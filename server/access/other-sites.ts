@@ -11,11 +11,10 @@ export function isLoopback(address: string): boolean {
   return isIP(address) > 0 && LOOPBACK.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
 }
 
-/** Refuses a request from a page of another origin. Behind a proxy, the page's own host is the forwarded one. */
-export function checkOrigin(headers: IncomingHttpHeaders, allowed: readonly string[]): void {
-  const { origin, host, 'x-forwarded-host': forwarded } = headers;
+/** Refuses a request from a page of another origin. `ownHost` is the forwarded one behind a trusted proxy. */
+export function checkOrigin({ origin, host }: IncomingHttpHeaders, ownHost: string, allowed: readonly string[]): void {
   if (origin === undefined || allowed.includes(origin)) return;
-  if (URL.canParse(origin) && [host, forwarded].includes(new URL(origin).host)) return;
+  if (URL.canParse(origin) && [host, ownHost].includes(new URL(origin).host)) return;
   refuse(403, 'this origin may not use the server: allow it with --origin, or behind a proxy set --public-url');
 }
 

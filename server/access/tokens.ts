@@ -2,12 +2,13 @@ import { createHash, createHmac, scryptSync, timingSafeEqual } from 'node:crypto
 import type { Settings } from '../config/schema.ts';
 import { ADMIN, type Rights } from './rights.ts';
 
-type Claim = [role: 'view' | 'publish', stream: string, expires: number | null];
+/** What a link's token says. Those of release 0.1.0 have no id. */
+export type LinkClaim = [role: 'view' | 'publish', stream: string, expires: number | null, id?: string];
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 const same = (a: string, b: string): boolean => timingSafeEqual(digest(a), digest(b));
 
-/** The tokens in force. A link's token is signed with the admin token, so nothing is stored and both end together. */
+/** The tokens of the config. A link's token is signed with the admin token, so both end together. */
 export class Tokens {
   #linkKey?: Buffer;
   readonly admin: string | undefined;
@@ -19,28 +20,32 @@ export class Tokens {
     this.#limited = limited;
   }
 
-  /** What a token allows, or undefined for a missing, wrong or expired one. */
-  rights(token: string | undefined, at = Date.now()): Rights | undefined {
+  /** What a token allows, or undefined if it is none of the config's. */
+  rights(token: string | undefined): Rights | undefined {
     if (this.admin === undefined) return ADMIN;
     if (token === undefined) return undefined;
     if (same(token, this.admin)) return ADMIN;
     const limited = this.#limited.find((each) => same(token, each.token));
-    if (limited) return { role: limited.role, streams: limited.streams };
-    const [claim] = token.split('.');
-    if (claim === token || !same(token, this.#sign(claim))) return undefined;
-    const [role, stream, expires] = JSON.parse(Buffer.from(claim, 'base64url').toString()) as Claim;
-    return expires === null || at < expires ? { role, streams: [stream] } : undefined;
+    return limited && { role: limited.role, streams: limited.streams };
   }
 
-  /** A token for one role on one stream, or undefined if none is needed. */
-  issue(role: Claim[0], stream: string, expires?: Date): string | undefined {
-    const claim: Claim = [role, stream, expires?.getTime() ?? null];
-    return this.admin && this.#sign(Buffer.from(JSON.stringify(claim)).toString('base64url'));
+  /** A link's token. There must be an admin token. */
+  sign(claim: LinkClaim): string {
+    return this.#signed(Buffer.from(JSON.stringify(claim)).toString('base64url'));
   }
 
-  #sign(claim: string): string {
+  /** What a link's token says, or undefined if it is forged or has expired. */
+  verify(token: string, at = Date.now()): LinkClaim | undefined {
+    const [text] = token.split('.');
+    if (this.admin === undefined || text === token || !same(token, this.#signed(text))) return undefined;
+    const claim = JSON.parse(Buffer.from(text, 'base64url').toString()) as LinkClaim;
+    const [, , expires] = claim;
+    return expires === null || at < expires ? claim : undefined;
+  }
+
+  #signed(text: string): string {
     // A slow derivation keeps the holder of a link from trying guesses at the admin token in bulk.
     this.#linkKey ??= scryptSync(this.admin!, 'imenhance link 1', 32);
-    return `${claim}.${createHmac('sha256', this.#linkKey).update(claim).digest().toString('base64url', 0, 18)}`;
+    return `${text}.${createHmac('sha256', this.#linkKey).update(text).digest().toString('base64url', 0, 18)}`;
   }
 }

@@ -18,7 +18,7 @@ import type { Config } from './schema.ts';
 import { Secrets } from './secrets.ts';
 
 /** The settings that are read once, at the start. */
-const FIXED = ['host', 'port', 'publicUrl', 'tls', 'webrtc', 'engine', 'logLevel'] as const;
+const FIXED = ['host', 'port', 'publicUrl', 'trustedProxies', 'tls', 'webrtc', 'engine', 'logLevel'] as const;
 
 export interface LiveConfigOptions extends Flags {
   readonly log: Logger;

@@ -18,6 +18,11 @@ const presetNameSchema = nameSchema.refine((name) => !Object.hasOwn(PRESETS, nam
 const tokenSchema = z.string().regex(/^[!-~]{1,512}$/, 'must be 1 to 512 ASCII characters, without spaces');
 
 const webUrl = z.url({ protocol: /^https?$/, error: 'must be a URL that starts with http:// or https://' });
+const proxySchema = z
+  .union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], {
+    error: 'must be an IP address, or a range such as 10.0.0.0/8',
+  })
+  .refine((range) => !range.endsWith('/0'), 'must not cover every address, or any caller could pose as another');
 const text = z.string().min(1, 'must not be empty');
 const port = z.int().min(0).max(65_535);
 const count = (byDefault: number, meaning: string): z.ZodDefault<z.ZodInt> =>
@@ -91,7 +96,15 @@ const settingsSchema = z.strictObject({
   host: text.default('127.0.0.1').describe('The address to listen on.'),
   port: port.default(8080),
   publicUrl: webUrl.optional().describe('Where a reverse proxy serves the page. Its path is the prefix.'),
-  tls: z.strictObject({ cert: text, key: text }).optional().describe('PEM files, to serve HTTPS.'),
+  trustedProxies: z
+    .array(proxySchema)
+    .readonly()
+    .default([])
+    .describe('The reverse proxies whose X-Forwarded- headers are believed.'),
+  tls: z
+    .strictObject({ cert: text, key: text })
+    .optional()
+    .describe('PEM files, to serve HTTPS alone. Default: off loopback, HTTP and a self-signed certificate.'),
   webrtc: webrtcSchema.prefault({}),
   engine: z.enum(ENGINE_CHOICES).default('auto'),
   logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional().describe('Default: info.'),
@@ -130,9 +143,15 @@ const settingsSchema = z.strictObject({
   limits: z
     .strictObject({
       streams: count(64, 'Streams, past which the API adds none.'),
-      viewers: count(500, 'WHEP sessions, MJPEG connections and waiting snapshots, in all.'),
+      viewers: count(500, 'WHEP sessions and MJPEG connections, in all.'),
       pages: count(500, 'Open control sockets.'),
       requestsPerMinute: count(6000, 'For each address and token.'),
+      stallSeconds: z
+        .number()
+        .min(1)
+        .max(86_400)
+        .default(60)
+        .describe('Close a request or a reply that has not moved for this long.'),
       jobs: count(100, 'File jobs in any state.'),
       uploadMegabytes: count(4000, 'One upload.'),
       jobDiskMegabytes: count(20_000, 'All uploads and results.'),

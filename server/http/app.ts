@@ -6,7 +6,6 @@ import fastify, {
   type RawServerDefault,
 } from 'fastify';
 import { IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
-import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
 import * as z from 'zod';
 import { InputError } from '../../pipeline/input-error.ts';
@@ -37,7 +36,8 @@ export interface AppOptions {
   readonly log: Logger;
   /** The path under which a reverse proxy serves us, without a closing slash. */
   readonly prefix: string;
-  readonly https?: { readonly cert: Buffer; readonly key: Buffer };
+  /** The addresses and ranges whose `X-Forwarded-` headers are believed. */
+  readonly trustedProxies: readonly string[];
 }
 
 /** Node reads no body once it hands a request over for an upgrade, so an offer of HTTP/2 must not count as one. */
@@ -54,11 +54,12 @@ class HttpRequest extends IncomingMessage {
 }
 
 /** The HTTP server without routes. No URL gets into its logs or replies, because a query may hold a token. */
-export function createApp({ log, prefix, https }: AppOptions): FastifyInstance {
+export function createApp({ log, prefix, trustedProxies }: AppOptions): FastifyInstance {
   const level = log.level === 'silent' ? 'silent' : 'error';
   const loggerInstance: FastifyBaseLogger = log.child({}, { level, redact: { paths: ['req'], remove: true } });
   const app = fastify({
-    ...({ [https ? 'https' : 'http']: { ...https, IncomingMessage: HttpRequest } } as object),
+    ...({ http: { IncomingMessage: HttpRequest } } as object),
+    trustProxy: trustedProxies.length > 0 && [...trustedProxies],
     // Fastify's own lines below this level, and its form of a request, would hold URLs.
     loggerInstance,
     bodyLimit: MAX_BODY_BYTES,
@@ -72,11 +73,6 @@ export function createApp({ log, prefix, https }: AppOptions): FastifyInstance {
         ? url.slice(prefix.length).replace(/^\/?/, '/')
         : url,
   });
-
-  // The HTTP server does not know a connection until its TLS handshake is done, and would wait two minutes for that.
-  const sockets = new Set<Socket>();
-  app.server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
-  app.addHook('preClose', async () => sockets.forEach((socket) => socket.destroy()));
 
   app.setValidatorCompiler(({ schema }) => (data) => {
     try {

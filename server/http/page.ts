@@ -18,9 +18,20 @@ const POLICY = [
 
 const PAGE_FOLDER = dirname(createRequire(import.meta.url).resolve('#dist/client/index.html'));
 
+export interface PageOptions {
+  readonly prefix: string;
+  /** Whether a page that came by plain HTTP can be had by HTTPS at the same address. */
+  readonly offersTls: boolean;
+}
+
 /** The page, at `/` and `/watch/:name`, and its files. They hold no data, so they need no token. */
-export async function pageRoutes(app: FastifyInstance, service: Service, prefix: string): Promise<void> {
+export async function pageRoutes(
+  app: FastifyInstance,
+  service: Service,
+  { prefix, offersTls }: PageOptions,
+): Promise<void> {
   await app.register(serveStatic, { root: PAGE_FOLDER, serve: false });
+  const head = `<head><base href="${prefix}/" />${offersTls ? '<meta name="offers-tls" />' : ''}`;
   const config = { access: 'open' } as const;
   for (const url of ['/', '/index.html', '/watch/:name']) {
     app.get(url, { config }, async (_request, reply) => {
@@ -28,7 +39,7 @@ export async function pageRoutes(app: FastifyInstance, service: Service, prefix:
       return reply
         .header('content-security-policy', `${POLICY}; frame-ancestors ${["'self'", ...service.origins].join(' ')}`)
         .type('text/html; charset=utf-8')
-        .send(html.replace('<head>', () => `<head><base href="${prefix}/" />`));
+        .send(html.replace('<head>', () => head));
     });
   }
   app.get<{ Params: { file: string } }>('/:file', { config }, (request, reply) => reply.sendFile(request.params.file));

@@ -44,7 +44,10 @@ export function pictureRoutes(app: Api, service: Service): void {
     if (new Set(unusual.map((each) => `${each.width} ${each.fps}`)).size > MAX_VARIANTS) {
       refuse(503, `a stream makes at most ${MAX_VARIANTS} sizes and rates of JPEG at once`);
     }
-    const leave = request.countConnection('viewers', () => onEnd('the token is no longer good'));
+    // Viewers stay, and must not take every place from snapshots, which are over in a moment.
+    const leave = request.countConnection(spec.fps > 0 ? 'viewers' : 'snapshots', () =>
+      onEnd('the token is no longer good'),
+    );
     open.add(spec);
     // A dashboard that polls for snapshots finds the stream still awake.
     const subscription = stream.subscribe({ kind: 'jpeg', ...spec }, { onData, onEnd }, spec.fps > 0 ? 0 : undefined);

@@ -69,16 +69,21 @@ export type Saved = z.infer<typeof savedSchema>;
 
 export const linkRequestSchema = z.strictObject({
   role: z.enum(['view', 'publish']).default('view'),
-  days: z.number().positive().max(36_500).optional().describe('Default: until the admin token changes.'),
+  days: z.number().positive().max(36_500).optional().describe('Default: no end.'),
+  label: z.string().min(1).max(80).optional().describe('Who or what the link is for.'),
 });
 
 export const linkSchema = z.object({
+  id: z.string().optional().describe('For withdrawing it. Absent when the server needs no token.'),
+  role: z.enum(['view', 'publish']),
+  label: z.string().optional(),
   url: z.string().describe('The watch page, or the WHIP endpoint for a publisher.'),
   path: z.string().describe("The same, relative to the server's page."),
   token: z.string().optional().describe('Absent when the server needs none.'),
+  created: z.iso.datetime().optional(),
   expires: z.iso.datetime().optional(),
 });
-export type Link = z.infer<typeof linkSchema>;
+export type LinkInfo = z.infer<typeof linkSchema>;
 
 export const presetInfoSchema = z.object({
   name: z.string(),

@@ -3,7 +3,7 @@ import { viewOf } from '../access/rights.ts';
 import { chainChoiceSchema, nameSchema, publishSchema, streamEntrySchema } from '../config/schema.ts';
 import type { Service } from '../service.ts';
 import { type Api, saveQuery as querystring, streamParams as params } from './app.ts';
-import { type Link, linkRequestSchema, linkSchema, savedSchema, streamInfoSchema } from './schemas.ts';
+import { savedSchema, streamInfoSchema } from './schemas.ts';
 
 export function streamRoutes(app: Api, service: Service): void {
   const { edits, options } = service;
@@ -81,29 +81,5 @@ export function streamRoutes(app: Api, service: Service): void {
     `${url}/save`,
     { schema: { summary: "Write a stream's settings to the config file", params, response: { 200: savedSchema } } },
     (request) => edits.save(request.params.name).then(() => ({ file: options.file!.path })),
-  );
-
-  app.post(
-    `${url}/links`,
-    {
-      schema: {
-        summary: 'Make a link that can only view, or only publish, this stream',
-        params,
-        body: linkRequestSchema,
-        response: { 200: linkSchema },
-      },
-    },
-    (request): Link => {
-      const { name } = service.stream(request.params.name);
-      const { role, days } = request.body;
-      const expires = days === undefined ? undefined : new Date(Date.now() + days * 86_400_000);
-      const token = service.tokens.issue(role, name, expires);
-      const path =
-        role === 'view'
-          ? `watch/${encodeURIComponent(name)}${token ? `#token=${token}` : ''}`
-          : `whip/${encodeURIComponent(name)}`;
-      const base = service.config.publicUrl?.replace(/\/+$/, '') ?? `${request.protocol}://${request.host}`;
-      return { url: `${base}/${path}`, path, token, expires: token && expires?.toISOString() };
-    },
   );
 }

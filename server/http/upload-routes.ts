@@ -7,9 +7,6 @@ import { type Api, bytesOf } from './app.ts';
 import { jobRequestSchema, uploadSchema, previewRequestSchema } from './schemas.ts';
 import { downloadQuery, sendFile } from './send-file.ts';
 
-/** An upload that sends nothing for this long gives up its place. */
-const UPLOAD_STALL_MS = 60_000;
-
 const uploadQuery = z.object({
   name: z.string().min(1).max(255).default('upload').describe("The file's name. Its extension is the result's format."),
   preset: z.string().optional().describe('Start at once, with this preset.'),
@@ -42,7 +39,6 @@ export function uploadRoutes(app: Api, service: Service): void {
             .split(/[\\/]/)
             .at(-1)!
             .replaceAll(/\p{Cc}/gu, '') || 'upload';
-        raw.setTimeout(UPLOAD_STALL_MS, () => raw.complete || raw.destroy());
         // Browsers read a refusal only once they have sent the rest.
         const upload = await uploads.add(name, raw, Number(headers['content-length'] ?? 0)).finally(() => raw.resume());
         return reply

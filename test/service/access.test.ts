@@ -116,9 +116,9 @@ describe('on every address', () => {
     ]).toEqual([200, 403]);
     const widened = `${Buffer.from('["view","cam",null]').toString('base64url')}.${link.token.split('.')[1]}`;
     expect(await as(widened, 'GET', '/api/streams/cam')).toBe(401);
-    expect(new Tokens(server.token).rights(link.token)).toEqual({ role: 'view', streams: ['phone'] });
-    expect(new Tokens(server.token).rights(link.token, Date.parse(link.expires))).toBeUndefined();
-    expect(new Tokens('another').rights(link.token)).toBeUndefined();
+    expect(new Tokens(server.token).verify(link.token)).toEqual(['view', 'phone', Date.parse(link.expires), link.id]);
+    expect(new Tokens(server.token).verify(link.token, Date.parse(link.expires))).toBeUndefined();
+    expect(new Tokens('another').verify(link.token)).toBeUndefined();
   });
 
   test('sources and LUTs from the API stay inside the media folder', async () => {

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { Tokens } from '../../server/access/tokens.ts';
 import { until } from '../support/wait.ts';
 import { whepClient } from '../support/whep-client.ts';
 import { bearer, folderWithClip, openSocket, serveIn, socketStatus, statusOf, writeConfig } from './service.ts';
@@ -37,6 +36,7 @@ test('limits answer at once, and malformed input harms no viewer', async () => {
   for (const message of ['{', 'null', Buffer.of(255), 'a'.repeat(1 << 20)]) page.socket.send(message);
   await until('a free place', async () => (await socketStatus(`${server.url}/ws`, headers)) === 101);
 
+  const { token } = await server.json('POST', '/api/streams/cam/links');
   writeConfig(folder, { ...config, limits: { requestsPerMinute: 100 } });
   const refused = await until('the rate limit', async () => {
     const response = await fetch(`${server.url}/api/streams`);
@@ -44,7 +44,6 @@ test('limits answer at once, and malformed input harms no viewer', async () => {
     return response.status === 429 && response;
   });
   expect(Number(refused && refused.headers.get('retry-after'))).toBeGreaterThan(0);
-  const token = new Tokens('admin').issue('view', 'cam')!;
   expect(await server.status('GET', '/api/streams', undefined, bearer(token))).toBe(200);
   expect(await statusOf(fetch(`${server.url}/healthz`))).toBe(200);
 

@@ -40,6 +40,7 @@ test('under a path prefix, a token signs in, and a shared link shows one camera 
   await page.reload();
   await untilLevel(page, 100);
   await button(page, 'Share').click();
+  await button(page, 'Make a link').click();
   const link = await page.getByRole('group', { name: 'View-only link' }).innerText();
   expect(link).toContain(`${publicUrl}watch/cam#token=`);
   expect(link).not.toContain(token);
