@@ -15,6 +15,7 @@ export {
 } from './pipeline/files/process-files.ts';
 export { createEnhancer, type FrameEnhancer } from './pipeline/library/frame-enhancer.ts';
 export { createFrame, type Frame, type FrameFormat, type PixelFormat, type Plane } from './pipeline/frame/format.ts';
+export type { Finding } from './pipeline/signal/findings.ts';
 export { InputError } from './pipeline/input-error.ts';
 export type { ChainChoice, EnhanceOptions } from './pipeline/library/call.ts';
 export type { Server, ServerOptions };

@@ -1,12 +1,15 @@
 import { batch, signal } from '@preact/signals';
 import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { Size } from '../../pipeline/frame/format.ts';
+import type { Finding } from '../../pipeline/signal/findings.ts';
 import { call } from '../connection/api.ts';
 import { latestOnly } from '../ui/latest.ts';
 
 /** One frame of an uploaded file, before and after. The two change together, so they always show the same moment. */
 export class FilePreview {
   readonly shown = signal<{ before: HTMLImageElement; after: HTMLImageElement; size: Size } | undefined>(undefined);
+  /** In the frame that is shown. */
+  readonly findings = signal<readonly Finding[]>([]);
   readonly error = signal<Error | undefined>(undefined);
   /** The server's name for the original that is shown. Most changes of the chain leave that as it is. */
   #beforeName: string | null = null;
@@ -24,9 +27,10 @@ export class FilePreview {
       before ||= await decode(await call('POST', this.#path, { ...request, before: true }), 'The original');
       this.#beforeName = name;
       const shown = { before, after, size: { width: after.naturalWidth, height: after.naturalHeight } };
-      batch(() => ([this.shown.value, this.error.value] = [shown, undefined]));
+      const findings = JSON.parse(response.headers.get('imenhance-findings') ?? '[]');
+      batch(() => ([this.shown.value, this.findings.value, this.error.value] = [shown, findings, undefined]));
     } catch (error) {
-      this.error.value = error as Error;
+      batch(() => ([this.findings.value, this.error.value] = [[], error as Error]));
     }
   });
 }

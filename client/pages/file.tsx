@@ -133,7 +133,7 @@ function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void 
           </div>
         </div>
       </section>
-      <TuningPanel tuning={tuning} onChange={choose}>
+      <TuningPanel tuning={tuning} findings={preview.findings.value} onChange={choose}>
         {isBusy(upload) ? (
           <div class="wide running">
             <UploadStatus upload={upload} />

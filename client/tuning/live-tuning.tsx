@@ -33,7 +33,7 @@ export function LiveTuning({ stream }: { readonly stream: StreamInfo }): JSX.Ele
 
   const isUnsaved = unsaved.length > 0 || draft.value !== undefined;
   return (
-    <TuningPanel tuning={draft.value ?? { chain, preset, basePreset }} onChange={change}>
+    <TuningPanel tuning={draft.value ?? { chain, preset, basePreset }} findings={stream.findings} onChange={change}>
       <p class={`wide saving ${isUnsaved ? 'unsaved' : ''}`} aria-live="polite">
         {isUnsaved ? 'Unsaved changes: a restart would undo them' : 'No unsaved changes'}
       </p>

@@ -2,6 +2,7 @@ import { useSignal } from '@preact/signals';
 import { BookmarkPlus, Terminal, Trash2 } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
+import type { Finding } from '../../pipeline/signal/findings.ts';
 import type { ExportedChain } from '../../server/http/control/export-chain.ts';
 import { ask, presets, caller } from '../connection/channel.ts';
 import { Button } from '../ui/button.tsx';
@@ -11,6 +12,7 @@ import { Segments } from '../ui/segments.tsx';
 import { report } from '../ui/toast.tsx';
 import { ChainEditor } from './chain-editor.tsx';
 import { baseOf, type Tuning } from './change.ts';
+import { Findings } from './findings.tsx';
 import { History } from './history.ts';
 import { DeletePreset, SavePreset } from './preset-dialogs.tsx';
 import { UndoButtons } from './undo-buttons.tsx';
@@ -19,13 +21,14 @@ export type { Tuning };
 
 interface Props {
   readonly tuning: Tuning;
+  readonly findings: readonly Finding[];
   /** More buttons for the foot of the panel. */
   readonly children?: ComponentChildren;
   /** It may resolve to false, for a change that was refused. */
   onChange(tuning: Tuning, from: Tuning): unknown;
 }
 
-export function TuningPanel({ tuning, children, onChange }: Props): JSX.Element {
+export function TuningPanel({ tuning, findings, children, onChange }: Props): JSX.Element {
   const { chain, preset } = tuning;
   const dialog = useSignal<'save' | ExportedChain | undefined>(undefined);
   const deleting = useSignal<string | undefined>(undefined);
@@ -72,6 +75,8 @@ export function TuningPanel({ tuning, children, onChange }: Props): JSX.Element 
           onChange={(next) => change({ chain: next, basePreset })}
         />
       </div>
+      {/* Below the controls, which would move under the pointer as the list grows. */}
+      <Findings findings={findings} />
       <footer>
         <Button icon={BookmarkPlus} disabled={!canSave} onClick={() => (dialog.value = 'save')}>
           Save preset

@@ -61,7 +61,7 @@ export const FRAMES_IN_FLIGHT = 3;
 /** Its planes are views of the engine's memory, valid until `release`. Stages may have changed its size. */
 export interface EnhancedFrame extends Frame, Disposable {
   readonly geometry: Geometry;
-  /** One for each remedy that the chain holds, needed or not. */
+  /** One for each fault that the chain looks for, found or not. */
   readonly findings: readonly Finding[];
   /** Shares of the picture in each of 256 brightness levels. */
   readonly histograms?: { readonly before: Float32Array; readonly after: Float32Array };

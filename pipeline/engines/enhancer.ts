@@ -6,6 +6,7 @@ import { checkFrame, type Frame, type PixelFormat, sameFormat } from '../frame/f
 import { brightnessHistogram } from './brightness.ts';
 import { type EnhancedFrame, type Engine, type Enhancer, type EnhancerSettings, FRAMES_IN_FLIGHT } from './engine.ts';
 import { MemoryPlan } from '../compiler/memory-plan.ts';
+import { byFault } from '../signal/findings.ts';
 import type { Backend, Code, Program } from './program.ts';
 
 /** The step assumed where time stands still or runs backwards, as it does when a clip loops. */
@@ -128,7 +129,7 @@ class PlannedEnhancer implements Enhancer {
       geometry,
       planes: memory.outputPlanes(download.data),
       time,
-      findings: memory.findings(download.data),
+      findings: byFault(memory.findings(download.data)),
       timings: download.timings,
       release,
       [Symbol.dispose]: release,

@@ -7,6 +7,7 @@ import type { FrameFormat, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
 import { runFrameLoop } from '../loop/frame-loop.ts';
 import { type StepTimes, timed } from '../loop/step-times.ts';
+import { type Finding, MeanFindings } from '../signal/findings.ts';
 import { type AvFrame, MediaError } from '../ffmpeg/ffmpeg.ts';
 import type { Picture } from '../ffmpeg/picture.ts';
 import { abortOnClose } from '../ffmpeg/send.ts';
@@ -52,6 +53,8 @@ export interface JobResult {
   readonly height: number;
   /** FFmpeg's name for the encoder of the video or the still. */
   readonly encoder: string;
+  /** What the adaptive stages found, as means over the frames. */
+  readonly findings: readonly Finding[];
   /** Damage that was found, and whatever the result could not hold. */
   readonly warnings: readonly string[];
 }
@@ -116,6 +119,7 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
     return finisher.pixels;
   };
 
+  const findings = new MeanFindings();
   const result = { frames: 0, width: 0, height: 0 };
   const write = async (frames: AvFrame[], picture?: Picture): Promise<void> => {
     for (const frame of frames) {
@@ -131,16 +135,21 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
     enhancer: {
       async enhance(frame, pixels) {
         const isFirst = !borrowing;
-        const need = { input: frame.format, output: pixels, still: source.input?.still === true };
+        const still = source.input?.still === true || destination.kind === 'frame';
+        const need = { input: frame.format, output: pixels, still };
         const enhancer = await (borrowing ??= typeof given === 'function' ? given(need) : given);
-        // Nothing may come between these two calls, since stills share an enhancer.
-        if (isFirst) enhancer.reset();
+        // Nothing may come between these calls, since stills share an enhancer.
+        if (isFirst) {
+          enhancer.configure({ still });
+          enhancer.reset();
+        }
         return enhancer.enhance(frame, pixels);
       },
     },
     policy: 'wait',
     output,
     async sink(enhanced, picture, keep) {
+      findings.add(enhanced.findings);
       const borrowed = writer.borrows ? finisher!.borrow(enhanced, picture) : undefined;
       const frames = borrowed ? [borrowed] : await timed(times, 'convert', () => finisher!.finish(enhanced, picture));
       if (borrowed) keep();
@@ -163,7 +172,7 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
   if (lost.size > 0) warn(`not carried into ${format}: ${[...lost].join(', ')}`);
   const stale = [...(destination.leftOver ?? [])];
   if (stale.length > 0) warn(`pictures of an earlier sequence are still there: ${stale.length}, from ${stale[0]}`);
-  return { ...result, encoder: writer.encoderName!, warnings: [...warnings] };
+  return { ...result, encoder: writer.encoderName!, findings: findings.list(), warnings: [...warnings] };
 }
 
 function whyEmpty({ start = 0, duration }: JobOptions): string {

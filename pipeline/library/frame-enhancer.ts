@@ -1,3 +1,4 @@
+import type { EnhancedFrame } from '../engines/engine.ts';
 import { copyPlane } from '../frame/copy-plane.ts';
 import { createFrame, type Frame, type PixelFormat, planeShapes, sameFormat } from '../frame/format.ts';
 import { type ChainChoice, chooseChain, type EnhanceOptions, LibraryCall } from './call.ts';
@@ -10,7 +11,10 @@ export interface FrameEnhancer extends AsyncDisposable {
    * The result is yours to keep. It has the format `output` (default: the frame's own), and is written into `reuse`
    * if that is a frame of the right format and size. Calls may overlap; leave `frame` untouched until its call ends.
    */
-  enhance(frame: Frame, options?: { readonly output?: PixelFormat; readonly reuse?: Frame }): Promise<Frame>;
+  enhance(
+    frame: Frame,
+    options?: { readonly output?: PixelFormat; readonly reuse?: Frame },
+  ): Promise<Frame & Pick<EnhancedFrame, 'findings'>>;
   /** Acts on the next frame. */
   configure(choice: ChainChoice): void;
   /** Treats the next frame as the first of a new clip. */
@@ -29,10 +33,10 @@ export async function createEnhancer(options: EnhanceOptions = {}): Promise<Fram
     engine: (await call.engine).description,
     async enhance(frame, { output, reuse } = {}) {
       using enhanced = await enhancer.enhance(frame, output);
-      const { format, time } = enhanced;
+      const { format, time, findings } = enhanced;
       const { planes } = reuse && sameFormat(reuse.format, format) ? reuse : createFrame(format);
       for (const [i, shape] of planeShapes(format).entries()) copyPlane(enhanced.planes[i], planes[i], shape);
-      return { format, planes, time };
+      return { format, planes, time, findings };
     },
     configure: (choice) => enhancer.configure({ chain: chooseChain(choice) }),
     reset: () => enhancer.reset(),

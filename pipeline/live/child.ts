@@ -20,7 +20,8 @@ const calls = {
     if (settings.source.kind === 'file') await (await openLoopable(settings.source.path)).close();
     tryChainFiles(settings.enhancer.chain);
     const engine = await createEngine({ threads: Math.min(availableParallelism(), MAX_THREADS), ...settings.engine });
-    pipeline = new LivePipeline(settings, engine.createEnhancer(settings.enhancer), engine, report);
+    const enhancer = engine.createEnhancer({ ...settings.enhancer, live: true });
+    pipeline = new LivePipeline(settings, enhancer, engine, report);
     // A rejection is uncaught, and so ends the process for the server to start another.
     void pipeline.run();
   },

@@ -126,6 +126,7 @@ export class LivePipeline {
   async #enhance(frame: Frame, format?: PixelFormat): Promise<EnhancedFrame> {
     const start = performance.now();
     const enhanced = await this.#enhancer.enhance(frame, format);
+    this.#status.findings.add(enhanced.findings);
     // A profiling enhancer names its own steps.
     if (!enhanced.timings) this.#status.times.add('enhance', performance.now() - start);
     return enhanced;

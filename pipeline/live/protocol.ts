@@ -1,5 +1,6 @@
 /** What the server gives a stream's pipeline, and the status that it gets back. */
 import type { EngineOptions, EnhancerSettings, Timing } from '../engines/engine.ts';
+import type { Finding } from '../signal/findings.ts';
 import type { Size } from '../frame/format.ts';
 import type { Source } from './sources/source.ts';
 
@@ -65,4 +66,6 @@ export interface PipelineStatus {
   readonly lastFrameAt?: number;
   /** Mean time a frame over the last second, by step. With `profile`, the engine's own steps replace `enhance`. */
   readonly timings: readonly Timing[];
+  /** Means over the last second. Empty if no frame was enhanced in it. */
+  readonly findings: readonly Finding[];
 }

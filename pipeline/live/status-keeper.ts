@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type StepTime, StepTimes } from '../loop/step-times.ts';
+import { MeanFindings } from '../signal/findings.ts';
 import { now } from './clock.ts';
 import type { PipelineStatus } from './protocol.ts';
 
@@ -9,6 +10,8 @@ type Facts = Pick<PipelineStatus, 'state' | 'cause' | 'input' | 'output' | 'audi
 export class StatusKeeper {
   readonly times = new StepTimes();
   current: PipelineStatus;
+  /** Of the frames since the last second's report. */
+  findings = new MeanFindings();
   /** The pipeline adds to these, and they go out with the next report. */
   readonly counts: { frames: number; drops: number; lastFrameAt?: number } = { frames: 0, drops: 0 };
   #lastTick = { at: now(), frames: 0, steps: [] as StepTime[] };
@@ -16,7 +19,7 @@ export class StatusKeeper {
 
   constructor(engine: string, report: (status: PipelineStatus) => void) {
     this.#report = report;
-    this.current = { state: 'connecting', engine, audio: false, fps: 0, timings: [], ...this.counts };
+    this.current = { state: 'connecting', engine, audio: false, fps: 0, timings: [], findings: [], ...this.counts };
     this.#send({});
     setInterval(() => this.#tick(), 1000);
   }
@@ -39,7 +42,9 @@ export class StatusKeeper {
         milliseconds: (milliseconds - (before.steps.find((each) => each.step === step)?.milliseconds ?? 0)) / frames,
       }))
       .filter(({ step, milliseconds }) => step !== 'demux' && milliseconds > 0);
-    this.#send({ fps: Math.round((10 * frames) / (tick.at - before.at)) / 10, timings });
+    const findings = this.findings.list();
+    this.findings = new MeanFindings();
+    this.#send({ fps: Math.round((10 * frames) / (tick.at - before.at)) / 10, timings, findings });
   }
 
   #send(changes: Partial<PipelineStatus>): void {

@@ -17,6 +17,7 @@ const CHANNELS = ['y', 'blue', 'red'] as const;
  */
 export const temporalDenoise = defineStage({
   name: 'temporal-denoise',
+  temporal: true,
   summary: 'Averages still parts of the picture over time, and leaves moving parts alone.',
   parameters: {
     strength: number({

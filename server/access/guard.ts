@@ -75,7 +75,7 @@ export async function guard(app: FastifyInstance, service: Service, links: Links
   await app.register(cors, {
     origin: (origin, done) => done(null, service.origins.includes(origin ?? '')),
     methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
-    exposedHeaders: ['location', 'link', 'etag', 'accept-patch', 'retry-after'],
+    exposedHeaders: ['location', 'link', 'etag', 'accept-patch', 'retry-after', 'imenhance-findings'],
     maxAge: 600,
     // A WHEP client's own OPTIONS must reach its route, so preflights are answered below.
     preflightContinue: true,

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { chainSchema } from '../../pipeline/chain/chain.ts';
 import { jobOptionsSchema } from '../../pipeline/files/job-options.ts';
 import type { Cause } from '../../pipeline/live/protocol.ts';
+import { FAULTS, UNITS } from '../../pipeline/signal/findings.ts';
 import { chainChoiceSchema, recordModeSchema } from '../config/schema.ts';
 
 const size = { width: z.int(), height: z.int() };
@@ -36,6 +37,17 @@ const restreamStatusSchema = z.object({
 });
 export type RestreamStatus = z.infer<typeof restreamStatusSchema>;
 
+const findingsSchema = z
+  .array(
+    z.object({
+      fault: z.enum(FAULTS),
+      need: z.number().describe('How far its remedy is brought in: 0 for not at all, up to 1.'),
+      measure: z.object({ value: z.number(), unit: z.enum(UNITS) }).optional(),
+    }),
+  )
+  .readonly()
+  .describe('What the adaptive stages look for, and what they do about it.');
+
 export const streamInfoSchema = z.object({
   name: z.string(),
   source: z.string().describe('Without login, path or query. Empty unless the caller is an admin.'),
@@ -59,6 +71,7 @@ export const streamInfoSchema = z.object({
   frameAge: z.number().optional().describe('Seconds since the source last delivered video.'),
   restarts: z.int(),
   timings: z.array(z.object({ step: z.string(), milliseconds: z.number() })).readonly(),
+  findings: findingsSchema,
   recording: recordingStatusSchema,
   publishing: z.array(restreamStatusSchema).readonly().describe('Empty unless the caller is an admin.'),
 });
@@ -123,7 +136,14 @@ export const uploadSchema = z.object({
   error: z.string().optional(),
   chain: chainSchema.optional().describe('The chain that it was last started with.'),
   result: z
-    .object({ name: z.string(), bytes: z.int(), ...size, warnings: z.array(z.string()).readonly(), chain: chainSchema })
+    .object({
+      name: z.string(),
+      bytes: z.int(),
+      ...size,
+      warnings: z.array(z.string()).readonly(),
+      findings: findingsSchema,
+      chain: chainSchema,
+    })
     .optional()
     .describe('The last that was finished. Absent while it is queued or running.'),
   expiresIn: z

@@ -74,8 +74,9 @@ export function uploadRoutes(app: Api, service: Service): void {
       reply.raw.once('close', () => gone.abort());
       const { chain } = service.chooseChain(body);
       const steps = geometricSteps(chain);
-      const jpeg = await uploads.preview(id, body.before ? steps : chain, body.time, gone.signal);
+      const { jpeg, findings } = await uploads.preview(id, body.before ? steps : chain, body.time, gone.signal);
       reply.header('imenhance-before', hash('sha256', JSON.stringify([body.time, steps])));
+      reply.header('imenhance-findings', JSON.stringify(findings));
       return reply.type('image/jpeg').send(jpeg);
     },
   );

@@ -28,7 +28,15 @@ export class PipelineProcess extends EventEmitter<Events> {
   readonly started: Promise<void>;
   /** Calls to a dead child are lost: its successor is brought up to date from scratch. */
   readonly outputs: Pick<Child<PipelineCalls>['calls'], 'open' | 'close' | 'requestKeyframe'>;
-  status: PipelineStatus = { state: 'connecting', audio: false, fps: 0, frames: 0, drops: 0, timings: [] };
+  status: PipelineStatus = {
+    state: 'connecting',
+    audio: false,
+    fps: 0,
+    frames: 0,
+    drops: 0,
+    timings: [],
+    findings: [],
+  };
   readonly #child: Child<PipelineCalls>;
   #closing = false;
 

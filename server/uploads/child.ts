@@ -40,21 +40,25 @@ async function probe({ input: path }: { input: string }): Promise<Upload['media'
   throw new InputError('no frame of it can be decoded');
 }
 
+export type Preview = { readonly jpeg: Uint8Array } & Pick<JobResult, 'findings'>;
+
 async function preview(
   { input, chain, time }: Pick<Job, 'chain'> & { input: string; time: number },
   options: EngineOptions,
-): Promise<Uint8Array> {
+): Promise<Preview> {
   const chunks: Buffer[] = [];
   const destination = new Writable({ write: (chunk: Buffer, _encoding, done) => (chunks.push(chunk), done()) });
-  for (const back of STEPS_BACK) {
+  for (let step = 0; ; step++) {
     try {
-      await run({ input, destination, chain, format: 'jpg', start: Math.max(0, time - back) }, options);
-      break;
+      const { findings } = await run(
+        { input, destination, chain, format: 'jpg', start: Math.max(0, time - STEPS_BACK[step]) },
+        options,
+      );
+      return { jpeg: Buffer.concat(chunks), findings };
     } catch (error) {
-      if (back === STEPS_BACK.at(-1) || !(error as Error).message.includes('no frame after')) throw error;
+      if (step === STEPS_BACK.length - 1 || !(error as Error).message.includes('no frame after')) throw error;
     }
   }
-  return Buffer.concat(chunks);
 }
 
 /** A fault of the file is told to a user who knows neither the paths that it is kept under nor the command's options. */

@@ -176,10 +176,10 @@ export class StoredUpload {
     const job = { ...options, input: this.input, destination: join(folder, `result.${options.format}`), chain };
     const signal = AbortSignal.any([cancel.signal, this.signal]);
     const running = this.#host.processor.run('process', job, { signal, onStart, onProgress });
-    const { width, height, warnings, frames } = await running.finally(() => measuring);
+    const { width, height, warnings, findings, frames } = await running.finally(() => measuring);
     await measure();
     const name = `${parse(this.#upload.name).name}-enhanced.${options.format}`;
-    const result = { name, bytes: this.#unfinishedBytes, width, height, warnings, chain };
+    const result = { name, bytes: this.#unfinishedBytes, width, height, warnings, findings, chain };
     return { ...this.#upload, state: 'done', fraction: 1, frames, result };
   }
 }

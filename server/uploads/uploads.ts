@@ -20,6 +20,7 @@ import { Refusal, refuse } from '../refusal.ts';
 import type { StateFolder } from '../state/state-folder.ts';
 import { StoredUpload, type UploadHost } from './stored-upload.ts';
 import { UploadFolder } from './upload-folder.ts';
+import type { Preview } from './child.ts';
 import { Worker } from './worker.ts';
 
 const SUBFOLDER = 'uploads';
@@ -127,7 +128,7 @@ export class Uploads {
   }
 
   /** A JPEG of the frame at a time. If `gone` has aborted before it starts, no work is done. */
-  async preview(id: string, chain: Chain, time: number, gone: AbortSignal): Promise<Uint8Array> {
+  async preview(id: string, chain: Chain, time: number, gone: AbortSignal): Promise<Preview> {
     const { input, status, signal: life } = this.get(id);
     if (this.#previewer.waiting >= MAX_WAITING_PREVIEWS) refuse(429, 'too many previews are waiting');
     // Killing a preview that has begun would cost the next one a new process.
