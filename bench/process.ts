@@ -1,7 +1,7 @@
 /*
  * Whole jobs by the command, the library and the server, against the ffmpeg on PATH. Then a small still, and memory.
  *
- *   node bench/process.ts [--only speed|still|memory] [--encoder-preset ultrafast] [--engine auto] [clip ...]
+ *   node bench/process.ts [--only speed|remedies|still|memory] [--encoder-preset ultrafast] [--engine auto] [clip ...]
  */
 import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
@@ -10,8 +10,10 @@ import { parseArgs } from 'node:util';
 import { processFile } from '../dist/index.js';
 import { serveIn } from '../test/service/service.ts';
 import { temporaryFolder } from '../test/support/processes.ts';
+import { EVERY_REMEDY } from './every-remedy.ts';
 import {
   countFrames,
+  DENOISING_PEER_FILTERS,
   ffmpeg,
   ffmpegJob,
   generateClip,
@@ -66,6 +68,17 @@ async function speed(clip: string): Promise<void> {
   printRace(`${basename(clip)}, ${[...counts][0]} frames, x264 ${encoderPreset}`, seconds, 'ffmpeg, filters');
 }
 
+async function remedies(clip: string): Promise<void> {
+  const [theirs, own] = ['denoised', 'remedied'].map((name) => name + extname(clip));
+  const seconds = await race({
+    'ffmpeg, with hqdn3d': [ffmpegJob(clip, at(theirs), encoderPreset, DENOISING_PEER_FILTERS)],
+    'command, auto': [ours(clip, own)],
+    'command, every remedy': [ours(clip, own, ...EVERY_REMEDY.flatMap((setting) => ['--set', setting]))],
+  });
+  if (countFrames(at(theirs)) !== countFrames(at(own))) throw new Error('the outputs differ in frames');
+  printRace(`${basename(clip)}, x264 ${encoderPreset}`, seconds, 'ffmpeg, with hqdn3d');
+}
+
 async function still(): Promise<void> {
   run(ffmpeg('-f', 'lavfi', '-i', 'testsrc2=s=640x480,eq=brightness=-0.3', '-frames:v', '1', at('small.jpg')));
   const { seconds } = await race({ seconds: [ours(at('small.jpg'), 'still.jpg')] }, 9);
@@ -85,5 +98,6 @@ function memory(clip: string): void {
 }
 
 if (!only || only === 'speed') for (const clip of clips) await speed(clip);
+if (!only || only === 'remedies') for (const clip of clips) await remedies(clip);
 if (!only || only === 'still') await still();
 if (!only || only === 'memory') memory(clips[0]);

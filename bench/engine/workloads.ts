@@ -4,6 +4,7 @@ import { openFile } from '../../dist/pipeline/files/read/open-file.js';
 import { readPictures } from '../../dist/pipeline/files/read/read-pictures.js';
 import { createDemoScene } from '../../dist/pipeline/live/sources/demo/scene.js';
 import { copyOf, formatOf, randomFrame } from '../../test/engines/frames.ts';
+import { EVERY_REMEDY } from '../every-remedy.ts';
 
 /** BT.601 is the only matrix that OpenCV has. */
 export function video(width, height, depth = 8) {
@@ -42,9 +43,10 @@ export const REPORTED = [
 ];
 
 /** Without peers. */
-export const WIDTH = [video(1920, 1080), video(1279, 719), video(1920, 1080, 10), video(7680, 4320)].map((input) =>
-  ['classic', 'auto', 'night'].map((name) => preset(name, input)),
-);
+export const WIDTH = [video(1920, 1080), video(1279, 719), video(1920, 1080, 10), video(7680, 4320)].map((input) => [
+  ...['classic', 'auto', 'night'].map((name) => preset(name, input)),
+  { ...preset('auto', input), work: 'every remedy', chain: resolveChain({ set: EVERY_REMEDY }) },
+]);
 
 async function* realFrames(clip) {
   if (!clip) for (let second = 0, scene = createDemoScene(); ; second++) yield scene(second);

@@ -11,6 +11,8 @@ const ROUNDS = Number(process.env.ROUNDS ?? 3);
 /** The closest that FFmpeg's filters come to the classic chain. */
 export const PEER_FILTERS = ['-vf', 'normalize=independence=0,unsharp,gblur'];
 
+export const DENOISING_PEER_FILTERS = ['-vf', `hqdn3d,${PEER_FILTERS[1]}`];
+
 export function run([program, ...args]: Command): string {
   return execFileSync(program, args, { encoding: 'utf8', stdio: 'pipe', maxBuffer: 1 << 28 });
 }
