@@ -11,9 +11,10 @@ import { folderWithClip, inspect, serveIn } from '../service/service.ts';
 const codeOf = (level) => Math.round(16 + (219 * level) / 255);
 
 /** What an output makes of a flat picture whose grey a player shows as `level`. */
-async function outputOf(spec, level) {
+async function outputOf(spec, level, chroma = [128, 128]) {
   using frame = greyFrame(640, 360);
   frame.data[0].fill(codeOf(level));
+  chroma.forEach((code, index) => frame.data[index + 1].fill(code));
   Object.assign(frame, { timeBase: { num: 1, den: 90_000 }, sampleAspectRatio: { num: 1, den: 1 } });
   let made;
   const output = createOutput(spec, { emit: (data) => (made = data) });
@@ -44,6 +45,16 @@ describe.each([9, 128, 200])('grey %i stays that grey', (level) => {
     expect(chroma).toEqual([128, 128]);
     expect(Math.abs(luma - codeOf(level))).toBeLessThanOrEqual(1);
   });
+});
+
+test.each([0, 161])("BT.709's red is BT.601's in a JPEG of width %i", async (width) => {
+  const input = await outputOf({ kind: 'jpeg', fps: 0, width }, 0.2126 * 255, [102, 240]);
+  const [luma, , , , ...chroma] = execFileSync(
+    'ffmpeg',
+    ['-v', 'error', '-i', '-', '-vf', 'crop=2:2', '-f', 'rawvideo', '-'],
+    { input },
+  );
+  [luma, ...chroma].forEach((code, index) => expect(Math.abs(code - [76, 85, 255][index])).toBeLessThanOrEqual(1));
 });
 
 test('a recording of a file or the demo that was idle is dated from its start, and is as long as it is listed', async () => {

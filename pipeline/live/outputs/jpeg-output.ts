@@ -5,7 +5,7 @@ import { describe, Filter } from '../../ffmpeg/filter-graph.ts';
 import { PerFormat } from '../../ffmpeg/per-format.ts';
 import { VIDEO_TIME_BASE } from '../sources/feed.ts';
 import type { Output, OutputContext } from './output.ts';
-import { displaySize } from './video-output.ts';
+import { displaySize, TO_BT601 } from './video-output.ts';
 
 export interface JpegSpec {
   /** The most pictures a second. At 0 it makes one for each request for a keyframe, and never the offline card. */
@@ -54,5 +54,5 @@ function toJpeg(frame: AvFrame, greatestWidth: number): string {
   const full = displaySize(frame);
   const width = Math.min(greatestWidth || Infinity, full.width);
   const height = Math.max(1, Math.round((full.height * width) / full.width));
-  return `scale=${width}:${height}:flags=bicubic:out_color_matrix=bt601:out_range=pc,setsar=1,format=yuv420p`;
+  return `${TO_BT601}:range=pc,scale=${width}:${height}:flags=bicubic:out_color_matrix=bt601:out_range=pc,setsar=1,format=yuv420p`;
 }

@@ -38,6 +38,12 @@ const NOMINAL_FPS = 30;
 /** A slice thread for each this many pixels. More threads cost more CPU and bits than they save in delay. */
 const PIXELS_A_THREAD = 460_000;
 
+/**
+ * Changes the matrix of a picture with even sides, and nothing else. The scaler would go by way of RGB, which takes over
+ * ten times as long.
+ */
+export const TO_BT601 = 'colorspace=space=bt470bg:fast=1:iprimaries=bt709:primaries=bt709:itrc=bt709:trc=bt709';
+
 /** The size at which a frame's pixels are square, as WebRTC players take them to be. */
 export function displaySize({ width, height, sampleAspectRatio: { num, den } }: AvFrame): Size {
   return { width: num > 0 ? Math.round((width * num) / den) : width, height };
@@ -93,7 +99,7 @@ export class VideoOutput implements Output {
 
   async #scale(frame: AvFrame, { width, height }: Size): Promise<AvFrame> {
     // VP8 cannot say what its matrix is: it is always BT.601.
-    const matrix = this.#spec.codec === 'vp8' ? ':out_color_matrix=bt601' : '';
+    const matrix = this.#spec.codec === 'vp8' ? `,${TO_BT601}` : '';
     if (!matrix && width === frame.width && height === frame.height) return frame.clone()!;
     const filters = `scale=${width}:${height}:flags=bilinear${matrix},setsar=1,format=yuv420p`;
     return (await timed(this.#context.times, 'scale', this.#scaler.run(filters, [frame], VIDEO_TIME_BASE)))[0];
