@@ -11,9 +11,9 @@ export function video(width, height, depth = 8) {
   return { ...formatOf('yuv420', width, height, depth), matrix: 'bt601' };
 }
 
-function preset(name, input) {
-  const title = `${name} ${input.width}x${input.height}${input.depth > 8 ? ` ${input.depth}-bit` : ''}`;
-  return { title, work: name, input, chain: resolveChain({ preset: name }) };
+function preset(name, input, set = []) {
+  const title = `${name}${set.length > 0 ? ', every remedy,' : ''} ${input.width}x${input.height}${input.depth > 8 ? ` ${input.depth}-bit` : ''}`;
+  return { title, work: name, input, chain: resolveChain({ preset: name, set }) };
 }
 
 export const CLASSIC = [video(1280, 720), video(1920, 1080), video(2200, 1600), video(3840, 2160)].map((input) =>
@@ -45,7 +45,7 @@ export const REPORTED = [
 /** Without peers. */
 export const WIDTH = [video(1920, 1080), video(1279, 719), video(1920, 1080, 10), video(7680, 4320)].map((input) => [
   ...['classic', 'auto', 'night'].map((name) => preset(name, input)),
-  { ...preset('auto', input), work: 'every remedy', chain: resolveChain({ set: EVERY_REMEDY }) },
+  preset('auto', input, EVERY_REMEDY),
 ]);
 
 async function* realFrames(clip) {
