@@ -95,5 +95,5 @@ test("off loopback the page leads to HTTPS on its own port, where the socket and
   await page.locator('#proceed-link').click();
   await button(page, "Use this device's camera").click();
   await until('the camera to come back', async () => ((await pixelsOf(page))?.mean ?? 0) > 20);
-  expect(await server.api('streams/my-camera')).toMatchObject({ state: 'live' });
+  await until('its stream to be live', async () => (await server.api('streams/my-camera')).state === 'live');
 });
