@@ -3,7 +3,7 @@ import { type Chain, fileParameters } from '../chain/chain.ts';
 import { trace } from './trace.ts';
 
 /** Large enough for any crop, to try a chain on before a frame has come. */
-const TRIAL_FORMAT: FrameFormat = {
+export const TRIAL_FORMAT: FrameFormat = {
   layout: 'gray',
   depth: 8,
   matrix: 'bt709',

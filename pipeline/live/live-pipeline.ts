@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { TRIAL_FORMAT, tryChain } from '../compiler/trial.ts';
 import type { Engine, EnhancedFrame, Enhancer, EnhancerSettings } from '../engines/engine.ts';
 import type { Frame, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
@@ -51,6 +52,11 @@ export class LivePipeline {
 
   /** Throws an `InputError`, and changes nothing, if the enhancer refuses. */
   configure(settings: Partial<EnhancerSettings>): void {
+    const { input, output } = this.#status.current;
+    // Until somebody watches, the enhancer has had no frame, and only the source knows the picture's size.
+    if (settings.chain && input && !output) {
+      tryChain(settings.chain, { ...TRIAL_FORMAT, width: input.width, height: input.height });
+    }
     const next = { ...this.#enhancerSettings, ...settings };
     const wanted = (what: 'scopes' | 'profile'): boolean =>
       Boolean(next[what]) || this.outputs.some(({ needs }) => needs?.[what]);

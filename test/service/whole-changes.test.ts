@@ -59,6 +59,13 @@ test('a preset that one live picture refuses is neither written nor applied to a
   expect(await everything()).toEqual(before);
 });
 
+test('a stream that nobody has watched yet refuses a crop outside its picture too', async () => {
+  await server.json('PUT', '/api/streams/idle', { source: 'clip.mp4', preset: 'none' });
+  onTestFinished(async () => void (await server.call('DELETE', '/api/streams/idle')));
+  await server.waitFor('/api/streams/idle', ({ state }) => state === 'idle');
+  expect(await server.refusal('PATCH', '/api/streams/idle?save=true', { chain: OUTSIDE })).toMatch(/^400 .* outside/);
+});
+
 test('an edit that is not applied removes, adds and changes nothing', async () => {
   const before = await everything();
   writeConfig(folder, {

@@ -90,9 +90,11 @@ test('every parameter has a control, shown while it applies, and a refused value
   }
   await expectAccessible(page);
 
-  await type(page, 'X value', '5000');
+  const x = page.locator('[data-step="crop"]').getByRole('textbox', { name: 'X value' });
+  await x.fill('5000');
+  await x.press('Enter');
   await page.getByText('outside the 320x180 picture').waitFor();
-  await until('the old value', async () => (await page.getByRole('textbox', { name: 'X value' }).inputValue()) === '0');
+  await until('the old value', async () => (await x.inputValue()) === '0');
 });
 
 test('settings are copied, saved as a preset that other pages get, and saved for the camera', async () => {
