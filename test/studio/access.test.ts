@@ -94,6 +94,6 @@ test("off loopback the page leads to HTTPS on its own port, where the socket and
   await page.locator('#details-button').click();
   await page.locator('#proceed-link').click();
   await button(page, "Use this device's camera").click();
-  await until('the camera to come back', async () => ((await pixelsOf(page))?.mean ?? 0) > 20);
   await until('its stream to be live', async () => (await server.api('streams/my-camera')).state === 'live');
+  await until('a picture', async () => ((await pixelsOf(page))?.mean ?? 0) > 20);
 });
