@@ -4,6 +4,7 @@ import type { ParameterInfo } from '../pipeline/stages/stage.ts';
 
 function values(info: ParameterInfo): string {
   if (info.kind === 'number') return `${info.min} to ${info.max} ${info.unit}`.trim();
+  if (info.kind === 'points') return `points, in ${info.unit}`;
   return info.kind === 'choice' ? info.choices.join(', ') : { switch: 'true, false', file: 'a path' }[info.kind];
 }
 

@@ -1,14 +1,30 @@
 import { STAGES } from '../stages/index.ts';
-import type { Chain } from './chain.ts';
+import type { Chain, Step } from './chain.ts';
 
 /** How a chain's output lies on its input. The plan reports it, and each enhanced frame carries it. */
 export interface Geometry {
   /** Whether the output's rows run along the input's columns, which inverts the pixel aspect. */
   readonly transposed: boolean;
-  /** The chain that lines the original up with the output, for a view of both. */
+  /** The chain that masks the original and lines it up with the output, for a view of both. */
   readonly steps: Chain;
 }
 
+/**
+ * The steps that hide something, in the order that they run: black first, and then from coarse to fine, so that the
+ * squares of one mask never show what another hides better.
+ */
+export function maskSteps(chain: Chain): Chain {
+  const fineness = ({ pixelate, cell }: Step): number => (pixelate ? 1 / Number(cell) : 0);
+  const masks = chain.filter(({ stage, bypass }) => STAGES.get(stage)!.hides && !bypass);
+  return masks.sort((a, b) => fineness(a) - fineness(b));
+}
+
+/** The steps that run, in order. Masks come first, wherever they stand. */
+export function runningSteps(chain: Chain): Chain {
+  return [...maskSteps(chain), ...chain.filter(({ stage, bypass }) => !STAGES.get(stage)!.hides && !bypass)];
+}
+
+/** The steps that hide or move pixels. */
 export function geometricSteps(chain: Chain): Chain {
-  return chain.filter(({ stage, bypass }) => STAGES.get(stage)!.geometric && !bypass);
+  return [...maskSteps(chain), ...chain.filter(({ stage, bypass }) => STAGES.get(stage)!.geometric && !bypass)];
 }

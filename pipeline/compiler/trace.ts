@@ -6,13 +6,15 @@ import { createSignal, type Signal } from '../signal/signal.ts';
 import { pack, unpack } from '../signal/planes.ts';
 import { STAGES } from '../stages/index.ts';
 import type { Chain } from '../chain/chain.ts';
-import { geometricSteps, type Geometry } from '../chain/geometry.ts';
+import { geometricSteps, type Geometry, runningSteps } from '../chain/geometry.ts';
 
 export interface Recipe {
   /** Parsed, so that every parameter is there. */
   readonly chain: Chain;
   readonly input: FrameFormat;
   readonly output: PixelFormat;
+  /** The width of an input pixel over its height. Default: 1. */
+  readonly pixelAspect?: number;
   /** There is one frame, and so no use for a temporal stage. */
   readonly still?: boolean;
 }
@@ -36,18 +38,17 @@ function labelled(name: string, signal: Signal): Signal {
 }
 
 /** Runs the stages on expressions, which gives the graph of the whole frame's work. */
-export function trace({ chain, input, output, still }: Recipe): Trace {
+export function trace({ chain, input, output, still, pixelAspect = 1 }: Recipe): Trace {
   checkSize(input);
-  const steps = chain.filter((step) => !step.bypass && !(still && STAGES.get(step.stage)!.temporal));
+  const steps = runningSteps(chain).filter((step) => !(still && STAGES.get(step.stage)!.temporal));
   const pixels = unpack(input);
   // With no stage to run, colours outside the RGB cube pass through.
   const inGamut = steps.length > 0;
   const size = { width: input.width, height: input.height };
   const known = { precision: FULL_PRECISION, gain: constant(1), sourceStep: constant(1 / (2 ** input.depth - 1)) };
-  const source = labelled(
-    'unpack',
-    createSignal(size, inGamut ? { ...pixels, rgb: clamped(pixels.rgb) } : pixels, known),
-  );
+  const rgb = inGamut ? clamped(pixels.rgb) : pixels.rgb;
+  const unpacked = createSignal(size, { ...pixels, rgb }, { ...known, pixelAspect });
+  const source = labelled('unpack', { ...unpacked, source: { format: input, rgb } });
 
   const result = steps.reduce((signal, step, index) => {
     const precision = index === steps.length - 1 ? output.depth : FULL_PRECISION;

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { parseChain } from '../chain/chain.ts';
+import { maskSteps } from '../chain/geometry.ts';
 import { makePlan, type Plan } from '../compiler/plan.ts';
 import type { Recipe } from '../compiler/trace.ts';
 import { tryChain } from '../compiler/trial.ts';
@@ -94,7 +96,7 @@ class PlannedEnhancer implements Enhancer {
     checkFrame(frame, output);
     while (this.inFlight === FRAMES_IN_FLIGHT && !this.closed) await new Promise<void>((wake) => (this.onRoom = wake));
     if (this.closed) throw new Error('the enhancer is closed');
-    const loaded = await this.load({ chain, still, input: frame.format, output });
+    const loaded = await this.load({ chain, still, input: frame.format, output, pixelAspect: frame.pixelAspect });
 
     const elapsed = frame.time - (loaded.time ?? -Infinity);
     const upload = loaded.memory.upload(frame, { count: loaded.count++, step: elapsed > 0 ? elapsed : USUAL_STEP });
@@ -143,7 +145,9 @@ class PlannedEnhancer implements Enhancer {
       sameFormat(old.recipe.input, recipe.input) &&
       sameFormat({ ...recipe.input, ...old.recipe.output }, { ...recipe.input, ...recipe.output });
     const isSame = (key: keyof Recipe): boolean => old?.recipe[key] === recipe[key];
-    if (old && sameFormats && isSame('chain') && isSame('still')) return old;
+    if (old && sameFormats && isSame('chain') && isSame('still') && isSame('pixelAspect')) return old;
+    // The frames before show what a mask that has moved must hide.
+    if (old && !isDeepStrictEqual(maskSteps(old.recipe.chain), maskSteps(recipe.chain))) old.time = undefined;
     const bounds = old && sameFormats && old.memory.plan.retune(recipe);
     if (bounds) return this.adopt(Object.assign(old, { recipe }), bounds);
 

@@ -68,6 +68,7 @@ export async function* toPictures(
 export function toPicture(av: AvFrame): Picture {
   const strides = av.linesize;
   const format = frameFormat(av);
+  const { num, den } = av.sampleAspectRatio;
   // FFmpeg gives 8-bit grey a palette as a second plane.
   const data = format.layout === 'gray' ? av.data!.slice(0, 1) : av.data!;
   return {
@@ -75,6 +76,7 @@ export function toPicture(av: AvFrame): Picture {
     format,
     planes: data.map((plane, i) => ({ data: plane, stride: strides[i] })),
     time: toSeconds(av.pts, av.timeBase),
+    pixelAspect: num / den || 1,
     [Symbol.dispose]() {
       // The views are emptied before FFmpeg frees their memory, so that they cannot dangle. V8 also counts each as memory
       // of its own until then, and would run a full collection every twenty frames to find it.

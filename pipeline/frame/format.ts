@@ -36,6 +36,8 @@ export interface Frame {
   readonly planes: readonly Plane[];
   /** Presentation time in seconds. Stages that adapt over time go by the step from the frame before. */
   readonly time: number;
+  /** A pixel's width over its height, by which a rotation or a lens keeps shapes true. Default: 1. */
+  readonly pixelAspect?: number;
 }
 
 export interface PlaneShape extends Size {

@@ -20,13 +20,15 @@ function factorMax(value: Value): Value {
   return factors ? withArgs(a, [factorMax(a.args[0].max(b.args[0])), a.args[1]]) : withArgs(value, [a, b]);
 }
 
-/** The exact lowest and highest of a value between 0 and 1. */
-export function extremes(grid: Size, value: Value): { lowest: Value; highest: Value } {
+/** The exact lowest and highest of a value between 0 and 1, where `counted` is over one half. */
+export function extremes(grid: Size, value: Value, counted?: Value): { lowest: Value; highest: Value } {
   // Clamping the two results does the work of clamping every pixel.
   const peel = (outer: Value, op: 'min' | 'max', limit: number): Value =>
     outer.is(op) && outer.args[1].is('constant') && outer.args[1].operation.number === limit ? outer.args[0] : outer;
   const bare = peel(peel(factorMax(value), 'min', 1), 'max', 0);
-  return { lowest: reduce('lowest', grid, bare).min(1), highest: reduce('highest', grid, bare).min(1) };
+  const extreme = (kind: 'lowest' | 'highest', ignored: number): Value =>
+    reduce(kind, grid, counted?.ifLess(0.5, ignored, bare) ?? bare).min(1);
+  return { lowest: extreme('lowest', 1), highest: extreme('highest', 0) };
 }
 
 /** The mean of a value between 0 and 1, on a small grid. It is summed in fixed point, so thread order cannot show. */

@@ -21,7 +21,7 @@ export interface Overview {
   readonly shift: number;
   /** The mean of nine pixels around the cell's centre. */
   readonly rgb: Rgb;
-  /** 0 for a cell of a black bar, else 1. */
+  /** 0 for a cell of a black bar or a mask, else 1. */
   readonly lit: Value;
   /** How far a cell counts when the scene is metered, from 0 to 1. Black bars do not. Quantiles count those over a half. */
   readonly weight: Value;
@@ -80,7 +80,7 @@ function detectCut(grid: Size, now: Value, lit: Value): Value {
 /** Samples a picture. `step` is the size of one of the source's codes. */
 export function survey(
   size: Size,
-  { rgb, splitOf = split(rgb) }: Pixels,
+  { rgb, shown, splitOf = split(rgb) }: Pixels,
   step: Value,
 ): { overview: Overview; noise: Noise } {
   let shift = 0;
@@ -117,7 +117,8 @@ export function survey(
       .mul(1 / PATCH.side ** 2)
       .clamp(),
   );
-  const lit = brightest(cell).ifLess(step.mul(0.25), 0, 1);
+  const unmasked = shown ? filtered(shown, 1).ifLess(PATCH.side ** 2 - 0.5, 0, 1) : 1;
+  const lit = brightest(cell).ifLess(step.mul(0.25), 0, unmasked);
   const cut = detectCut(grid, luma(cell), lit);
 
   // Where the picture is clipped, so is its noise.

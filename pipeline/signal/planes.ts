@@ -8,6 +8,8 @@ import { each, LUMA_WEIGHTS, type Rgb, type Split, split } from './colour.ts';
 export interface Pixels {
   readonly rgb: Rgb;
   readonly alpha?: Value;
+  /** 0 for a pixel that a mask hides, and else 1. Not set where there is no mask. */
+  readonly shown?: Value;
   /** Set where `rgb` was made from these, so that a stage that wants them need not convert back. */
   readonly splitOf?: Split;
   /** Set where `rgb` is just a blur of other values, which lets `pack` blur chroma at its own, lower resolution. */
@@ -30,14 +32,25 @@ function planeImages(format: FrameFormat, home: Image['home'], contents: Value[]
   );
 }
 
-/** Reads the input frame. Each pixel takes its nearest chroma sample. Colours outside the RGB cube are not clamped. */
+/** Where each of a pixel's codes is in the input frame. */
+export function inputSamples(format: FrameFormat): { image: Value<Image>; channel: number }[] {
+  return planeImages(format, 'input').flatMap((image) =>
+    Array.from({ length: image.operation.channels }, (_, channel) => ({ image, channel })),
+  );
+}
+
+/** Reads the input frame. Each pixel takes its nearest chroma sample. */
 export function unpack(format: FrameFormat): Pixels {
-  const { top, black, span, neutral, swing } = codes(format);
-  const samples = planeImages(format, 'input').flatMap((image) => {
-    const { shiftX, shiftY, channels } = image.operation;
-    const [x, y] = [coordinate('x', { shift: shiftX }), coordinate('y', { shift: shiftY })];
-    return Array.from({ length: channels }, (_, channel) => fetch(image, x, y, channel));
+  const samples = inputSamples(format).map(({ image, channel }) => {
+    const { shiftX, shiftY } = image.operation;
+    return fetch(image, coordinate('x', { shift: shiftX }), coordinate('y', { shift: shiftY }), channel);
   });
+  return decode(format, samples);
+}
+
+/** The colour of a pixel's codes. One outside the RGB cube is not clamped. */
+export function decode(format: PixelFormat, samples: readonly Value[]): Pixels {
+  const { top, black, span, neutral, swing } = codes(format);
   const alpha = samples
     .at(3)
     ?.mul(1 / top)
@@ -62,7 +75,7 @@ export function unpack(format: FrameFormat): Pixels {
 }
 
 /** The sum of each pair of rows or columns. The last of an odd number has no partner and counts twice. */
-function pairSum(axis: Axis, value: Value, length: number): Value {
+export function pairSum(axis: Axis, value: Value, length: number): Value {
   const [first, second] = [value.pair(axis, 0), value.pair(axis, 1)];
   return first.add(
     length % 2 === 0

@@ -1,4 +1,4 @@
-import { checkSize, type Size } from '../frame/format.ts';
+import { checkSize, type FrameFormat, type Size } from '../frame/format.ts';
 import { constant, type Value } from '../graph/value.ts';
 import { clamped, each, join, type Rgb, type Split, split } from './colour.ts';
 import { atCells, type Noise, type Overview, survey } from './overview.ts';
@@ -10,6 +10,10 @@ export interface Signal extends Pixels {
   readonly size: Size;
   /** Whether its rows run along the source's columns. */
   readonly transposed: boolean;
+  /** A pixel's width over its height. */
+  readonly pixelAspect: number;
+  /** Set while its pixels lie where the source's did. `rgb` is theirs, before any stage. */
+  readonly source?: { readonly format: FrameFormat; readonly rgb: Rgb };
   /** Bits to which this stage's result must be right: the output's, and more where later stages amplify. */
   readonly precision: number;
   readonly overview: Overview;
@@ -29,18 +33,20 @@ export interface Signal extends Pixels {
 
 export function createSignal(
   size: Size,
-  { rgb, alpha, splitOf }: Pixels,
-  { precision, gain, sourceStep }: Pick<Signal, 'precision' | 'gain' | 'sourceStep'>,
+  { rgb, alpha, splitOf, shown }: Pixels,
+  { precision, gain, sourceStep, pixelAspect }: Pick<Signal, 'precision' | 'gain' | 'sourceStep' | 'pixelAspect'>,
   transposed = false,
 ): Signal {
   checkSize(size);
-  const measured = survey(size, { rgb, splitOf }, sourceStep.mul(gain));
+  const measured = survey(size, { rgb, splitOf, shown }, sourceStep.mul(gain));
   const screen = detectScreen(measured.overview);
   return {
     size,
     transposed,
+    pixelAspect,
     rgb,
     alpha,
+    shown,
     splitOf,
     precision,
     gain,
@@ -105,9 +111,19 @@ export function refineSplit(signal: Signal, change: (colour: Split) => { colour:
   return { ...refine(signal, clamped(join(colour)), noiseLeft), splitOf: colour };
 }
 
-/** Moves every channel, alpha too, onto a grid of another size, and measures the result afresh. */
-export function reshape(signal: Signal, size: Size, move: (channel: Value) => Value, transposes = false): Signal {
-  const pixels = { rgb: each(signal.rgb, move), alpha: signal.alpha && move(signal.alpha) };
-  const moved = createSignal(size, pixels, signal, signal.transposed !== transposes);
+/**
+ * Moves every channel and weight onto a grid of another size, and measures the result afresh. `pixels` are the
+ * channels, if they have been moved in another way.
+ */
+export function reshape(
+  signal: Signal,
+  size: Size,
+  move: (channel: Value) => Value,
+  { transposes = false, pixels }: { transposes?: boolean; pixels?: Pixels } = {},
+): Signal {
+  pixels ??= { rgb: each(signal.rgb, move), alpha: signal.alpha && move(signal.alpha) };
+  const shown = signal.shown && move(signal.shown);
+  const pixelAspect = transposes ? 1 / signal.pixelAspect : signal.pixelAspect;
+  const moved = createSignal(size, { ...pixels, shown }, { ...signal, pixelAspect }, signal.transposed !== transposes);
   return signal.metering ? weigh(moved, move(signal.metering).clamp()) : moved;
 }

@@ -1,7 +1,7 @@
 import { sample } from '../graph/image.ts';
-import { coordinate } from '../graph/value.ts';
+import { coordinate, parameter } from '../graph/value.ts';
 import { InputError } from '../input-error.ts';
-import { reshape } from '../signal/signal.ts';
+import { warp } from '../signal/warp.ts';
 import { defineStage, pixels } from './stage.ts';
 
 export const crop = defineStage({
@@ -23,8 +23,10 @@ export const crop = defineStage({
       width: Math.min(width || Infinity, size.width - x),
       height: Math.min(height || Infinity, size.height - y),
     };
-    return reshape(signal, kept, (channel) =>
-      sample(size, channel, coordinate('x', { offset: x }), coordinate('y', { offset: y })),
-    );
+    return warp(signal, {
+      size: kept,
+      from: (point) => ({ x: point.x.add(parameter(x)), y: point.y.add(parameter(y)) }),
+      direct: (channel) => sample(size, channel, coordinate('x', { offset: x }), coordinate('y', { offset: y })),
+    });
   },
 });

@@ -1,6 +1,6 @@
 import { backwards, sample } from '../graph/image.ts';
-import { coordinate } from '../graph/value.ts';
-import { reshape } from '../signal/signal.ts';
+import { coordinate, parameter } from '../graph/value.ts';
+import { warp } from '../signal/warp.ts';
 import { choice, defineStage } from './stage.ts';
 
 export const flip = defineStage({
@@ -16,10 +16,15 @@ export const flip = defineStage({
   },
   apply(signal, { direction }) {
     const { size } = signal;
-    const [x, y] =
+    const [column, row] =
       direction === 'horizontal'
         ? [backwards('x', size.width), coordinate('y')]
         : [coordinate('x'), backwards('y', size.height)];
-    return reshape(signal, size, (channel) => sample(size, channel, x, y));
+    return warp(signal, {
+      size,
+      from: ({ x, y }) =>
+        direction === 'horizontal' ? { x: parameter(size.width).sub(x), y } : { x, y: parameter(size.height).sub(y) },
+      direct: (channel) => sample(size, channel, column, row),
+    });
   },
 });

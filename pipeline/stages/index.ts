@@ -7,11 +7,14 @@ import { denoise } from './denoise.ts';
 import { flip } from './flip.ts';
 import { gain } from './gain.ts';
 import { gamma } from './gamma.ts';
+import { lens } from './lens.ts';
 import { levels } from './levels.ts';
 import { localTone } from './local-tone.ts';
 import { lut } from './lut.ts';
+import { mask } from './mask.ts';
 import { meter } from './meter.ts';
 import { normalize } from './normalize.ts';
+import { perspective } from './perspective.ts';
 import { rotate } from './rotate.ts';
 import { saturation } from './saturation.ts';
 import { scale } from './scale.ts';
@@ -23,7 +26,8 @@ import { whiteBalance } from './white-balance.ts';
 
 /** In their natural order, which says where a stage goes in a chain that lacks it. Those of one row come in any order. */
 const ORDER: readonly (readonly Stage[])[] = [
-  [crop, rotate, flip],
+  [mask],
+  [lens, crop, rotate, perspective, flip],
   [meter],
   [stretch],
   [temporalDenoise],

@@ -21,7 +21,7 @@ const WHITE_SCENE = [0.62, 0.74] as const;
 const FULL_STOPS = 4;
 
 function stretchExtremes(signal: Signal, black: number, white: number): Signal {
-  const { lowest, highest } = extremes(signal.size, brightest(signal.rgb));
+  const { lowest, highest } = extremes(signal.size, brightest(signal.rgb), signal.shown);
   const span = highest.sub(lowest);
   const slope = span.ifLess(NOTHING, 1, parameter(white - black).div(span.max(NOTHING)));
   const offset = span.ifLess(NOTHING, 0, parameter(black).sub(lowest.mul(slope)));

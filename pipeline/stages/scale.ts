@@ -1,8 +1,9 @@
 import type { Size } from '../frame/format.ts';
 import { checkSize } from '../frame/format.ts';
 import { fetch, store, table } from '../graph/image.ts';
-import { type Axis, coordinate, sum, type Value } from '../graph/value.ts';
-import { reshape } from '../signal/signal.ts';
+import { type Axis, coordinate, parameter, sum, type Value } from '../graph/value.ts';
+import { reshape, type Signal } from '../signal/signal.ts';
+import { warp } from '../signal/warp.ts';
 import { defineStage, pixels } from './stage.ts';
 
 /** A larger reduction takes several rounds, which bounds the taps of each. */
@@ -42,6 +43,29 @@ function resampler(grid: Size, axis: Axis, to: number): Resampler {
   };
 }
 
+export function resize(signal: Signal, size: Size): Signal {
+  let grid = signal.size;
+  const rounds: Resampler[] = [];
+  for (const axis of ['y', 'x'] as const) {
+    const side = SIDES[axis];
+    while (grid[side] !== size[side]) {
+      const to = Math.max(size[side], Math.ceil(grid[side] / MOST_A_ROUND));
+      rounds.push(resampler(grid, axis, to));
+      grid = { ...grid, [side]: to };
+    }
+  }
+  if (rounds.length === 0) return signal;
+  const direct = (channel: Value): Value => rounds.reduce((value, round) => round(value), channel).clamp();
+  const [across, down] = [signal.size.width / size.width, signal.size.height / size.height];
+  // Shrinking needs its own, wider filter. Enlarging can share the interpolation of the geometric stages beside it.
+  if (across > 1 || down > 1) return reshape(signal, size, direct);
+  return warp(signal, {
+    size,
+    direct,
+    from: ({ x, y }) => ({ x: x.mul(parameter(across)), y: y.mul(parameter(down)) }),
+  });
+}
+
 export const scale = defineStage({
   name: 'scale',
   summary: 'Resizes, with a bicubic filter that does not alias.',
@@ -51,23 +75,13 @@ export const scale = defineStage({
     height: pixels('0 follows the width, keeping the shape.'),
   },
   apply(signal, { width, height }) {
-    let grid = signal.size;
+    const grid = signal.size;
     const factor = width / grid.width || height / grid.height || 1;
     const size = {
       width: width || Math.max(1, Math.round(grid.width * factor)),
       height: height || Math.max(1, Math.round(grid.height * factor)),
     };
     checkSize(size);
-    const rounds: Resampler[] = [];
-    for (const axis of ['y', 'x'] as const) {
-      const side = SIDES[axis];
-      while (grid[side] !== size[side]) {
-        const to = Math.max(size[side], Math.ceil(grid[side] / MOST_A_ROUND));
-        rounds.push(resampler(grid, axis, to));
-        grid = { ...grid, [side]: to };
-      }
-    }
-    if (rounds.length === 0) return signal;
-    return reshape(signal, size, (channel) => rounds.reduce((value, round) => round(value), channel).clamp());
+    return resize(signal, size);
   },
 });

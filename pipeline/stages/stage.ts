@@ -22,6 +22,8 @@ export type ParameterInfo = {
     }
   | { readonly kind: 'switch'; readonly default: boolean }
   | { readonly kind: 'choice'; readonly choices: readonly (string | number)[]; readonly default: string | number }
+  /** Text like `x,y x,y x,y`, with a semicolon between polygons. */
+  | { readonly kind: 'points'; readonly unit: 'px' | '%'; readonly default: string }
   /** A path on the machine that runs the engine. */
   | { readonly kind: 'file'; readonly default: string }
 );
@@ -39,8 +41,10 @@ export interface Stage<Parameters extends Record<string, Parameter> = Record<str
   readonly name: string;
   readonly summary: string;
   readonly parameters: Parameters;
-  /** Whether it moves or hides pixels, so that a before and after view must run it on the original too. */
+  /** Whether it moves pixels, so that a before and after view must run it on the original too. */
   readonly geometric?: boolean;
+  /** It hides pixels from all who look. It runs before every other stage, and on the original of a view of both. */
+  readonly hides?: boolean;
   /** It changes nothing in a clip's first frame, so a still goes without it. */
   readonly temporal?: boolean;
   /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */

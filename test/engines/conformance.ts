@@ -8,11 +8,12 @@ import { backlit, foggy, thermal } from './scenes.ts';
 import { interpret } from './interpreter.ts';
 import { codeAt, runReference, worstError } from './reference.ts';
 
-const between = (min, max) => fc.integer({ min: min * 100, max: max * 100 }).map((hundredths) => hundredths / 100);
-const whole = (min, max) => fc.integer({ min, max });
-const step = (stage, parameters = {}) => fc.record({ stage: fc.constant(stage), ...parameters });
+export const between = (min, max) =>
+  fc.integer({ min: min * 100, max: max * 100 }).map((hundredths) => hundredths / 100);
+export const whole = (min, max) => fc.integer({ min, max });
+export const step = (stage, parameters = {}) => fc.record({ stage: fc.constant(stage), ...parameters });
 
-const pixelFormat = fc.record({
+export const pixelFormat = fc.record({
   layout: fc.constantFrom('yuv420', 'yuv420', 'yuv422', 'yuv444', 'yuva420', 'gray', 'rgb', 'rgba'),
   depth: fc.constantFrom(8, 8, 8, 10, 12, 16),
   matrix: fc.constantFrom('bt601', 'bt709', 'bt2020'),

@@ -1,7 +1,7 @@
 /** The stages in float64, written from their description and sharing no code with the engines. */
 
-const KR_KB = { bt601: [0.299, 0.114], bt709: [0.2126, 0.0722], bt2020: [0.2627, 0.0593] };
-const SUBSAMPLING = { yuv420: [2, 2], yuva420: [2, 2], yuv422: [2, 1], yuv444: [1, 1] };
+export const KR_KB = { bt601: [0.299, 0.114], bt709: [0.2126, 0.0722], bt2020: [0.2627, 0.0593] };
+export const SUBSAMPLING = { yuv420: [2, 2], yuva420: [2, 2], yuv422: [2, 1], yuv444: [1, 1] };
 
 export const clamp = (value, low = 0, high = 1) => Math.min(high, Math.max(low, value));
 
@@ -98,12 +98,15 @@ function gaussian(picture, radius, sigma) {
 
 const transpose = (picture) => draw(picture.length, picture[0].length, (x, y) => picture[x][y]);
 
-/** Keys' cubic with a = -1/2, widened when shrinking, at most fourfold at a time. Edges repeat. */
+/** Keys' cubic with a = -1/2. */
+export const cubic = (d) =>
+  d < 1 ? 1.5 * d ** 3 - 2.5 * d ** 2 + 1 : d < 2 ? -0.5 * d ** 3 + 2.5 * d ** 2 - 4 * d + 2 : 0;
+
+/** The cubic is widened when shrinking, at most fourfold at a time. Edges repeat. */
 function resize(picture, wanted) {
   if (picture.length === wanted) return picture;
   const height = Math.max(wanted, Math.ceil(picture.length / 4));
   const ratio = picture.length / height;
-  const cubic = (d) => (d < 1 ? 1.5 * d ** 3 - 2.5 * d ** 2 + 1 : d < 2 ? -0.5 * d ** 3 + 2.5 * d ** 2 - 4 * d + 2 : 0);
   const pixelAt = (x, y) => {
     const centre = (y + 0.5) * ratio - 0.5;
     const rows = Array.from({ length: 21 }, (_, tap) => Math.round(centre) + tap - 10);

@@ -4,6 +4,7 @@ import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { checkAdaptivePreset, checkFixedStages, checkLargeFrame, checkRemedy, REMEDY_CASES } from './conformance.ts';
 import { checkDeblur, checkFourierFilter, DEBLUR_CASES } from './fourier.ts';
 import { formatOf } from './frames.ts';
+import { checkMask, checkWarp, WARP_NAMES } from './geometry.ts';
 import { checkRemedies } from './remedies.ts';
 
 const [choice = 'auto', runs = 200] = process.argv.slice(2);
@@ -26,6 +27,8 @@ for (const preset of ['auto', 'night']) {
       checkAdaptivePreset(engine, preset, input);
   }
 }
+for (const name of WARP_NAMES) checks[name] = () => checkWarp(engine, name, { runs: Math.ceil(runs / 10), seed });
+checks.mask = () => checkMask(engine, { runs: Math.ceil(runs / 10), seed });
 for (const name of Object.keys(REMEDY_CASES)) checks[name] = () => checkRemedy(engine, name);
 for (const [width, height, radius] of [
   [1, 1, 3],

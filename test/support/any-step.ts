@@ -5,6 +5,7 @@ import { describeStages } from '../../pipeline/chain/chain.ts';
 export const share = fc.double({ min: 0, max: 1, noNaN: true });
 
 function anyValue(info) {
+  if (info.kind === 'points') return fc.constantFrom('', '10,10 90.5,20 80,90 5,70');
   if (info.kind === 'number') return share.map((position) => toValue(info, position));
   if (info.kind === 'choice') return fc.constantFrom(...info.choices);
   return info.kind === 'switch' ? fc.boolean() : fc.constantFrom('a.cube', "it's a $HOME `look`.cube", '12', 'true');

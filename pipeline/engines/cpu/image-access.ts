@@ -16,6 +16,8 @@ const WIDEST_SPREAD = 4 * VECTOR_BYTES;
 interface Values {
   readonly routine: Routine;
   value(value: Value, part: Part): Instruction;
+  /** Whether an earlier step has worked a value out, so that its arguments are not at hand. */
+  isEarlier(value: Value): boolean;
 }
 
 function either(vectors: readonly Instruction[]): Instruction {
@@ -51,7 +53,7 @@ export class ImageAccess {
   fetch(x: Value, y: Value, channel: number, part: Part): Instruction {
     const row = isSameAlongRow(y) && most(least(this.sharedIndex(y, part), this.field('lastY')), int(0));
     const wide = row && this.loadAlongRow(x, this.rowAddress(row), channel, part);
-    const samples = wide || this.gather(x, y, channel, part);
+    const samples = wide || this.gatherRun(x, y, part) || this.gather(x, y, channel, part);
     return this.bind(this.image.operation.bytes === 4 ? samples : toFloats(samples));
   }
 
@@ -97,21 +99,51 @@ export class ImageAccess {
     return either([...starts].map(pick));
   }
 
-  private gather(x: Value, y: Value, channel: number, part: Part): Instruction {
+  /** An index plus `ahead`, in each lane, kept inside the image. */
+  private bounded(index: Value, last: 'lastX' | 'lastY', part: Part, ahead = 0): Instruction {
+    const own = index.is('coordinate') ? indices(index.operation, part) : toInts(this.values.value(index, part));
+    const whole = ahead === 0 ? this.bind(own) : vector('i32x4.add', this.bind(own), ints(ahead));
+    return this.bind(vector('i32x4.min_s', vector('i32x4.max_s', whole, ints(0)), splat(this.field(last))));
+  }
+
+  /** Loads `size` bytes into each lane, from `offset` bytes into its pixel. */
+  private loadLanes(columns: Instruction, y: Value, part: Part, size: number, offset: number): Instruction {
     const { bytes, channels } = this.image.operation;
-    const bounded = (index: Value, last: 'lastX' | 'lastY'): Instruction => {
-      const whole = index.is('coordinate')
-        ? this.bind(indices(index.operation, part))
-        : toInts(this.values.value(index, part));
-      return this.bind(vector('i32x4.min_s', vector('i32x4.max_s', whole, ints(0)), splat(this.field(last))));
-    };
-    const across = vector('i32x4.mul', bounded(x, 'lastX'), ints(bytes * channels));
-    const down = vector('i32x4.mul', bounded(y, 'lastY'), splat(this.field('stride')));
+    const across = bytes * channels === 1 ? columns : this.bind(vector('i32x4.mul', columns, ints(bytes * channels)));
+    const down = vector('i32x4.mul', this.bounded(y, 'lastY', part), splat(this.field('stride')));
     const starts = this.bind(vector('i32x4.add', down, splat(this.rowAddress(int(0)))));
     const addresses = this.bind(vector('i32x4.add', starts, across));
     const loadLane = (into: Instruction, at: number): Instruction =>
-      loadVector(`v128.load${bytes * 8}_lane offset=${channel * bytes} ${(at * 4) / bytes}`, lane(at, addresses), into);
+      loadVector(`v128.load${size * 8}_lane offset=${offset} ${(at * 4) / size}`, lane(at, addresses), into);
     return LANES.reduce(loadLane, ints(0));
+  }
+
+  private gather(x: Value, y: Value, channel: number, part: Part): Instruction {
+    const { bytes } = this.image.operation;
+    return this.loadLanes(this.bounded(x, 'lastX', part), y, part, bytes, channel * bytes);
+  }
+
+  /**
+   * A gather at `base + 1`, `base + 2` and so on, as an interpolation makes. Each lane loads a whole word, which the
+   * neighbours in it share, and a swizzle picks this one's bytes.
+   */
+  private gatherRun(x: Value, y: Value, part: Part): Instruction | undefined {
+    const { bytes, channels } = this.image.operation;
+    const [base, step] = x.args;
+    if (bytes === 4 || channels > 1 || !x.is('add') || !step.is('constant') || this.values.isEarlier(x))
+      return undefined;
+    const ahead = step.operation.number;
+    if (!Number.isInteger(ahead) || ahead < 1) return undefined;
+    const first = this.bounded(base, 'lastX', part, ahead - ((ahead - 1) % (4 / bytes)));
+    const within = vector('i32x4.sub', this.bounded(base, 'lastX', part, ahead), first);
+    // An index with its top bit set picks 0.
+    const [a, b, c, d] = LANES.map((at) => (bytes === 1 ? 0x80808000 + 4 * at : 0x80800100 + 0x404 * at) | 0);
+    const picks = vector(
+      'i32x4.add',
+      bytes === 1 ? within : vector('i32x4.mul', within, ints(0x202)),
+      ints(a, b, c, d),
+    );
+    return vector('i8x16.relaxed_swizzle', this.bind(this.loadLanes(first, y, part, 4, 0)), this.bind(picks));
   }
 
   store(): void {

@@ -69,7 +69,7 @@ export class StepValues implements Dialect<Instruction> {
     return bind(arithmetic(op, merged ?? operands, bind));
   }
 
-  private isEarlier(value: Value): boolean {
+  isEarlier(value: Value): boolean {
     return (this.schedule.stepOf.get(value) ?? this.step) < this.step && !isRepeated(value);
   }
 
