@@ -15,6 +15,9 @@ import { type Recipe, type Trace, trace } from './trace.ts';
 /** Engines work on blocks of at most this many pixels. Its two rows are those that share 4:2:0 chroma. */
 export const BLOCK: Size = { width: 8, height: 2 };
 
+/** In a pass of an engine that works in tiles. Each takes 1 KiB of a workgroup's 16, and its filters take 8. */
+const MOST_HISTOGRAMS = 6;
+
 /** One sweep over a grid. */
 export interface Pass {
   readonly kind: 'pass';
@@ -69,6 +72,10 @@ function sameGrid({ operation: { grid: a } }: Sink, { operation: { grid: b } }: 
   return a.width === b.width && a.height === b.height;
 }
 
+function isHistogram(sink: Sink): boolean {
+  return sink.is('reduce') && sink.operation.kind === 'histogram';
+}
+
 function passesOf(sinks: readonly Sink[], share: (sinks: Sink[]) => boolean, order: readonly string[]): Pass[] {
   const groups: Sink[][] = [];
   for (const sink of sinks) {
@@ -105,7 +112,9 @@ export function makePlan(recipe: Recipe, fits?: (reach: Reach) => boolean): Plan
   const conditions = new Conditions(roots, nodes);
   const rounds = roundsOf(nodes, conditions);
   const reaches = fits && reachesOf(nodes);
-  const share = (sinks: Sink[]): boolean => !fits || fits(widest(sinks.map((sink) => reaches!.get(sink)!)));
+  const share = (sinks: Sink[]): boolean =>
+    !fits ||
+    (sinks.filter(isHistogram).length <= MOST_HISTOGRAMS && fits(widest(sinks.map((sink) => reaches!.get(sink)!))));
 
   const order = ['unpack', ...recipe.chain.map(({ stage }) => stage), 'pack'];
   const results = nodes.filter((value) => isSink(value) || value.rate === 'frame');
