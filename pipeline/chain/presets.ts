@@ -9,6 +9,7 @@ export interface Preset {
 
 export const DEFAULT_PRESET = 'auto';
 
+const DEBLOCK = { stage: 'deblock', adaptive: true };
 const DEHAZE = { stage: 'dehaze', adaptive: true };
 const NORMALIZE = { stage: 'normalize', adaptive: true };
 const GAIN = { stage: 'gain', adaptive: true };
@@ -23,7 +24,10 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     summary:
       'Measures the scene, treats fog, shade, darkness and noise as far as needed, and leaves good footage alone.',
     chain: [
+      DEBLOCK,
       { stage: 'stretch' },
+      { stage: 'temporal-denoise', adaptive: true },
+      { stage: 'denoise', adaptive: true },
       DEHAZE,
       { stage: 'backlight' },
       { ...NORMALIZE, darkness: 4 },
@@ -36,6 +40,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     summary:
       'The stronger setting for dark footage: always denoises, lifts further, balances white and does not sharpen.',
     chain: [
+      DEBLOCK,
       { stage: 'stretch' },
       { stage: 'temporal-denoise' },
       { stage: 'denoise' },

@@ -47,7 +47,7 @@ export function trace({ chain, input, output, still, pixelAspect = 1 }: Recipe):
   const size = { width: input.width, height: input.height };
   const known = { precision: FULL_PRECISION, gain: constant(1), sourceStep: constant(1 / (2 ** input.depth - 1)) };
   const rgb = inGamut ? clamped(pixels.rgb) : pixels.rgb;
-  const unpacked = createSignal(size, { ...pixels, rgb }, { ...known, pixelAspect });
+  const unpacked = createSignal(size, { ...pixels, rgb }, { ...known, pixelAspect, sourceDepth: input.depth });
   const source = labelled('unpack', { ...unpacked, source: { format: input, rgb } });
 
   const result = steps.reduce((signal, step, index) => {

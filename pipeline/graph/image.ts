@@ -11,7 +11,8 @@ import {
   Value,
 } from './value.ts';
 
-function scratch(grid: Size, content: Value[], rest: Partial<Image> = {}): Value<Image> {
+/** An image in the engine's own memory. */
+export function scratch(grid: Size, content: Value[], rest: Partial<Image> = {}): Value<Image> {
   return new Value(
     { op: 'image', home: 'scratch', grid, channels: 1, bytes: 4, shiftX: 0, shiftY: 0, ...rest },
     content,

@@ -1,6 +1,6 @@
 import type { Size } from '../frame/format.ts';
 import { withArgs } from './traverse.ts';
-import { type Memory, type Operand, parameter, type Reduction, toValue, Value } from './value.ts';
+import { constant, type Memory, type Operand, parameter, type Reduction, toValue, Value } from './value.ts';
 
 export const HISTOGRAM_BINS = 256;
 /** A bin past the last, for what is not counted. */
@@ -66,4 +66,21 @@ export function remembered(update: (previous: Value) => Value): Value {
 /** The share of the way to its target that a quantity with this time constant moves in this frame: 1 in the first. */
 export function progress(seconds: number): Value {
   return parameter(({ step }) => (seconds === 0 ? 1 : 1 - Math.exp(-step / seconds)));
+}
+
+/** Like `mean`, for a value between -1 and 1. */
+export function signedMean(grid: Size, value: Value): Value {
+  return mean(grid, value.mul(0.5).add(0.5)).mul(2).sub(1);
+}
+
+/** The median of a value between `-limit` and `limit`, to about a 128th of that. It is 0 where nothing is counted. */
+export function signedMedian(grid: Size, value: Value, limit: number, counted: Value): Value {
+  const counts = histogram(grid, value.mul(0.5 / limit).add(0.5), counted);
+  const bins = new Value({ op: 'quantile' }, [counts, parameter(0.5)]);
+  return constant(0).ifLess(bins, bins.mul((2 * limit) / HISTOGRAM_BINS).sub(limit), 0);
+}
+
+/** 1 in a clip's first frame, when what is remembered means nothing, and else 0. */
+export function startsClip(): Value {
+  return parameter(({ step }) => (step === Infinity ? 1 : 0));
 }

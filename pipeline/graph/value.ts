@@ -165,6 +165,9 @@ export class Value<Of extends Operation = Operation> {
   abs(): Value {
     return this.apply('abs');
   }
+  squared(): Value {
+    return this.mul(this);
+  }
   sqrt(): Value {
     return this.apply('sqrt');
   }

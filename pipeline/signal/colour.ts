@@ -40,6 +40,8 @@ export interface Split {
   readonly blue: Value;
   readonly red: Value;
   readonly weights: readonly number[];
+  /** Set where the pixels of each 2x2 share their colour, as in 4:2:0. */
+  readonly subsampled?: boolean;
 }
 
 export function split(rgb: Rgb, weights: readonly number[] = LUMA_WEIGHTS.bt601): Split {

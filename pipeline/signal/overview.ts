@@ -1,7 +1,9 @@
 import type { Size } from '../frame/format.ts';
 import { convolveAlong } from '../graph/convolution.ts';
 import { history, sample } from '../graph/image.ts';
-import { distribution, mean, progress, remembered } from '../graph/statistics.ts';
+import { reducedGrid } from '../graph/pyramid.ts';
+import { rasterHistory } from '../graph/raster.ts';
+import { distribution, mean, progress, remembered, startsClip } from '../graph/statistics.ts';
 import { type Axis, constant, coordinate, parameter, type Value } from '../graph/value.ts';
 import { brightest, each, luma, type Rgb, split } from './colour.ts';
 import type { Pixels } from './planes.ts';
@@ -11,7 +13,7 @@ const MOST_CELLS = 10_000;
 /** A cell is measured on a patch of 3x3 pixels. Neighbours share chroma and compression smears their noise, so they lie apart. */
 const PATCH = { side: 3, spacing: 2 };
 /** Immerkaer's mask, 1 -2 1 on each axis, cancels edges and gradients. This is its median size on white noise of sigma 1. */
-const MASK_MEDIAN = 6 * 0.6745;
+export const MASK_MEDIAN = 6 * 0.6745;
 /** Seconds. */
 const NOISE_SMOOTHING = 0.5;
 
@@ -25,6 +27,8 @@ export interface Overview {
   readonly lit: Value;
   /** How far a cell counts when the scene is metered, from 0 to 1. Black bars do not. Quantiles count those over a half. */
   readonly weight: Value;
+  /** The size of the fine detail at the cell, before any gain, and of the part that is new in this frame: at a cut, all. */
+  readonly grain: { readonly all: Value; readonly fresh: Value };
   /** Once a frame: 1 where the scene has just changed, else 0. */
   readonly cut: Value;
 }
@@ -61,10 +65,6 @@ export function atCells({ shift }: Overview, size: Size, value: Value): Value {
   return sample(size, value, centre('x', size.width), centre('y', size.height));
 }
 
-function gridAt({ width, height }: Size, shift: number): Size {
-  return { width: Math.ceil(width / 2 ** shift), height: Math.ceil(height / 2 ** shift) };
-}
-
 /** A cut changes most cells by a good part of their brightness. A lamp or a passer-by changes few. */
 function detectCut(grid: Size, now: Value, lit: Value): Value {
   const past = history(grid);
@@ -77,6 +77,13 @@ function detectCut(grid: Size, now: Value, lit: Value): Value {
   return mean(grid, changed).ifLess(mean(grid, lit).mul(0.5), 0, 1);
 }
 
+function measureGrain(grid: Size, residual: Value, cut: Value): Overview['grain'] {
+  const past = rasterHistory(grid);
+  past.keep(residual);
+  const change = residual.sub(past.previous.at()).mul(Math.SQRT1_2);
+  return { all: residual.abs(), fresh: cut.max(startsClip()).ifLess(0.5, change, residual).abs() };
+}
+
 /** Samples a picture. `step` is the size of one of the source's codes. */
 export function survey(
   size: Size,
@@ -84,8 +91,8 @@ export function survey(
   step: Value,
 ): { overview: Overview; noise: Noise } {
   let shift = 0;
-  while (gridAt(size, shift).width * gridAt(size, shift).height > MOST_CELLS) shift++;
-  const grid = gridAt(size, shift);
+  while (reducedGrid(size, shift).width * reducedGrid(size, shift).height > MOST_CELLS) shift++;
+  const grid = reducedGrid(size, shift);
 
   // The patches are laid side by side on a grid of their own, filtered there, and read at their centres.
   const patches = { width: grid.width * PATCH.side, height: grid.height * PATCH.side };
@@ -123,15 +130,13 @@ export function survey(
 
   // Where the picture is clipped, so is its noise.
   const unclipped = brightest(cell).ifLess(0.98, lit, 0);
-  const noiseOf = (value: Value): Value => {
-    const residual = filtered(value, -2)
-      .abs()
-      .mul(1 / MASK_MEDIAN);
-    return smoothed({ cut }, distribution(grid, residual, unclipped)(0.5), NOISE_SMOOTHING);
-  };
+  const residual = (value: Value): Value => filtered(value, -2).mul(1 / MASK_MEDIAN);
+  const noiseOf = (value: Value): Value =>
+    smoothed({ cut }, distribution(grid, residual(value).abs(), unclipped)(0.5), NOISE_SMOOTHING);
+  const grain = measureGrain(grid, residual(splitOf.y), cut);
 
   return {
-    overview: { grid, shift, rgb: cell, lit, weight: lit, cut },
+    overview: { grid, shift, rgb: cell, lit, weight: lit, grain, cut },
     noise: { luma: noiseOf(splitOf.y), chroma: noiseOf(splitOf.red.sub(splitOf.blue)) },
   };
 }

@@ -70,7 +70,13 @@ export function decode(format: PixelFormat, samples: readonly Value[]): Pixels {
   return {
     rgb: [channel(0, red), channel((-blue * kb) / kg, (-red * kr) / kg), channel(blue, 0)],
     alpha,
-    splitOf: { y: level(samples[0]), blue: difference(samples[1], blue), red: difference(samples[2], red), weights },
+    splitOf: {
+      y: level(samples[0]),
+      blue: difference(samples[1], blue),
+      red: difference(samples[2], red),
+      weights,
+      subsampled: format.layout.endsWith('420'),
+    },
   };
 }
 

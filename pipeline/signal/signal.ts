@@ -23,18 +23,26 @@ export interface Signal extends Pixels {
   readonly screen: Value;
   /** As it would be with no denoising. */
   readonly noise: Noise;
-  /** The share of the noise's variance that denoising has left, for each pixel or for the whole frame. */
-  readonly noiseLeft: Value;
+  /** The share of the noise's variance that denoising has left, in the whole frame and at each pixel. */
+  readonly noiseLeft: { readonly frame: Value; readonly pixel: Value };
   /** Once a frame: how much the stages so far have amplified the shadows. */
   readonly gain: Value;
   /** The size of one of the source's codes, before that gain. */
   readonly sourceStep: Value;
+  /** Bits a sample in the source. */
+  readonly sourceDepth: number;
 }
 
 export function createSignal(
   size: Size,
   { rgb, alpha, splitOf, shown }: Pixels,
-  { precision, gain, sourceStep, pixelAspect }: Pick<Signal, 'precision' | 'gain' | 'sourceStep' | 'pixelAspect'>,
+  {
+    precision,
+    gain,
+    sourceStep,
+    sourceDepth,
+    pixelAspect,
+  }: Pick<Signal, 'precision' | 'gain' | 'sourceStep' | 'sourceDepth' | 'pixelAspect'>,
   transposed = false,
 ): Signal {
   checkSize(size);
@@ -51,7 +59,8 @@ export function createSignal(
     precision,
     gain,
     sourceStep,
-    noiseLeft: constant(1),
+    sourceDepth,
+    noiseLeft: { frame: constant(1), pixel: constant(1) },
     screen,
     ...measured,
   };
@@ -106,7 +115,10 @@ export function refine(signal: Signal, rgb: Rgb, noiseLeft = signal.noiseLeft): 
 }
 
 /** Like `refine`, for a stage that works on luma and chroma. */
-export function refineSplit(signal: Signal, change: (colour: Split) => { colour: Split; noiseLeft: Value }): Signal {
+export function refineSplit(
+  signal: Signal,
+  change: (colour: Split) => { colour: Split; noiseLeft?: Signal['noiseLeft'] },
+): Signal {
   const { colour, noiseLeft } = change(signal.splitOf ?? split(signal.rgb));
   return { ...refine(signal, clamped(join(colour)), noiseLeft), splitOf: colour };
 }

@@ -32,7 +32,7 @@ export const blur = defineStage({
     const { rgb, noise, noiseLeft } = signal;
     // Grass and gravel measure as noise, so this takes away no more than the stages before it have added.
     const excess = noise.luma
-      .mul(noiseLeft.rate === 'pixel' ? 1 : noiseLeft.sqrt())
+      .mul(noiseLeft.frame.sqrt())
       .div(parameter(values.tolerance / 255))
       .min(signal.gain);
     // A Gaussian divides white noise by 2 sqrt(pi) sigma, once sigma is about half a pixel.

@@ -1,6 +1,7 @@
 import { backlight } from './backlight.ts';
 import { blur } from './blur.ts';
 import { crop } from './crop.ts';
+import { deblock } from './deblock.ts';
 import { deblur } from './deblur.ts';
 import { dehaze } from './dehaze.ts';
 import { denoise } from './denoise.ts';
@@ -27,6 +28,7 @@ import { whiteBalance } from './white-balance.ts';
 /** In their natural order, which says where a stage goes in a chain that lacks it. Those of one row come in any order. */
 const ORDER: readonly (readonly Stage[])[] = [
   [mask],
+  [deblock],
   [lens, crop, rotate, perspective, flip],
   [meter],
   [stretch],

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
 import { planeShapes } from '../../pipeline/frame/format.ts';
 import { enhanceAll, formatOf, gaussianNoise, paint, randomFrame } from './frames.ts';
-import { backlit, foggy, thermal } from './scenes.ts';
+import { backlit, blocky, foggy, gravel, thermal } from './scenes.ts';
 import { interpret } from './interpreter.ts';
 import { codeAt, runReference, worstError } from './reference.ts';
 
@@ -126,6 +126,22 @@ export function checkRemedy(engine, name) {
   const { colourAt, set, input } = REMEDY_CASES[name];
   const frames = [0, 1].map((index) => paint(input, (x, y) => colourAt(x + index, y), index / 25));
   return checkClip(engine, resolveChain({ preset: 'none', set }), frames, input, name);
+}
+
+/** Blocks, noise, a pan and a thing that moves against it, through the three stages that repair them. */
+export function checkDenoisers(engine, input) {
+  const noise = gaussianNoise(input.width);
+  const frames = [0, 1, 2].map((index) => {
+    const scene = (x, y) => gravel(x + (Math.hypot(x - 20, y - 16) < 12 ? -3.2 : 1.4) * index, y + 0.7 * index);
+    const blocks = blocky((x, y) => scene(x, y) / 3);
+    return paint(
+      input,
+      (x, y) => [1.1, 0.9, 0.6].map((share) => share * (scene(x, y) / 4 + blocks(x, y)) + 3 * noise()),
+      index / 25,
+    );
+  });
+  const chain = [{ stage: 'deblock' }, { stage: 'temporal-denoise' }, { stage: 'denoise' }, { stage: 'gain' }];
+  return checkClip(engine, chain, frames, input, 'the denoisers');
 }
 
 /** A pattern that repeats every 16 pixels must come out the same all over a large frame as in a small one. */

@@ -2,7 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { afterAll, describe, expect, test } from 'vitest';
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
-import { checkAdaptivePreset, checkFixedStages, checkLargeFrame, checkRemedy, REMEDY_CASES } from './conformance.ts';
+import {
+  checkAdaptivePreset,
+  checkDenoisers,
+  checkFixedStages,
+  checkLargeFrame,
+  checkRemedy,
+  REMEDY_CASES,
+} from './conformance.ts';
 import { enhanceAll, formatOf, gaussianNoise, paint, randomFrame } from './frames.ts';
 import { decode, runReference, worstError } from './reference.ts';
 
@@ -17,6 +24,10 @@ describe('within a level of float64', () => {
     await checkAdaptivePreset(engine, preset, formatOf('yuv420', 131, 97));
     await checkAdaptivePreset(engine, preset, formatOf('gray', 3, 1));
   });
+  test.each([formatOf('yuv420', 67, 45, 10), formatOf('rgb', 48, 34, 16), formatOf('yuv420', 3, 2)])(
+    'the denoisers on $layout, $width wide',
+    (format) => checkDenoisers(engine, format),
+  );
   test.each(Object.keys(REMEDY_CASES))('%s', (name) => checkRemedy(engine, name));
   test.each([
     [8192, 300],

@@ -9,7 +9,7 @@ import { createEngine } from '../../pipeline/library/create-engine.ts';
 import { adapterNames, findAdapter } from '../../pipeline/engines/gpu/adapter.ts';
 import { gpuBackend } from '../../pipeline/engines/gpu/backend.ts';
 import { pooledCopy } from '../../pipeline/ffmpeg/pooled-copy.ts';
-import { checkAdaptivePreset, checkFixedStages, checkRemedy, REMEDY_CASES } from './conformance.ts';
+import { checkAdaptivePreset, checkDenoisers, checkFixedStages, checkRemedy, REMEDY_CASES } from './conformance.ts';
 import { copyOf, enhanceAll, formatOf, randomFrame } from './frames.ts';
 import { checkMask, checkWarp } from './geometry.ts';
 import { checkRemedies } from './remedies.ts';
@@ -63,6 +63,8 @@ test.each(['auto', 'night'])('%s is within a level', (preset) =>
   checkAdaptivePreset(engine, preset, formatOf('gray', 70, 40)),
 );
 test.each(Object.keys(REMEDY_CASES))('%s is within a level', (name) => checkRemedy(engine, name));
+
+test('the denoisers are within a level', () => checkDenoisers(engine, formatOf('yuv420', 67, 45, 10)));
 
 test('remedies that come and go are within a level', () => checkRemedies(engine, formatOf('yuv420', 27, 15)));
 

@@ -1,7 +1,14 @@
 /** The long conformance check: `npm run conformance [-- gpu|cpu [runs]]`. */
 import { PRESETS } from '../../pipeline/chain/presets.ts';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
-import { checkAdaptivePreset, checkFixedStages, checkLargeFrame, checkRemedy, REMEDY_CASES } from './conformance.ts';
+import {
+  checkAdaptivePreset,
+  checkDenoisers,
+  checkFixedStages,
+  checkLargeFrame,
+  checkRemedy,
+  REMEDY_CASES,
+} from './conformance.ts';
 import { checkDeblur, checkFourierFilter, DEBLUR_CASES } from './fourier.ts';
 import { formatOf } from './frames.ts';
 import { checkMask, checkWarp, WARP_NAMES } from './geometry.ts';
@@ -29,6 +36,8 @@ for (const preset of ['auto', 'night']) {
 }
 for (const name of WARP_NAMES) checks[name] = () => checkWarp(engine, name, { runs: Math.ceil(runs / 10), seed });
 checks.mask = () => checkMask(engine, { runs: Math.ceil(runs / 10), seed });
+for (const input of [formatOf('yuv420', 203, 117, 10), formatOf('rgb', 96, 64, 16), formatOf('gray', 5, 3)])
+  checks[`denoisers ${input.layout} ${input.width}x${input.height}`] = () => checkDenoisers(engine, input);
 for (const name of Object.keys(REMEDY_CASES)) checks[name] = () => checkRemedy(engine, name);
 for (const [width, height, radius] of [
   [1, 1, 3],

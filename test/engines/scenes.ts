@@ -34,3 +34,18 @@ export function backlit(shade = 0.2) {
 export function thermal(pedestal = 110) {
   return (x, y) => ((x * 7 + y * 13) % 4999 === 0 ? 255 : pedestal + street(x, y)[1] / 35);
 }
+
+/** Waves of every length from 5 to 90 pixels, in all directions. It can be read between pixels, and never repeats. */
+export function gravel(x, y) {
+  let level = 110;
+  for (let wave = 0; wave < 16; wave++) {
+    const [length, angle] = [5 * 1.21 ** wave, 2.4 * wave];
+    level += 8 * Math.sin((2 * Math.PI * (x * Math.cos(angle) + y * Math.sin(angle))) / length + wave ** 2);
+  }
+  return level;
+}
+
+/** As a codec leaves it that has bits for nothing but the mean of each 8x8 block. */
+export function blocky(scene) {
+  return (x, y) => scene((x & ~7) + 3.5, (y & ~7) + 3.5);
+}

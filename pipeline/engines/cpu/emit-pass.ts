@@ -13,6 +13,9 @@ import { COLUMNS, StepValues } from './step-values.ts';
 
 const PARTS: readonly Part[] = ROWS.flatMap((row) => COLUMNS.map((column) => ({ row, column })));
 
+/** A step of more statements than this outruns the processor's look-ahead, and has its rows read ahead for it. */
+const LONG_STEP = 150;
+
 /** Adds a block to a reduction, and returns the statements that add a row of blocks to the thread's total. */
 function reduce(values: StepValues, sink: Value<Reduction>): Instruction[] {
   const { routine } = values;
@@ -74,8 +77,15 @@ function emitStep(name: string, planned: Schedule, index: number, memory: Memory
     else if (sink.is('reduce')) after.push(...reduce(values, sink));
   }
   const x = routine.local('i32', 'x');
+  const reads = [...planned.stepOf].flatMap(([value, own]) => {
+    const [image, column, row] = value.args;
+    return own === index && value.is('fetch') && image.is('image')
+      ? new ImageAccess(values, image).readAhead(column, row, x)
+      : [];
+  });
+  const before = routine.body.length > LONG_STEP ? new Map(reads.map((read) => [read.toString(), read])).values() : [];
   const sweep = loop(x, most(from, int(0)), least(to, width), blocks.length * BLOCK.width, routine.body);
-  return routine.print(name, ['left', 'right', 'y'], [sweep, ...after]);
+  return routine.print(name, ['left', 'right', 'y'], [...before, sweep, ...after]);
 }
 
 /** Goes down each strip a pair of rows at a time, with every step as far ahead as the later ones need it. */

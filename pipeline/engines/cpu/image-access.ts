@@ -1,14 +1,17 @@
 import { IMAGE_FIELDS } from '../../compiler/memory-plan.ts';
 import { BLOCK } from '../../compiler/plan.ts';
 import type { Image, Value } from '../../graph/value.ts';
-import { isSameAlongRow, keptRows, LANES, type Part, range, sampleBytes } from '../lowering.ts';
+import { keptRows, LANES, type Part, range, ROWS, sampleBytes } from '../lowering.ts';
 import { rounded, swizzle, toFloats, toInts } from './arithmetic.ts';
 import type { Instruction } from './instruction.ts';
-import { add, get, int, ints, lane, least, loadVector, most, mul, op, scalar, splat, vector } from './instruction.ts';
+import { add, get, int, ints, lane, least, loadScalar, loadVector, loop } from './instruction.ts';
+import { most, mul, op, scalar, splat, vector } from './instruction.ts';
 import { firstIndex, indices, pixelsOf, X, Y } from './positions.ts';
 import { headerWord, type Routine } from './routine.ts';
+import { isDisplaced, isSameAlongBlock, riseOf } from './row-runs.ts';
 
 const VECTOR_BYTES = 16;
+const CACHE_LINE_BYTES = 64;
 /** A block's samples may be spread over this many bytes before single loads are cheaper. */
 const WIDEST_SPREAD = 4 * VECTOR_BYTES;
 
@@ -47,14 +50,38 @@ export class ImageAccess {
   /** An index that is the same in every lane. */
   private sharedIndex(index: Value, part: Part): Instruction {
     if (index.is('coordinate')) return this.bind(firstIndex(index.operation, part));
+    if (isDisplaced(index)) return this.bind(add(...index.args.map((term) => this.sharedIndex(term, part))));
     return this.bind(lane(0, toInts(this.values.value(index, part))));
   }
 
   fetch(x: Value, y: Value, channel: number, part: Part): Instruction {
-    const row = isSameAlongRow(y) && most(least(this.sharedIndex(y, part), this.field('lastY')), int(0));
-    const wide = row && this.loadAlongRow(x, this.rowAddress(row), channel, part);
+    const row = isSameAlongBlock(y) && most(least(this.sharedIndex(y, part), this.field('lastY')), int(0));
+    const address = row && this.rowAddress(row);
+    const wide =
+      address && (this.loadAlongRow(x, address, channel, part) ?? this.loadShuffled(x, address, channel, part));
     const samples = wide || this.gatherRun(x, y, part) || this.gather(x, y, channel, part);
     return this.bind(this.image.operation.bytes === 4 ? samples : toFloats(samples));
+  }
+
+  /**
+   * Loops that read a byte of each cache line that a fetch is about to need. In a short loop the misses overlap. In a
+   * long step each would stall it, since the processor's own prefetch starts afresh on every page.
+   */
+  readAhead(x: Value, y: Value, counter: string): Instruction[] {
+    const [across, down] = [x, y].map((index) => (index.is('add') ? index.args[0] : index));
+    if (!across.is('coordinate') || !down.is('coordinate')) return [];
+    const { axis, scale, shift } = across.operation;
+    if (axis !== 'x' || scale < 1 || shift > 1 || down.operation.axis !== 'y') return [];
+    const { bytes, channels } = this.image.operation;
+    return ROWS.map((row) => {
+      const index = firstIndex(down.operation, { row, column: 0 });
+      const start = this.rowAddress(most(least(index, this.field('lastY')), int(0)));
+      const [from, to] = ['left', 'right'].map((end) =>
+        add(start, scalar('i32.shr_s', mul(get(end), int(scale * bytes * channels)), int(shift))),
+      );
+      const read = op('drop', loadScalar('i32.load8_u', add(from, get(counter, true))));
+      return loop(counter, int(0), scalar('i32.sub', to, from), CACHE_LINE_BYTES, [read]);
+    });
   }
 
   /** Loads and shuffles, where the samples lie in the same pattern for every block. */
@@ -65,7 +92,7 @@ export class ImageAccess {
       this.bind(add(row, this.bind(mul(column, int(pixelBytes)))));
     const repeat = (column: Instruction): Instruction =>
       this.bind(loadVector('v128.load32_splat', addressOf(most(least(column, this.field('lastX')), int(0)))));
-    if (isSameAlongRow(x)) return pixelBytes === 4 && channels === 1 ? repeat(this.sharedIndex(x, part)) : undefined;
+    if (isSameAlongBlock(x)) return pixelBytes === 4 && channels === 1 ? repeat(this.sharedIndex(x, part)) : undefined;
     if (!x.is('coordinate')) return undefined;
 
     const { scale, offset, shift } = x.operation;
@@ -99,10 +126,35 @@ export class ImageAccess {
     return either([...starts].map(pick));
   }
 
+  /** Loads from the first lane's sample on, and picks the others out with a shuffle that is worked out for each block. */
+  private loadShuffled(x: Value, row: Instruction, channel: number, part: Part): Instruction | undefined {
+    const { bytes, channels } = this.image.operation;
+    const spread = (riseOf(x) * channels + 1) * bytes;
+    if (spread > WIDEST_SPREAD) return undefined;
+    const offsets = this.bind(vector('i32x4.mul', this.bounded(x, 'lastX', part), ints(bytes * channels)));
+    const first = vector('i8x16.shuffle 0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3', offsets, offsets);
+    // A lane names its sample's bytes, and has the top bit set in the others, which makes them 0.
+    const repeated = vector('i32x4.mul', vector('i32x4.sub', offsets, first), ints(0x01010101 >>> (32 - 8 * bytes)));
+    const wanted = this.bind(
+      vector('i32x4.add', repeated, ints({ 1: 0x80808000, 2: 0x80800100, 4: 0x03020100 }[bytes])),
+    );
+    const address = add(row, this.bind(lane(0, offsets)));
+    const load = (start: number): Instruction => loadVector(`v128.load offset=${start + channel * bytes}`, address);
+    if (spread <= VECTOR_BYTES) return vector('i8x16.relaxed_swizzle', load(0), wanted);
+    const pick = (start: number): Instruction =>
+      vector('i8x16.swizzle', load(start), this.bind(vector('i8x16.sub', wanted, ints(start * 0x01010101))));
+    return either(range(Math.ceil(spread / VECTOR_BYTES)).map((at) => pick(at * VECTOR_BYTES)));
+  }
+
   /** An index plus `ahead`, in each lane, kept inside the image. */
   private bounded(index: Value, last: 'lastX' | 'lastY', part: Part, ahead = 0): Instruction {
-    const own = index.is('coordinate') ? indices(index.operation, part) : toInts(this.values.value(index, part));
-    const whole = ahead === 0 ? this.bind(own) : vector('i32x4.add', this.bind(own), ints(ahead));
+    const inLanes = (of: Value): Instruction => {
+      if (of.is('coordinate')) return this.bind(indices(of.operation, part));
+      return this.bind(
+        isDisplaced(of) ? vector('i32x4.add', ...of.args.map(inLanes)) : toInts(this.values.value(of, part)),
+      );
+    };
+    const whole = ahead === 0 ? inLanes(index) : vector('i32x4.add', inLanes(index), ints(ahead));
     return this.bind(vector('i32x4.min_s', vector('i32x4.max_s', whole, ints(0)), splat(this.field(last))));
   }
 

@@ -23,8 +23,9 @@ export function lastPixel(memory: MemoryPlan, pass: Pass, axis: Axis): Instructi
 /** A coordinate in the block's first column. */
 export function firstIndex({ axis, scale, offset, shift }: Coordinate, { row }: Part): Instruction {
   const rowsShare = scale === 1 && offset % 2 === 0 && shift > 0;
-  const position = axis === 'x' ? X : add(Y, int(rowsShare ? 0 : row));
-  return scalar('i32.shr_s', add(mul(position, int(scale)), int(offset)), int(shift));
+  // Rows go into the offset, so that one row's tap reads as the next row's tap before it, and they share their loads.
+  const [position, rows] = axis === 'x' ? [X, 0] : [Y, rowsShare ? 0 : row];
+  return scalar('i32.shr_s', add(mul(position, int(scale)), int(rows * scale + offset)), int(shift));
 }
 
 /** A coordinate in each lane. */
