@@ -20,7 +20,7 @@ const COLOUR_FROM = 1.5;
 const COLOUR_TO = { noisy: 4.5, compressed: 14 };
 /** Between these sizes of the colour's noise, in source codes, it dithers the rounding, so that averages are true. */
 const DITHER = [0.3, 0.9] as const;
-/** Cells under this many source codes are shadows. Up to `codes` of their purple or green is the camera's offset, not theirs. */
+/** Cells under this many source codes are shadows. Up to `codes` of their purple is the camera's offset, not theirs. */
 const OFFSET = { under: 32, codes: 2, gains: [2, 6] } as const;
 /** The stops of gain, with those of the stages before, that are shown as the whole remedy. */
 const FULL_STOPS = 5;
@@ -43,14 +43,13 @@ function findExposure(signal: Signal, values: Record<'target' | 'limit' | 'darkn
   return odds(goal).div(odds(middle).max(1e-4)).pow(constant(1).sub(kept)).clamp(1, most);
 }
 
-/** The purple or green of a camera's blacks. It is too faint to see until there is gain. */
+/** The purple of a camera's blacks. It is too faint to see until there is gain. */
 function blackTint({ overview }: Signal, code: Value, seconds: number): Rgb {
   const shadow = brightest(overview.rgb).ramp(code.mul(OFFSET.under), code.mul(OFFSET.under / 2));
   const [red, green, blue] = overview.rgb.map((channel) => meanOf(overview, channel.mul(shadow)));
-  // Green between red and blue is the warm or cool light of the scene.
-  const excess = green.clamp(red.min(blue), red.max(blue)).sub(green).div(meanOf(overview, shadow).max(0.05));
-  const most = code.mul(OFFSET.codes);
-  const purple = smoothed(overview, excess.clamp(most.mul(-1), most), seconds);
+  // Green between red and blue is the warm or cool light of the scene, and green above both is its foliage.
+  const excess = red.min(blue).sub(green).div(meanOf(overview, shadow).max(0.05));
+  const purple = smoothed(overview, excess.clamp(0, code.mul(OFFSET.codes)), seconds);
   const withoutGreen: Rgb = [purple, constant(0), purple];
   return each(withoutGreen, (channel) => channel.sub(luma(withoutGreen)));
 }
