@@ -15,17 +15,17 @@ const VEILED = [0.22, 0.32] as const;
 /** Between these, there is nothing to see behind a veil: it is snow, sky or a wall. */
 const BLANK = { near: [0.68, 0.78], distant: [0.6, 0.72] } as const;
 /** The same against the median, for a grey wall with something white on it. */
-const PLAIN = [0.8, 0.7] as const;
+const PLAIN = [0.83, 0.75] as const;
 /** Between these brightest levels a veil turns into daylit fog. A dimmer one is for `normalize`. */
 const DAYLIT = [0.48, 0.6] as const;
 /** Fog softens everything. Between these contrasts of the crispest cells, a pale picture is print, brick or the like. */
 const CRISP = { share: 0.99, contrasts: [0.115, 0.15] } as const;
 /** The airlight is this sum of the brightest and the median level, fitted as the veil is: it is seldom in view itself. */
-const AIRLIGHT = { base: 0.331, top: 0.4, median: 0.2 };
+const AIRLIGHT = { base: 0.335, top: 0.4, median: 0.2 };
 /** Where it is in view, as a tenth of the picture, it is at most this much darker than that. */
 const SKY = { share: 0.9, margin: 0.03 };
 /** A tint of this share is the colour of things that show through the fog, and is taken off. */
-const FAINT_TINT = 0.01;
+const FAINT_TINT = 0.015;
 
 export interface Haze {
   /** From 0 to 1: how plainly this is fog. */
