@@ -21,11 +21,11 @@ const DAYLIT = [0.48, 0.6] as const;
 /** Fog softens everything. Between these contrasts of the crispest cells, a pale picture is print, brick or the like. */
 const CRISP = { share: 0.99, contrasts: [0.115, 0.15] } as const;
 /** The airlight is this sum of the brightest and the median level, fitted as the veil is: it is seldom in view itself. */
-const AIRLIGHT = { base: 0.335, top: 0.4, median: 0.2 };
+const AIRLIGHT = { base: 0.331, top: 0.4, median: 0.2 };
 /** Where it is in view, as a tenth of the picture, it is at most this much darker than that. */
 const SKY = { share: 0.9, margin: 0.03 };
 /** A tint of this share is the colour of things that show through the fog, and is taken off. */
-const FAINT_TINT = 0.015;
+const FAINT_TINT = 0.01;
 
 export interface Haze {
   /** From 0 to 1: how plainly this is fog. */

@@ -18,7 +18,7 @@ const SIDEWAYS = 4;
  * nearby. `near` is that of the darkest things, which in a pale scene is their own light. `height`, from -1/2 at the
  * bottom to 1/2 at the top, stands for distance where nothing dark shows it.
  */
-const VEIL = { base: 0.256, row: 0.53, patch: 0.15, near: -0.25, height: 0.19 };
+const VEIL = { base: 0.246, row: 0.53, patch: 0.15, near: -0.25, height: 0.19 };
 /** The most of a patch's dark channel that is taken away. What stays keeps the distance looking distant. */
 const MOST_VEIL = 0.95;
 /** A patch that is paler than its row may be farther away, or just pale. At most this share of the excess is veil. */
