@@ -14,6 +14,12 @@ function parseTime(text: string): number {
   return text.split(':').reduce((seconds, part) => seconds * 60 + Number(part), 0);
 }
 
+function parseRegion(text: string): ProcessOptions['stackRegion'] {
+  if (!/^\d+(,\d+){3}$/.test(text)) throw new InvalidArgumentError('Give x,y,width,height in pixels.');
+  const [x, y, width, height] = text.split(',').map(Number);
+  return { x, y, width, height };
+}
+
 export function registerProcess(program: Command): void {
   const command = program
     .command('process')
@@ -28,6 +34,9 @@ export function registerProcess(program: Command): void {
     .option('--quality <1-100>', 'JPEG and WebP quality (default: 92)', parseNumber)
     .option('--start <time>', 'skip to this time; with a picture as output, take the frame there', parseTime)
     .option('--duration <time>', 'keep this much', parseTime)
+    .option('--stack <frames>', 'align this many frames from --start, and merge them into one picture', parseNumber)
+    .option('--stack-region <x,y,width,height>', 'align by this part of the first frame, such as a plate', parseRegion)
+    .option('--stack-scale <1|2>', '2 merges the frames at twice the size', parseNumber)
     .option('--fps <rate>', 'frame rate of an image sequence (default: 25)', parseNumber)
     .option('--compare', 'put the original and the result side by side')
     .option('--overwrite', 'replace outputs that exist')

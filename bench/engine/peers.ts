@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 const NEEDS = { OpenCV: 'cv2', 'OpenCV OpenCL': 'cv2', 'torch.compile': 'torch', 'torch.fft': 'torch' };
 
 /** Debian's OpenCV belongs to the system's Python, which may not be the first on PATH. */
-function pythonWith(module) {
+export function pythonWith(module) {
   const has = (python) =>
     spawnSync(python, ['-c', `import importlib.util as u; assert u.find_spec('${module}')`]).status === 0;
   return ['python3', '/usr/bin/python3'].find(has);

@@ -24,7 +24,13 @@ export function runningSteps(chain: Chain): Chain {
   return [...maskSteps(chain), ...chain.filter(({ stage, bypass }) => !STAGES.get(stage)!.hides && !bypass)];
 }
 
+/** The step as it runs on a picture that stands alone. */
+export function timeless(step: Step): Step {
+  return { ...step, ...(STAGES.get(step.stage)!.timeless as Partial<Step>) };
+}
+
 /** The steps that hide or move pixels. */
 export function geometricSteps(chain: Chain): Chain {
-  return [...maskSteps(chain), ...chain.filter(({ stage, bypass }) => STAGES.get(stage)!.geometric && !bypass)];
+  const moves = chain.filter(({ stage, bypass }) => STAGES.get(stage)!.geometric && !bypass);
+  return [...maskSteps(chain), ...moves.map(timeless)];
 }

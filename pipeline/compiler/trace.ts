@@ -4,9 +4,10 @@ import { constant, type Value } from '../graph/value.ts';
 import { clamped, join } from '../signal/colour.ts';
 import { createSignal, type Signal } from '../signal/signal.ts';
 import { pack, unpack } from '../signal/planes.ts';
+import { stackFrames, type Stacking } from '../signal/stacking.ts';
 import { STAGES } from '../stages/index.ts';
 import type { Chain } from '../chain/chain.ts';
-import { geometricSteps, type Geometry, runningSteps } from '../chain/geometry.ts';
+import { geometricSteps, type Geometry, maskSteps, runningSteps, timeless } from '../chain/geometry.ts';
 
 export interface Recipe {
   /** Parsed, so that every parameter is there. */
@@ -17,6 +18,8 @@ export interface Recipe {
   readonly pixelAspect?: number;
   /** There is one frame, and so no use for a temporal stage. */
   readonly still?: boolean;
+  /** Of the chain only the masks run, and the result is the mean of the frames so far. */
+  readonly stack?: Stacking;
 }
 
 export interface Trace {
@@ -37,10 +40,17 @@ function labelled(name: string, signal: Signal): Signal {
   return signal;
 }
 
+function stepsOf({ chain, still, stack }: Recipe): Chain {
+  if (stack) return maskSteps(chain);
+  const steps = runningSteps(chain);
+  return still ? steps.filter(({ stage }) => !STAGES.get(stage)!.temporal).map(timeless) : steps;
+}
+
 /** Runs the stages on expressions, which gives the graph of the whole frame's work. */
-export function trace({ chain, input, output, still, pixelAspect = 1 }: Recipe): Trace {
+export function trace(recipe: Recipe): Trace {
+  const { chain, input, output, stack, pixelAspect = 1 } = recipe;
   checkSize(input);
-  const steps = runningSteps(chain).filter((step) => !(still && STAGES.get(step.stage)!.temporal));
+  const steps = stepsOf(recipe);
   const pixels = unpack(input);
   // With no stage to run, colours outside the RGB cube pass through.
   const inGamut = steps.length > 0;
@@ -50,12 +60,13 @@ export function trace({ chain, input, output, still, pixelAspect = 1 }: Recipe):
   const unpacked = createSignal(size, { ...pixels, rgb }, { ...known, pixelAspect, sourceDepth: input.depth });
   const source = labelled('unpack', { ...unpacked, source: { format: input, rgb } });
 
-  const result = steps.reduce((signal, step, index) => {
+  const stepped = steps.reduce((signal, step, index) => {
     const precision = index === steps.length - 1 ? output.depth : FULL_PRECISION;
     const next = STAGES.get(step.stage)!.apply({ ...signal, precision }, step);
     for (const channel of next.rgb) channel.within(0, 1);
     return labelled(step.stage, next);
   }, source);
+  const result = stack ? labelled('stack', stackFrames(stepped, stack)) : stepped;
 
   const { layout, depth, matrix, range } = output;
   const format = { layout, depth, matrix, range, ...result.size };

@@ -2,6 +2,7 @@ import type { Chain } from '../chain/chain.ts';
 import type { Geometry } from '../chain/geometry.ts';
 import type { Frame, PixelFormat } from '../frame/format.ts';
 import type { Finding } from '../signal/findings.ts';
+import type { Stacking } from '../signal/stacking.ts';
 
 export const ENGINE_CHOICES = ['auto', 'gpu', 'cpu'] as const;
 
@@ -36,6 +37,8 @@ export interface EnhancerSettings {
   readonly live?: boolean;
   /** Each frame is a picture of its own, so stages that need the frames before are left out. */
   readonly still?: boolean;
+  /** Of the chain only the masks run, and each result is the mean of the frames so far, aligned to the first. */
+  readonly stack?: Stacking;
 }
 
 /** Runs a chain on one sequence of frames. The frames' size and format may change at any time. */

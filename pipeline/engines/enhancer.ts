@@ -89,14 +89,21 @@ class PlannedEnhancer implements Enhancer {
   private async submit(
     frame: Frame,
     output: PixelFormat,
-    { chain, scopes = false, profile = false, live = false, still = false }: EnhancerSettings,
+    { chain, scopes = false, profile = false, live = false, still = false, stack }: EnhancerSettings,
     startsClip: boolean,
   ): Promise<{ running: Promise<EnhancedFrame> }> {
     if (startsClip && this.loaded) this.loaded.time = undefined;
     checkFrame(frame, output);
     while (this.inFlight === FRAMES_IN_FLIGHT && !this.closed) await new Promise<void>((wake) => (this.onRoom = wake));
     if (this.closed) throw new Error('the enhancer is closed');
-    const loaded = await this.load({ chain, still, input: frame.format, output, pixelAspect: frame.pixelAspect });
+    const loaded = await this.load({
+      chain,
+      still,
+      stack,
+      input: frame.format,
+      output,
+      pixelAspect: frame.pixelAspect,
+    });
 
     const elapsed = frame.time - (loaded.time ?? -Infinity);
     const upload = loaded.memory.upload(frame, { count: loaded.count++, step: elapsed > 0 ? elapsed : USUAL_STEP });
@@ -145,7 +152,8 @@ class PlannedEnhancer implements Enhancer {
       sameFormat(old.recipe.input, recipe.input) &&
       sameFormat({ ...recipe.input, ...old.recipe.output }, { ...recipe.input, ...recipe.output });
     const isSame = (key: keyof Recipe): boolean => old?.recipe[key] === recipe[key];
-    if (old && sameFormats && isSame('chain') && isSame('still') && isSame('pixelAspect')) return old;
+    if (old && sameFormats && isSame('chain') && isSame('still') && isSame('stack') && isSame('pixelAspect'))
+      return old;
     // The frames before show what a mask that has moved must hide.
     if (old && !isDeepStrictEqual(maskSteps(old.recipe.chain), maskSteps(recipe.chain))) old.time = undefined;
     const bounds = old && sameFormats && old.memory.plan.retune(recipe);

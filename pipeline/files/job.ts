@@ -16,7 +16,9 @@ import { Finisher } from './write/finisher.ts';
 import { CONTAINERS } from './write/formats.ts';
 import { openDestination, requestedFormat } from './write/destination.ts';
 import { type JobOptions, optionsFor } from './job-options.ts';
+import { take } from './read/take.ts';
 import { openSource } from './read/source.ts';
+import { stackPictures } from './stack.ts';
 import { Staging, type StagingOptions } from './staging.ts';
 
 export interface Job extends JobOptions, StagingOptions {
@@ -102,8 +104,9 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
   const io = { signal, times, blocking, warn };
   const requested = requestedFormat(job.destination, job);
   await using source = await openSource(job.input, job, io);
-  const format = requested ?? (source.input?.pictures ? 'png' : 'mkv');
+  const format = requested ?? (source.input?.pictures || job.stack ? 'png' : 'mkv');
   const options = optionsFor(format, job);
+  if (job.stack && source.input?.still) throw new InputError('it is one picture, and a stack needs a video');
   const lost = new Set<string>();
   await using staging = new Staging(job);
   const dropped = (what: string): void => void lost.add(what);
@@ -127,17 +130,30 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
       await writer.write(frame, finisher!.encoding, picture);
     }
   };
-  const pictures = source.pictures((packet) => writer.carry(packet));
   let borrowing: Enhancer | Promise<Enhancer> | undefined;
+  const borrow = async (need: Parameters<Borrow>[0]): Promise<Enhancer> =>
+    (borrowing ??= typeof given === 'function' ? given(need) : given);
+  const loop = { interrupt: (reason: unknown) => stop.abort(reason), signal, times };
+  const decoded = source.pictures((packet) => writer.carry(packet));
+  const pictures = job.stack
+    ? stackPictures(decoded, job, {
+        ...loop,
+        enhancerFor: (input) => borrow({ input, still: false }),
+        onProgress: (fraction) => onProgress?.({ frames: 0, time: 0, fraction }),
+      })
+    : decoded;
+  let hasStarted = false;
   await runFrameLoop({
-    pictures: destination.kind === 'frame' ? firstOf(pictures) : pictures,
+    ...loop,
+    pictures: destination.kind === 'frame' ? take(pictures, 1) : pictures,
     // Decoding begins while the engine starts.
     enhancer: {
       async enhance(frame, pixels) {
-        const isFirst = !borrowing;
+        const isFirst = !hasStarted;
+        hasStarted = true;
         const still = source.input?.still === true || destination.kind === 'frame';
         const need = { input: frame.format, output: pixels, still };
-        const enhancer = await (borrowing ??= typeof given === 'function' ? given(need) : given);
+        const enhancer = await borrow(need);
         // Nothing may come between these calls, since stills share an enhancer.
         if (isFirst) {
           enhancer.configure({ still });
@@ -157,12 +173,9 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
       await write(frames, picture);
       // A still's metadata goes with it only while its source is at hand.
       if (destination.kind !== 'clip') await write(await finisher!.drain(), picture);
-      const fraction = source.duration && Math.min(Math.max(picture.time / source.duration, 0), 1);
+      const fraction = job.stack ? 1 : source.duration && Math.min(Math.max(picture.time / source.duration, 0), 1);
       onProgress?.({ frames: result.frames, time: picture.time, fraction });
     },
-    interrupt: () => stop.abort(),
-    signal,
-    times,
   });
   if (!finisher) throw new InputError(whyEmpty(options));
   await write(await finisher.drain());
@@ -178,11 +191,4 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
 function whyEmpty({ start = 0, duration }: JobOptions): string {
   if (duration !== undefined) return `it has no frame from ${start} s to ${start + duration} s`;
   return start > 0 ? `it has no frame after ${start} s` : 'no frame of it can be decoded';
-}
-
-async function* firstOf<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
-  for await (const item of items) {
-    yield item;
-    return;
-  }
 }

@@ -32,9 +32,10 @@ export async function hashChain(chain: Chain): Promise<string> {
 /** A hash of all that decides a result. Options that do not apply to its format are left out. */
 export function originOf(input: BigIntStats, chainHash: string, format: FormatName, options: JobOptions): string {
   const { codec, crf, encoderPreset, quality, start, duration, compare = false } = options;
+  const stack = options.stack && [options.stack, options.stackScale ?? 1, options.stackRegion];
   const video = CONTAINERS[format]?.codecs.length && { codec, crf, encoderPreset };
   const lossy = (format === 'jpg' || format === 'webp') && { quality };
-  const settings = { chainHash, format, ...(video || lossy), start, duration, compare };
+  const settings = { chainHash, format, ...(video || lossy), start, duration, compare, stack };
   return hash('sha256', JSON.stringify({ input: `${input.size}:${input.mtimeMs}`, ...settings }));
 }
 

@@ -56,11 +56,16 @@ export function distribution(grid: Size, value: Value, counted: Operand = 1): (s
   };
 }
 
+/** A once-a-frame value as the frame before left it, which starts as 0. `keep` says what this frame leaves. */
+export function carried(): { readonly previous: Value; keep(value: Value): Value } {
+  const memory: Memory = {};
+  return { previous: new Value({ op: 'previous', memory }), keep: (value) => (memory.next = value) };
+}
+
 /** A once-a-frame value made from its own value at the frame before, which starts as 0. */
 export function remembered(update: (previous: Value) => Value): Value {
-  const memory: Memory = {};
-  memory.next = update(new Value({ op: 'previous', memory }));
-  return memory.next;
+  const { previous, keep } = carried();
+  return keep(update(previous));
 }
 
 /** The share of the way to its target that a quantity with this time constant moves in this frame: 1 in the first. */

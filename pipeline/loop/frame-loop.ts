@@ -26,7 +26,7 @@ export interface FrameLoop<Source extends Frame & Disposable> {
   sink(enhanced: EnhancedFrame, picture: Source, keep: () => void): Promise<void> | void;
   onDrop?(): void;
   /** Fires when the loop stops early, to end a read that `pictures` is blocked in. */
-  interrupt?(): void;
+  interrupt?(reason: unknown): void;
   /** Gets the engine's steps, if the enhancer profiles. */
   readonly times?: StepTimes;
   readonly signal?: AbortSignal;
@@ -50,7 +50,7 @@ export async function runFrameLoop<Source extends Frame & Disposable>(loop: Fram
   const fail = (error: unknown): void => {
     if (failure) return;
     failure = { error };
-    loop.interrupt?.();
+    loop.interrupt?.(error);
   };
 
   // After a failure each part keeps taking from its queue, and only disposes, so that the part before it can end.

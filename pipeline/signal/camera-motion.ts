@@ -1,7 +1,7 @@
 import type { Size } from '../frame/format.ts';
 import { type Vector, vector } from '../graph/raster.ts';
 import { mean, signedMean } from '../graph/statistics.ts';
-import { constant, type Value } from '../graph/value.ts';
+import { constant, type Operand, type Value } from '../graph/value.ts';
 import { type Equations, solve, textureOf } from './optical-flow.ts';
 
 /** Texture, in variances of the noise: that which tells nothing of motion, and that from which a block counts by half. */
@@ -26,7 +26,7 @@ export function displacementAt({ shift, zoom, roll }: CameraMotion, { x, y }: Ve
 
 /**
  * An iteration of reweighted least squares over the blocks at `place` on `grid`. A block counts as far as it has texture
- * and lies within about `tolerance` of `camera`, so things that move on their own drop out.
+ * and lies within about `tolerance` of `camera`, so things that move on their own drop out. `counts`, up to 1, scales that.
  */
 export function refitCamera(
   camera: CameraMotion,
@@ -34,12 +34,13 @@ export function refitCamera(
   place: Vector,
   block: Equations,
   tolerance: number,
+  counts: Operand = 1,
 ): CameraMotion {
   const expected = displacementAt(camera, place);
   const found = solve(block, expected, FAINT);
   const off = vector((axis) => found[axis].sub(expected[axis]).mul(1 / tolerance));
   const texture = textureOf(block);
-  const weight = texture.div(texture.add(AMPLE).mul(dot(off, off).add(1).squared()));
+  const weight = texture.mul(counts).div(texture.add(AMPLE).mul(dot(off, off).add(1).squared()));
   const total = mean(grid, weight).add(1e-4);
   const average = (value: Value): Value => signedMean(grid, value.mul(weight)).div(total);
 

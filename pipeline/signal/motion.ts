@@ -10,13 +10,13 @@
  */
 import type { Size } from '../frame/format.ts';
 import { convolve, kernelOf } from '../graph/convolution.ts';
-import { cellMean, inCell, reducedGrid } from '../graph/pyramid.ts';
+import { cellMean, reducedGrid } from '../graph/pyramid.ts';
 import { Raster, rasterHistory, type Vector, vector } from '../graph/raster.ts';
 import { signedMedian } from '../graph/statistics.ts';
 import { constant, coordinate, parameter, type Value } from '../graph/value.ts';
 import { type Level, searchBlocks } from './block-search.ts';
 import { type CameraMotion, displacementAt, refitCamera } from './camera-motion.ts';
-import { type Equations, equationsNear, errorAt, solve, textureOf } from './optical-flow.ts';
+import { atCentres, equationsNear, errorAt, solve, textureOf } from './optical-flow.ts';
 
 /** log2 of a block's side. The CPU engine takes 8 pixels at a time, so at half size a block is still loaded in rows. */
 const BLOCK_SHIFT = 4;
@@ -76,7 +76,7 @@ export function estimateMotion(size: Size, luma: Value, noise: Value): Motion {
 
   const perBlock = BLOCK_SHIFT - shift;
   const grid = reducedGrid(fine.grid, perBlock);
-  const block = atCentres(fine, equationsNear(fine, doubled(middle, guess), WINDOW.fine), perBlock);
+  const block = atCentres(fine.grid, equationsNear(fine, doubled(middle, guess), WINDOW.fine), perBlock);
   const longest = Math.max(size.width, size.height);
   const place = vector((axis) => {
     const length = axis === 'x' ? size.width : size.height;
@@ -109,11 +109,4 @@ export function estimateMotion(size: Size, luma: Value, noise: Value): Motion {
     },
     blocks: (by) => vector((axis) => vectors[axis].over(BLOCK_SHIFT - by).mul(2 ** -by)),
   };
-}
-
-/** Seen from the level's reduced grid: the equations at the centre of each cell. */
-function atCentres({ grid }: Level, { xx, xy, yy, x, y }: Equations, shift: number): Equations {
-  const centre = 2 ** (shift - 1);
-  const at = (value: Value): Value => inCell(grid, new Raster(grid, value).at(), shift, centre, centre);
-  return { xx: at(xx), xy: at(xy), yy: at(yy), x: at(x), y: at(y) };
 }

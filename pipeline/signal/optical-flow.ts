@@ -2,8 +2,10 @@
  * A step of Lucas and Kanade's method. Near a guess, brightness is taken to change in a line with the displacement, so
  * each pixel gives one equation for it, and a window's equations are solved by least squares.
  */
+import type { Size } from '../frame/format.ts';
 import { boxMean } from '../graph/convolution.ts';
-import { linear, type Vector } from '../graph/raster.ts';
+import { inCell } from '../graph/pyramid.ts';
+import { linear, Raster, type Vector } from '../graph/raster.ts';
 import { constant, type Value } from '../graph/value.ts';
 import type { Level } from './block-search.ts';
 
@@ -60,4 +62,11 @@ export function textureOf({ xx, xy, yy }: Equations): Value {
 /** By how much the window's mean squared error rises at this distance from its best displacement. */
 export function errorAt({ xx, xy, yy }: Equations, { x, y }: Vector): Value {
   return xx.mul(x.squared()).add(yy.mul(y.squared())).add(xy.mul(x).mul(y).mul(2));
+}
+
+/** Seen from the reduced grid: the equations at the centre of each cell. */
+export function atCentres(grid: Size, { xx, xy, yy, x, y }: Equations, shift: number): Equations {
+  const centre = 2 ** (shift - 1);
+  const at = (value: Value): Value => inCell(grid, new Raster(grid, value).at(), shift, centre, centre);
+  return { xx: at(xx), xy: at(xy), yy: at(yy), x: at(x), y: at(y) };
 }

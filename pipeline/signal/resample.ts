@@ -77,10 +77,24 @@ function taps(position: Value, shift: number): { index: Value; weight: Value }[]
   return weights.map((weight, tap) => ({ index: before.add(tap + 1), weight }));
 }
 
+function interpolated({ image, channel }: Plane, point: Point): Value {
+  const { shiftX, shiftY } = image.operation;
+  const columns = taps(point.x, shiftX);
+  const row = (y: Value): Value => sum(columns.map(({ index, weight }) => fetch(image, index, y, channel).mul(weight)));
+  return sum(taps(point.y, shiftY).map(({ index, weight }) => row(index).mul(weight)));
+}
+
+/** The picture at a point, not clamped. Chroma is interpolated for each pixel, which is smoother and slower. */
+export function pixelsAt(signal: Signal, point: Point): Pixels {
+  const { planes, toPixels } = planesOf(signal);
+  return toPixels(planes.map((plane) => interpolated(plane, point)));
+}
+
 /** The picture as a grid of `size` shows it. Taps beyond its border repeat the edge. */
 export function resample(signal: Signal, size: Size, locate: Locate): Pixels {
   const { planes, toPixels } = planesOf(signal);
-  const samples = planes.map(({ image, channel, black }) => {
+  const samples = planes.map((plane) => {
+    const { image, black } = plane;
     const { shiftX, shiftY } = image.operation;
     // 4:2:2 chroma comes out whole, because a rotation mixes its two resolutions.
     const shift = Math.min(shiftX, shiftY);
@@ -89,10 +103,7 @@ export function resample(signal: Signal, size: Size, locate: Locate): Pixels {
         .add(0.5)
         .mul(2 ** shift);
     const { point, coverage } = locate({ x: centre('x'), y: centre('y') });
-    const columns = taps(point.x, shiftX);
-    const row = (y: Value): Value =>
-      sum(columns.map(({ index, weight }) => fetch(image, index, y, channel).mul(weight)));
-    const value = sum(taps(point.y, shiftY).map(({ index, weight }) => row(index).mul(weight)));
+    const value = interpolated(plane, point);
     // It is stored, so that no later pass or filter's halo gathers again.
     const grid = { width: (size.width + shift) >> shift, height: (size.height + shift) >> shift };
     const result = store(grid, value.sub(black).mul(coverage).add(black));

@@ -19,6 +19,7 @@ import { perspective } from './perspective.ts';
 import { rotate } from './rotate.ts';
 import { saturation } from './saturation.ts';
 import { scale } from './scale.ts';
+import { stabilize } from './stabilize.ts';
 import type { Stage } from './stage.ts';
 import { stretch } from './stretch.ts';
 import { temporalDenoise } from './temporal-denoise.ts';
@@ -30,6 +31,7 @@ const ORDER: readonly (readonly Stage[])[] = [
   [mask],
   [deblock],
   [lens, crop, rotate, perspective, flip],
+  [stabilize],
   [meter],
   [stretch],
   [temporalDenoise],

@@ -47,6 +47,8 @@ export interface Stage<Parameters extends Record<string, Parameter> = Record<str
   readonly hides?: boolean;
   /** It changes nothing in a clip's first frame, so a still goes without it. */
   readonly temporal?: boolean;
+  /** Values with which it frames the picture as ever, but needs no other frame: for a still, and for that original. */
+  readonly timeless?: Partial<Values<Parameters>>;
   /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */
   apply(signal: Signal, values: Values<Parameters>): Signal;
 }

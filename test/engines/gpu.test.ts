@@ -12,6 +12,7 @@ import { pooledCopy } from '../../pipeline/ffmpeg/pooled-copy.ts';
 import { checkAdaptivePreset, checkDenoisers, checkFixedStages, checkRemedy, REMEDY_CASES } from './conformance.ts';
 import { copyOf, enhanceAll, formatOf, randomFrame } from './frames.ts';
 import { checkMask, checkWarp } from './geometry.ts';
+import { checkStabilize } from './shaky-scenes.ts';
 import { checkRemedies } from './remedies.ts';
 import { runReference, worstError } from './reference.ts';
 
@@ -57,6 +58,7 @@ test('extremes start afresh in each frame', async () => {
 
 test('every format converts within a level', () => checkFixedStages(engine, { chain: [], runs: 12 }));
 test('a warp is within a level', () => checkWarp(engine, 'fisheye', { runs: 2, seed: 3 }));
+test('stabilize is within a level', () => checkStabilize(engine, 'a lock'));
 test('a mask is within a level', () => checkMask(engine, { runs: 2 }));
 test('random chains are within a level', () => checkFixedStages(engine, { runs: 6, widest: 3, longest: 70 }));
 test.each(['auto', 'night'])('%s is within a level', (preset) =>

@@ -56,7 +56,7 @@ export async function openDestination(
   }
 
   if (typeof to === 'string') await check(to);
-  const takesFrame = options.start !== undefined && options.duration === undefined && !input?.still;
+  const takesFrame = (options.start ?? options.stack) !== undefined && options.duration === undefined && !input?.still;
   // A piped still is not known to be the only one, but nearly always is.
   const isPipedStill = input?.pictures && !input.seekable;
   const animates =
