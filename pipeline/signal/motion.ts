@@ -32,6 +32,8 @@ const FAINT = { middle: 0.005, fine: 0.012 };
 const BETTER = { middle: [0.003, 0.009], fine: [0.025, 0.075] } as const;
 /** In pixels of the finest level, for each iteration of the fit: how far from the camera's vector a block still counts. */
 const TOLERANCES = [1, 0.2];
+/** In pixels of the finest level: between these, the camera's vector turns from an error of the fit into motion. */
+const STILL = [0.02, 0.04] as const;
 
 /** Displacements lead from a pixel to where it was in the frame before, and mean nothing at a cut. */
 export interface Motion {
@@ -91,7 +93,9 @@ export function estimateMotion(size: Size, luma: Value, noise: Value): Motion {
     { shift: vector((axis) => median[axis].mul(2)), zoom: constant(0), roll: constant(0) },
   );
 
-  const expected = displacementAt(camera, place);
+  const fitted = displacementAt(camera, place);
+  const moves = fitted.x.abs().max(fitted.y.abs()).ramp(...STILL);
+  const expected = vector((axis) => fitted[axis].mul(moves));
   const own = solve(block, expected, FAINT.fine);
   const better = errorAt(
     block,

@@ -45,7 +45,8 @@ export function unpack(format: FrameFormat): Pixels {
     const { shiftX, shiftY } = image.operation;
     return fetch(image, coordinate('x', { shift: shiftX }), coordinate('y', { shift: shiftY }), channel);
   });
-  return decode(format, samples);
+  const pixels = decode(format, samples);
+  return { ...pixels, splitOf: pixels.splitOf && { ...pixels.splitOf, subsampled: format.layout.endsWith('420') } };
 }
 
 /** The colour of a pixel's codes. One outside the RGB cube is not clamped. */
@@ -75,7 +76,6 @@ export function decode(format: PixelFormat, samples: readonly Value[]): Pixels {
       blue: difference(samples[1], blue),
       red: difference(samples[2], red),
       weights,
-      subsampled: format.layout.endsWith('420'),
     },
   };
 }
