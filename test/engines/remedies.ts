@@ -24,7 +24,7 @@ function average(signal) {
     const stored = fetch(store(input.size, boxMean(input.rgb[2], 1)));
     const treated = [boxMean(input.rgb[0], 2), green, stored.mul(ratio)];
     const blended = treated.map((channel, at) => input.rgb[at].mix(channel, need).clamp());
-    return refine(input, blended, green);
+    return refine(input, blended, { ...input.noiseLeft, pixel: green });
   });
 }
 
@@ -33,7 +33,7 @@ function lift(signal) {
   const need = mean(signal.overview.grid, signal.overview.rgb[2]).ramp(0.4, 0.2);
   return remedy(signal, { fault: 'darkness', need }, (input) => {
     const lifted = recolour(input, (rgb) => each(rgb, (channel) => channel.mul(need.add(1)).min(1)));
-    const shade = boxMean(input.noiseLeft.sqrt(), 1).mul(need).mul(-0.2).add(1);
+    const shade = boxMean(input.noiseLeft.pixel.sqrt(), 1).mul(need).mul(-0.2).add(1);
     return refine(lifted, [lifted.rgb[0].mul(shade), lifted.rgb[1], lifted.rgb[2]]);
   });
 }
