@@ -94,7 +94,10 @@ export function estimateMotion(size: Size, luma: Value, noise: Value): Motion {
   );
 
   const fitted = displacementAt(camera, place);
-  const moves = fitted.x.abs().max(fitted.y.abs()).ramp(...STILL);
+  const moves = fitted.x
+    .abs()
+    .max(fitted.y.abs())
+    .ramp(...STILL);
   const expected = vector((axis) => fitted[axis].mul(moves));
   const own = solve(block, expected, FAINT.fine);
   const better = errorAt(

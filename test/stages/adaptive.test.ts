@@ -82,15 +82,15 @@ test('auto keeps hue', async () => {
   expect(mean(pixels(result).map(([r, g, b]) => (g - b) / (r - b)))).toBeCloseTo(1 / 3, 1);
 });
 
-test('auto keeps the fine texture of a bright scene, and blurs the same in a dark one', async () => {
+test('without its denoisers, auto keeps the fine grain of a bright scene, and blurs the same in a dark one', async () => {
   const grain = async (brightness, chain) => {
     const random = gaussianNoise(2);
     const frames = clip(1, (x, y) => brightness * (scene(x, y) + 0.08 * random()));
     const values = pixels((await enhanceAll(engine, chain, frames))[0], middle).map(([, green]) => green);
     return mean(values.slice(1).map((value, at) => Math.abs(value - values[at])));
   };
-  const kept = async (brightness) =>
-    (await grain(brightness, PRESETS.auto.chain)) / (await grain(brightness, PRESETS.auto.chain.slice(0, -1)));
+  const chain = PRESETS.auto.chain.filter(({ stage }) => !stage.endsWith('denoise'));
+  const kept = async (brightness) => (await grain(brightness, chain)) / (await grain(brightness, chain.slice(0, -1)));
   expect(await kept(220)).toBeGreaterThan(0.97);
   expect(await kept(40)).toBeLessThan(0.7);
 });
