@@ -1,4 +1,4 @@
-import { STAGES } from '../stages/index.ts';
+import { predecessorsOf, STAGES } from '../stages/index.ts';
 import type { Chain, Step } from './chain.ts';
 
 /** How a chain's output lies on its input. The plan reports it, and each enhanced frame carries it. */
@@ -33,4 +33,12 @@ export function timeless(step: Step): Step {
 export function geometricSteps(chain: Chain): Chain {
   const moves = chain.filter(({ stage, bypass }) => STAGES.get(stage)!.geometric && !bypass);
   return [...maskSteps(chain), ...moves.map(timeless)];
+}
+
+/** The geometric steps that come before a stage, or would if the chain had it. They make the picture that it receives. */
+export function geometryBefore(name: string, chain: Chain): Chain {
+  const at = chain.findIndex(({ stage }) => stage === name);
+  const isBefore = ({ stage }: Step, index: number): unknown =>
+    STAGES.get(stage)!.hides || (at < 0 ? predecessorsOf(name).includes(stage) : index < at);
+  return geometricSteps(chain.filter(isBefore));
 }

@@ -10,6 +10,9 @@ export interface Blur {
   readonly angle: number;
 }
 
+/** Together they fit the widest margin of a tile. */
+export const LARGEST_BLUR = { radius: 48, length: 128 };
+
 function directionOf({ angle }: Blur): Record<Axis, number> {
   const radians = (angle * Math.PI) / 180;
   return { x: Math.cos(radians), y: -Math.sin(radians) };

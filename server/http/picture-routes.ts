@@ -2,14 +2,12 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { PassThrough } from 'node:stream';
 import * as z from 'zod';
 import type { JpegSpec } from '../../pipeline/live/outputs/jpeg-output.ts';
-import { Refusal, refuse } from '../refusal.ts';
+import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import type { Stream } from '../streams/stream.ts';
 import { type Api, bytesOf, streamParams as params } from './app.ts';
-import type { StreamInfo } from './schemas.ts';
+import { nextPicture, whenClosed } from './next-picture.ts';
 
-/** Some cameras send a keyframe only every 10 s. */
-const SNAPSHOT_WAIT_MS = 20_000;
 const DEFAULT_FPS = 15;
 /** Each size and rate costs an encoder, so a stream makes only this many at once beside the two default ones. */
 const MAX_VARIANTS = 8;
@@ -68,14 +66,7 @@ export function pictureRoutes(app: Api, service: Service): void {
     },
     async (request, reply) => {
       const stream = service.stream(request.params.name);
-      const jpeg = await new Promise<Uint8Array>((resolve, reject) => {
-        const fail = (reason: string): void => reject(new Refusal(503, reason));
-        const check = ({ cause }: StreamInfo): void => cause && fail(`the stream is offline: ${cause.message}`);
-        follow(request, reply, stream, { fps: 0, width: request.query.width ?? 0 }, resolve, fail);
-        const timer = setTimeout(fail, SNAPSHOT_WAIT_MS, 'the source has given no picture');
-        check(stream.on('status', check).status);
-        whenClosed(reply, () => (clearTimeout(timer), stream.off('status', check), fail('the caller has gone')));
-      });
+      const jpeg = await nextPicture<Uint8Array>(stream, reply, (onData, onEnd) => follow(request, reply, stream, { fps: 0, width: request.query.width ?? 0 }, onData, onEnd));
       return reply.type('image/jpeg').send(jpeg);
     },
   );
@@ -110,10 +101,4 @@ export function pictureRoutes(app: Api, service: Service): void {
       return reply.send(body);
     },
   );
-}
-
-/** The caller may have gone before the handler ran. */
-function whenClosed({ raw }: FastifyReply, then: () => unknown): void {
-  if (raw.destroyed) then();
-  else raw.once('close', then);
 }

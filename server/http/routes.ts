@@ -10,6 +10,7 @@ import { refuse } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import { type Api, flag } from './app.ts';
 import { uploadRoutes } from './upload-routes.ts';
+import { blurRoutes } from './blur-routes.ts';
 import { pictureRoutes } from './picture-routes.ts';
 import { recordingRoutes } from './recording-routes.ts';
 import { retentionRoutes } from './retention-routes.ts';
@@ -130,4 +131,5 @@ export async function apiRoutes(scope: FastifyInstance, { service }: { service: 
   recordingRoutes(app, service);
   retentionRoutes(app, service);
   uploadRoutes(app, service);
+  blurRoutes(app, service);
 }

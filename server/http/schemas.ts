@@ -125,6 +125,13 @@ export const previewRequestSchema = chainChoiceSchema.extend({
   before: z.boolean().optional().describe("The original, lined up with the chain's result."),
 });
 
+export const blurEstimateSchema = z.object({
+  radius: z.number().describe('Of the disc, in pixels. 0 for a smear.'),
+  length: z.number().describe('Of the smear, in pixels. 0 for a disc.'),
+  angle: z.number().describe('Of the smear, in degrees anticlockwise from level.'),
+  confidence: z.number().describe('0 to 1. Under 0.5, no clear blur was found.'),
+});
+
 export const uploadSchema = z.object({
   id: z.string(),
   name: z.string(),

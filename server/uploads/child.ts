@@ -2,13 +2,16 @@
 import { Writable } from 'node:stream';
 import { createEngine } from '../../pipeline/library/create-engine.ts';
 import type { Engine, EngineOptions } from '../../pipeline/engines/engine.ts';
+import { greyRegion, type Region } from '../../pipeline/engines/grey-region.ts';
 import { type Job, type JobProgress, type JobResult, runJob } from '../../pipeline/files/job.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import { serveParent } from '../../pipeline/ipc/serve-parent.ts';
 import { MediaError } from '../../pipeline/ffmpeg/ffmpeg.ts';
 import { openFile } from '../../pipeline/files/read/open-file.ts';
 import { readPictures } from '../../pipeline/files/read/read-pictures.ts';
+import { openSource } from '../../pipeline/files/read/source.ts';
 import { ManyFramesError } from '../../pipeline/files/write/destination.ts';
+import { type BlurEstimate, estimateBlur } from '../../pipeline/signal/estimate-blur.ts';
 import type { Upload } from '../http/schemas.ts';
 
 const PROGRESS_MS = 200;
@@ -61,6 +64,18 @@ async function preview(
   }
 }
 
+async function blurAt(
+  { input, chain, time, region }: Pick<Job, 'chain'> & { input: string; time: number; region: Region },
+  options: EngineOptions,
+): Promise<BlurEstimate> {
+  for (const back of STEPS_BACK) {
+    await using source = await openSource(input, { start: Math.max(0, time - back) }, { warn() {}, blocking: true });
+    for await (using picture of source.pictures(() => {}))
+      return estimateBlur(await greyRegion(await (engine ??= createEngine(options)), picture, chain, region));
+  }
+  throw new InputError(`it has no frame after ${time} s`);
+}
+
 /** A fault of the file is told to a user who knows neither the paths that it is kept under nor the command's options. */
 function blamingFile<Work extends Pick<Job, 'input'> & Partial<Job>, Result>(
   call: (work: Work, options: EngineOptions) => Promise<Result>,
@@ -79,7 +94,7 @@ function blamingFile<Work extends Pick<Job, 'input'> & Partial<Job>, Result>(
     });
 }
 
-const calls = { probe: blamingFile(probe), preview: blamingFile(preview), process: blamingFile(run) };
+const calls = { probe: blamingFile(probe), preview: blamingFile(preview), process: blamingFile(run), blurAt: blamingFile(blurAt), blurOf: estimateBlur };
 export type UploadCalls = typeof calls;
 
 const server = serveParent<{ onProgress: typeof onProgress }>({ local: calls, events: ['onProgress'] });

@@ -10,8 +10,10 @@ import type { Logger } from 'pino';
 import * as z from 'zod';
 import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { EngineOptions } from '../../pipeline/engines/engine.ts';
+import type { Region } from '../../pipeline/engines/grey-region.ts';
 import type { JobOptions } from '../../pipeline/files/job-options.ts';
 import { InputError } from '../../pipeline/input-error.ts';
+import type { BlurEstimate, GreyRegion } from '../../pipeline/signal/estimate-blur.ts';
 import { systemReason } from '../config/config-text.ts';
 import type { Settings } from '../config/schema.ts';
 import { diskRoom } from '../disk-room.ts';
@@ -20,7 +22,7 @@ import { Refusal, refuse } from '../refusal.ts';
 import type { StateFolder } from '../state/state-folder.ts';
 import { StoredUpload, type UploadHost } from './stored-upload.ts';
 import { UploadFolder } from './upload-folder.ts';
-import type { Preview } from './child.ts';
+import type { Preview, UploadCalls } from './child.ts';
 import { Worker } from './worker.ts';
 
 const SUBFOLDER = 'uploads';
@@ -127,17 +129,35 @@ export class Uploads {
     });
   }
 
-  /** A JPEG of the frame at a time. If `gone` has aborted before it starts, no work is done. */
+  /** A JPEG of the frame at a time. */
   async preview(id: string, chain: Chain, time: number, gone: AbortSignal): Promise<Preview> {
-    const { input, status, signal: life } = this.get(id);
+    return this.#look('preview', { ...this.#frameAt(id, time), chain }, gone, this.get(id).signal);
+  }
+
+  /** The blur in a region of what `chain` makes of the frame at a time. */
+  async blurAt(id: string, chain: Chain, time: number, region: Region, gone: AbortSignal): Promise<BlurEstimate> {
+    return this.#look('blurAt', { ...this.#frameAt(id, time), chain, region }, gone, this.get(id).signal);
+  }
+
+  /** The same for a picture from elsewhere. */
+  async blurOf(region: GreyRegion, gone: AbortSignal): Promise<BlurEstimate> {
+    return this.#look('blurOf', region, gone, this.#closing.signal);
+  }
+
+  #frameAt(id: string, time: number): { input: string; time: number } {
+    const { input, status } = this.get(id);
+    return { input, time: Math.min(time, status.media.duration ?? Infinity) };
+  }
+
+  /** Work that somebody waits for. If `gone` has aborted before it starts, it is not done. */
+  #look<Kind extends keyof UploadCalls>(kind: Kind, work: Parameters<UploadCalls[Kind]>[0], gone: AbortSignal, life: AbortSignal): Promise<Awaited<ReturnType<UploadCalls[Kind]>>> {
     if (this.#previewer.waiting >= MAX_WAITING_PREVIEWS) refuse(429, 'too many previews are waiting');
     // Killing a preview that has begun would cost the next one a new process.
     const skip = new AbortController();
     const leave = (): void => skip.abort(new Refusal(410, 'the preview is no longer wanted'));
     gone.addEventListener('abort', leave);
-    const work = { input, chain, time: Math.min(time, status.media.duration ?? Infinity) };
     const signal = AbortSignal.any([skip.signal, life]);
-    return this.#previewer.run('preview', work, { signal, onStart: () => gone.removeEventListener('abort', leave) });
+    return this.#previewer.run(kind, work, { signal, onStart: () => gone.removeEventListener('abort', leave) });
   }
 
   /** Queues a job. Its result replaces an earlier one only when it is done. */

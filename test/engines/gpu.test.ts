@@ -10,6 +10,8 @@ import { adapterNames, findAdapter } from '../../pipeline/engines/gpu/adapter.ts
 import { gpuBackend } from '../../pipeline/engines/gpu/backend.ts';
 import { pooledCopy } from '../../pipeline/ffmpeg/pooled-copy.ts';
 import { checkAdaptivePreset, checkDenoisers, checkFixedStages, checkRemedy, REMEDY_CASES } from './conformance.ts';
+import { checkAdaptivePreset, checkFixedStages, checkRemedy, REMEDY_CASES } from './conformance.ts';
+import { checkFourierFilter } from './fourier.ts';
 import { copyOf, enhanceAll, formatOf, randomFrame } from './frames.ts';
 import { checkMask, checkWarp } from './geometry.ts';
 import { checkStabilize } from './shaky-scenes.ts';
@@ -69,6 +71,8 @@ test.each(Object.keys(REMEDY_CASES))('%s is within a level', (name) => checkReme
 test('the denoisers are within a level', () => checkDenoisers(engine, formatOf('yuv420', 67, 45, 10)));
 
 test('remedies that come and go are within a level', () => checkRemedies(engine, formatOf('yuv420', 27, 15)));
+
+test('the FFT filter is the direct sum', () => checkFourierFilter(engine, 101, 53, 5));
 
 test('after the ring is full, a frame or a slider creates nothing but a command buffer', async () => {
   await using enhancer = engine.createEnhancer({ chain: GAIN });

@@ -21,7 +21,7 @@ const BINDINGS = {
 
 const ONE_GROUP = [1, 1] as const;
 
-interface Dispatch extends Pick<Kernel, 'groups'> {
+interface Dispatch extends Pick<Kernel, 'groups' | 'job'> {
   readonly phase: Phase;
   readonly code: string;
 }
@@ -82,12 +82,12 @@ export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']):
       const tile = chooseTile(reachOf(phase.sinks.flatMap(({ args }) => args)));
       return { phase, code: new PassShader(memory, phase, tile).emit(), groups: tileCounts(tile, phase.grid) };
     });
-    const compile = async ({ phase, code, groups }: Dispatch): Promise<Kernel> => {
+    const compile = async ({ phase, code, groups, job }: Dispatch): Promise<Kernel> => {
       const compiled = pipelines[phase.kind === 'control' ? 'control' : 'pass'];
-      return { name: phase.name, groups, pipeline: await compiled.memo(code) };
+      return { name: phase.name, groups, job, pipeline: await compiled.memo(code) };
     };
     return {
-      identity: () => shaders.map(({ code }) => code).join('\n'),
+      identity: () => shaders.map(({ code, job }) => `${code}${job ?? ''}`).join('\n'),
       load: async () => new GpuProgram({ device, copy }, memory, await Promise.all(shaders.map(compile))),
     };
   };

@@ -11,14 +11,23 @@ import type { FourierPhase } from '../../compiler/fourier-phase.ts';
 import { IMAGE_FIELDS, type MemoryPlan } from '../../compiler/memory-plan.ts';
 import { type Algebra, butterfly, type Complex, exchanged, fftSteps, LARGEST_RADIX } from '../../graph/fft.ts';
 import { range } from '../lowering.ts';
+import type { Kernel } from './program.ts';
 import { Shader } from './shader.ts';
 import { THREADS } from './tile.ts';
 
 /** As complex floats, these fill the 16 KiB of workgroup memory that WebGPU allows by default. */
 const POINTS = THREADS * LARGEST_RADIX;
 
+const IMAGES = ['source', 'response', 'twiddles', 'workspace', 'target'] as const;
+
+/** A kernel is told where the header describes its images, so that all filters of a chain share their code. */
+const PRELUDE = `${PASS_PRELUDE}
+struct Job { ${IMAGES.map((image) => `${image}_word: u32`).join(', ')}, first_pair: u32 }
+@group(0) @binding(1) var<uniform> job: Job;
+var<workgroup> exchange: array<vec2f, ${POINTS}>;`;
+
 type Point = Complex<string>;
-type Images = FourierPhase['images'];
+type ImageName = (typeof IMAGES)[number];
 
 class FourierShader extends Shader {
   readonly #phase: FourierPhase;
@@ -44,8 +53,7 @@ class FourierShader extends Shader {
     this.#lines = lines;
     this.#positions = range(LARGEST_RADIX).map((point) => `(first + ${point * threads})`);
     this.groups = Math.ceil((side - 2 * inset) / lines);
-    this.body.push(`if (tile.x >= ${this.groups}) { return; }
-let own = ${along === 'row' ? `thread / ${threads}` : `thread % ${lines}`};
+    this.body.push(`let own = ${along === 'row' ? `thread / ${threads}` : `thread % ${lines}`};
 let first = ${along === 'row' ? `thread % ${threads}` : `thread / ${lines}`};
 let line = tile.x * ${lines} + own + ${inset};`);
   }
@@ -56,12 +64,14 @@ let line = tile.x * ${lines} + own + ${inset};`);
     throw new Error('a Fourier phase reads only images');
   }
 
-  #field(image: keyof Images, field: keyof typeof IMAGE_FIELDS): string {
-    return this.headerWord(this.memory.word(this.#phase.images[image]) + IMAGE_FIELDS[field]);
+  #field(image: ImageName, field: keyof typeof IMAGE_FIELDS): string {
+    const word = this.bind(`job.${image}_word + ${IMAGE_FIELDS[field]}`);
+    return this.bind(`header[${word} >> 2][${word} & 3]`);
   }
 
-  #word(image: keyof Images, x: string, y = '0'): string {
-    return `scratch[((${this.#field(image, 'offset')} + ${y} * ${this.#field(image, 'stride')}) >> 2) + ${x}]`;
+  #word(image: ImageName, x: string, y = '0'): string {
+    const row = this.bind(`(${this.#field(image, 'offset')} + ${y} * ${this.#field(image, 'stride')}) >> 2`);
+    return `scratch[${row} + ${x}]`;
   }
 
   #read(word: string): string {
@@ -129,10 +139,8 @@ let line = tile.x * ${lines} + own + ${inset};`);
   #pixels(): { x: string; y: string; isInside: string }[][] {
     const { side, margin } = this.#phase;
     const kept = side - 2 * margin;
-    // WebGPU has no push constants. Each batch is dispatched one idle workgroup wider than the last, and so knows itself.
     this.body.push(`let last = vec2i(vec2u(${this.#field('source', 'lastX')}, ${this.#field('source', 'lastY')}));
-let batch = (${this.#field('workspace', 'lastY')} + 1) / ${side};
-let pair = i32((tiles.x - ${this.groups}) * batch + tile.y);
+let pair = i32(job.first_pair + tile.y);
 let across = last.x / ${kept} + 1;`);
     return [0, 1].map((member) => {
       const left = this.bind(`(2 * pair + ${member}) % across * ${kept} - ${margin}`);
@@ -145,7 +153,7 @@ let across = last.x / ${kept} + 1;`);
   }
 
   #emit(): string {
-    return this.finish(`${PASS_PRELUDE}\nvar<workgroup> exchange: array<vec2f, ${POINTS}>;`, THREADS);
+    return this.finish(PRELUDE, THREADS);
   }
 
   emitForwardRows(): string {
@@ -185,16 +193,18 @@ let across = last.x / ${kept} + 1;`);
 }
 
 /** The phase's dispatches, in order: three for each batch of pairs that the workspace holds. */
-export function emitFourier(memory: MemoryPlan, phase: FourierPhase): { code: string; groups: [number, number] }[] {
+export function emitFourier(memory: MemoryPlan, phase: FourierPhase): (Pick<Kernel, 'groups' | 'job'> & { code: string })[] {
   const forward = new FourierShader(memory, phase, 'row');
   const columns = new FourierShader(memory, phase, 'column');
   const backward = new FourierShader(memory, phase, 'row', phase.margin);
   const codes = [forward.emitForwardRows(), columns.emitColumns(), backward.emitBackwardRows()];
+  const words = IMAGES.map((image) => memory.word(phase.images[image]));
   const batch = phase.images.workspace.operation.grid.height / phase.side;
   return range(Math.ceil(phase.pairs / batch)).flatMap((index) =>
     [forward, columns, backward].map(({ groups }, at) => ({
       code: codes[at],
-      groups: [groups + index, Math.min(batch, phase.pairs - index * batch)],
+      groups: [groups, Math.min(batch, phase.pairs - index * batch)],
+      job: Uint32Array.of(...words, index * batch),
     })),
   );
 }

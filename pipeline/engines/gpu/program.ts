@@ -21,6 +21,8 @@ export interface Kernel {
   readonly name: string;
   readonly pipeline: GPUComputePipeline;
   readonly groups: readonly [x: number, y: number];
+  /** Numbers that it is bound to in place of the once-a-frame values. */
+  readonly job?: Uint32Array<ArrayBuffer>;
 }
 
 /** What one frame in flight needs. With its own buffers on the card, its upload can overlap the last one's download. */
@@ -36,7 +38,8 @@ interface Slot {
 export class GpuProgram implements Program {
   private readonly buffers: GPUBuffer[] = [];
   private readonly spareSlots: Slot[] = [];
-  private readonly values: GPUBuffer;
+  /** For each kernel: its job, or else the values. */
+  private readonly uniforms: readonly GPUBuffer[];
   private readonly scratch: GPUBuffer;
   /** Each frame uses one of the two, and zeroes the other. `clearBuffer` would cost as much as a small pass. */
   private readonly totals: readonly GPUBuffer[];
@@ -70,7 +73,13 @@ export class GpuProgram implements Program {
         `this frame needs a buffer of ${needed} MiB and the GPU allows ${most} MiB: use the CPU engine`,
       );
     }
-    this.values = this.buffer(memory.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
+    const values = this.buffer(memory.valueCount * 4, Usage.STORAGE | Usage.UNIFORM);
+    this.uniforms = kernels.map(({ job }) => {
+      if (!job) return values;
+      const buffer = this.buffer(alignUp(job.byteLength, 16), Usage.UNIFORM | Usage.COPY_DST);
+      device.queue.writeBuffer(buffer, 0, job);
+      return buffer;
+    });
     this.scratch = this.buffer(memory.scratchBytes, Usage.STORAGE | Usage.COPY_DST);
     this.totals = [0, 1].map(() => this.buffer(memory.totalWords * 4, Usage.STORAGE));
   }
@@ -90,15 +99,14 @@ export class GpuProgram implements Program {
     const downloadBytes = this.stampsOffset + this.stampsBytes;
     const input = this.buffer(uploadBytes, Usage.COPY_DST | Usage.STORAGE | Usage.UNIFORM);
     const output = this.buffer(downloadBytes, Usage.STORAGE | Usage.COPY_SRC | Usage.QUERY_RESOLVE);
-    const bind = (totals: readonly GPUBuffer[]): GPUBindGroup[] => {
-      const entries = [input, this.values, input, output, this.scratch, ...totals].map((buffer, binding) => ({
-        binding,
-        resource: { buffer, size: binding === 0 ? headerBytes : buffer.size },
-      }));
-      return this.kernels.map(({ pipeline }) =>
-        this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }),
-      );
-    };
+    const bind = (totals: readonly GPUBuffer[]): GPUBindGroup[] =>
+      this.kernels.map(({ pipeline }, index) => {
+        const entries = [input, this.uniforms[index], input, output, this.scratch, ...totals].map((buffer, binding) => ({
+          binding,
+          resource: { buffer, size: binding === 0 ? headerBytes : buffer.size },
+        }));
+        return this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
+      });
     return {
       upload: this.buffer(uploadBytes, Usage.MAP_WRITE | Usage.COPY_SRC),
       input,

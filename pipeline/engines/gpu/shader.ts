@@ -68,7 +68,7 @@ export abstract class Shader implements Dialect<string> {
     return `@group(0) @binding(0) var<uniform> header: array<vec4u, ${this.memory.headerBytes / 16}>;
 ${declarations}
 @compute @workgroup_size(${threads})
-fn main(@builtin(workgroup_id) tile: vec3u, @builtin(num_workgroups) tiles: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn main(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
 ${this.body.join('\n')}
 }`;
   }

@@ -4,6 +4,7 @@ import { compareOutput } from './compare-output.ts';
 import { jpegOutput } from './jpeg-output.ts';
 import { opusOutput } from './opus-output.ts';
 import type { Output, OutputContext } from './output.ts';
+import { regionOutput } from './region-output.ts';
 import { scopesOutput } from './scopes-output.ts';
 import { VideoOutput } from './video-output.ts';
 
@@ -14,6 +15,7 @@ const OUTPUTS = {
   compare: compareOutput,
   scopes: scopesOutput,
   jpeg: jpegOutput,
+  region: regionOutput,
   /** Makes nothing. While it is open, the stream's status has the times of the engine's own steps too. */
   profile: (_context: OutputContext<never>): Output => ({ needs: { profile: true } }),
   'record-enhanced': enhancedRecording,
