@@ -27,11 +27,16 @@ export async function greyRegion(
     const length = Math.min(wanted || side, side - start);
     if (length < SIDES.least) {
       const least = `${SIDES.least}x${SIDES.least}`;
-      throw new InputError(`the region must cover at least ${least} pixels of the ${format.width}x${format.height} picture`);
+      throw new InputError(
+        `the region must cover at least ${least} pixels of the ${format.width}x${format.height} picture`,
+      );
     }
     return [start + (Math.max(0, length - SIDES.most) >> 1), Math.min(length, SIDES.most)];
   };
-  const [[left, width], [top, height]] = [span(region.x, region.width, format.width), span(region.y, region.height, format.height)];
+  const [[left, width], [top, height]] = [
+    span(region.x, region.width, format.width),
+    span(region.y, region.height, format.height),
+  ];
   const [{ data, stride }] = planes;
   const samples = new Uint16Array(width * height);
   for (let y = 0; y < height; y++)

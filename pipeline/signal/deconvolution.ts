@@ -7,20 +7,29 @@
  *
  * The residual is small and has no mean, so the ends of the FFT's tiles leave no seams. Ringing starts where the
  * picture is not a blur of anything: at the border, which light has crossed, and at outliers such as a clipped lamp or a
- * burnt-in clock. There the residual is faded out. Chroma has little detail, and gets one Wiener filter.
+ * burnt-in clock. There the residual is faded out. Chroma has little detail, and gets one iteration.
  */
 import type { Size } from '../frame/format.ts';
 import { boxMean } from '../graph/convolution.ts';
 import { fourierFilter, responseOf, type Tiling, tilingFor, wrapped } from '../graph/fourier.ts';
 import { fetch, store } from '../graph/image.ts';
-import { type Axis, constant, coordinate, type Fourier, type Image, parameter, sum, type Value } from '../graph/value.ts';
+import {
+  type Axis,
+  constant,
+  coordinate,
+  type Fourier,
+  type Image,
+  parameter,
+  sum,
+  type Value,
+} from '../graph/value.ts';
 import { type Blur, spreadAlong, transferOf } from './point-spread.ts';
 
 const AXES = ['x', 'y'] as const;
 /** The margins that tiles can have. A blur gets the first that is as wide as itself, and only a change of margin compiles. */
 const MARGINS = [32, 64, 128];
 /** Noise over signal at the finest detail, for each 8-bit level of noise. More gives a softer and cleaner picture. */
-const DAMPING = { luma: 0.018, chroma: 0.4 };
+const DAMPING = { luma: 0.018, chroma: 0.07 };
 /** Variances, in 8-bit levels for each level of noise, under which a window is flat. The last keeps more texture. */
 const FLAT = { between: 50, last: 30 };
 /** Pixels. Undoing a narrower blur amplifies little noise, so the smoothing fades out with it. */
@@ -97,20 +106,25 @@ export class Deconvolution {
   }
 
   luma(iterations: number): Value {
-    const wiener = this.#wiener(fineness(this.#tiling).sqrt().mul(DAMPING.luma));
-    const improved = (estimate: Value<Image>, flat: number): Value => {
-      const correction = this.#filter(this.#residual(estimate).mul(this.#trust), wiener, 'zero');
-      return smoothFlats(fetch(estimate).add(correction), this.#smoothing.mul(flat).max(1e-7)).max(0);
-    };
+    const improved = (estimate: Value<Image>, flat: number): Value =>
+      this.#improved(estimate, this.#observed, DAMPING.luma, flat).max(0);
     let estimate = this.#observed;
     for (let done = 1; done < iterations; done++) estimate = store(this.#size, improved(estimate, FLAT.between));
     return improved(estimate, FLAT.last);
   }
 
   chroma(channel: Value): Value {
-    const stored = store(this.#size, channel);
-    const wiener = this.#wiener(fineness(this.#tiling).mul(DAMPING.chroma));
-    return fetch(stored).mix(this.#filter(stored, wiener, 'mirror'), this.#trust);
+    const observed = store(this.#size, channel);
+    return this.#improved(observed, observed, DAMPING.chroma, FLAT.last);
+  }
+
+  #improved(estimate: Value<Image>, observed: Value<Image>, damping: number, flat: number): Value {
+    const transfer = this.#transfer;
+    // Where detail is finer, photographs have less of it.
+    const noiseOverSignal = fineness(this.#tiling).sqrt().mul(damping).mul(this.#levels);
+    const wiener = transfer.div(transfer.mul(transfer).add(noiseOverSignal));
+    const correction = this.#filter(this.#residual(estimate, observed).mul(this.#trust), wiener, 'zero');
+    return smoothFlats(fetch(estimate).add(correction), this.#smoothing.mul(flat).max(1e-7));
   }
 
   #filter(source: Value, gain: Value, border: Fourier['border']): Value {
@@ -118,20 +132,21 @@ export class Deconvolution {
     return fetch(fourierFilter(image, responseOf(gain, this.#tiling), this.#tiling, border));
   }
 
-  #wiener(damping: Value): Value {
-    const transfer = this.#transfer;
-    return transfer.div(transfer.mul(transfer).add(damping.mul(this.#levels)));
-  }
-
-  #residual(estimate: Value<Image>): Value {
-    return fetch(this.#observed).sub(this.#filter(estimate, this.#transfer, 'mirror')).mul(this.#border);
+  #residual(estimate: Value<Image>, observed: Value<Image>): Value {
+    return fetch(observed)
+      .sub(this.#filter(estimate, this.#transfer, 'mirror'))
+      .mul(this.#border);
   }
 
   /** An outlier has detail at the frequencies that the blur wipes out. */
   #awayFromOutliers(noise: Value): Value {
     const { wipedOut, clipped, misfit, deviations, share } = OUTLIERS;
     const power = this.#transfer.mul(this.#transfer);
-    const unexplained = this.#filter(this.#residual(this.#observed), constant(wipedOut).div(power.add(wipedOut)), 'zero');
+    const unexplained = this.#filter(
+      this.#residual(this.#observed, this.#observed),
+      constant(wipedOut).div(power.add(wipedOut)),
+      'zero',
+    );
     const limitFor = (kind: 'clipped' | 'other'): Value => noise.mul(deviations[kind]).max(misfit[kind]);
     const limit = limitFor('other').mix(limitFor('clipped'), fetch(this.#observed).ramp(...clipped));
     const outlier = unexplained.abs().div(limit).ramp(1, 2);

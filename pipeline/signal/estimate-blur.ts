@@ -33,6 +33,11 @@ const RING_INSET = 0.4;
 /** Scores, in standard deviations, at which confidence is 0 and 1. Sharp scenes reach 5 to 15. */
 const SCORES = { none: 8, sure: 24 };
 
+/** Two like things in a sharp scene make a dip too. A smear is also smoother along than across, by this ratio of roughness. */
+const SMOOTHNESS = { none: 1, sure: 0.6 };
+/** Pixels, for roughness. A shorter step measures mostly noise. */
+const STEP = 3;
+
 interface Point {
   readonly x: number;
   readonly y: number;
@@ -52,7 +57,9 @@ function windowStarts(side: number, length: number): number[] {
 
 /** A window without its mean, under Hann's taper, in the corner of a square of zeros. */
 function tapered(region: GreyRegion, left: number, top: number, { width, height }: Size, side: number): Float64Array {
-  const rows = Array.from({ length: height }, (_, y) => region.samples.subarray((top + y) * region.width + left).slice(0, width));
+  const rows = Array.from({ length: height }, (_, y) =>
+    region.samples.subarray((top + y) * region.width + left).slice(0, width),
+  );
   const mean = rows.reduce((total, row) => row.reduce((a, b) => a + b, total), 0) / (width * height);
   const hann = (at: number, length: number): number => Math.sin((Math.PI * (at + 0.5)) / length) ** 2;
   const across = Array.from({ length: width }, (_, x) => hann(x, width));
@@ -89,8 +96,25 @@ function deepest(points: readonly Point[], within: number): Point {
   const best = points.reduce((a, b) => (weighed(b) > weighed(a) ? b : a));
   const near = points.filter(({ x, y, depth }) => depth > 0 && Math.hypot(x - best.x, y - best.y) <= within);
   const total = near.reduce((sum, { depth }) => sum + depth, 0);
-  const [x, y] = (['x', 'y'] as const).map((axis) => near.reduce((sum, point) => sum + (point[axis] * point.depth) / total, 0));
+  const [x, y] = (['x', 'y'] as const).map((axis) =>
+    near.reduce((sum, point) => sum + (point[axis] * point.depth) / total, 0),
+  );
   return { x, y, distance: Math.hypot(x, y), depth: best.depth };
+}
+
+/** The mean square of the difference between pixels that lie a short step apart in a direction. */
+function roughness({ width, height, samples }: GreyRegion, radians: number): number {
+  const offset = Math.round(STEP * Math.sin(radians)) * width + Math.round(STEP * Math.cos(radians));
+  let total = 0;
+  for (let y = STEP; y < height - STEP; y++) {
+    for (let at = y * width + STEP; at < (y + 1) * width - STEP; at++)
+      total += (samples[at + offset] - samples[at]) ** 2;
+  }
+  return total / samples.length;
+}
+
+function share(number: number, { none, sure }: typeof SCORES): number {
+  return Math.min(1, Math.max(0, (number - none) / (sure - none)));
 }
 
 const tenths = (number: number): number => Math.round(number * 10) / 10;
@@ -107,15 +131,29 @@ export function estimateBlur(region: GreyRegion): BlurEstimate {
   if (scatter === 0) return { radius: 0, length: 0, angle: 0, confidence: 0 };
 
   // A ring half a pixel wide has pi times its distance in points, and its mean scatters less by the root of that.
-  const rings = [...Map.groupBy(points, ({ distance }) => Math.round(2 * distance) / 2)].map(([distance, ring]): Point => {
-    const mean = ring.reduce((sum, { depth }) => sum + depth, 0) / ring.length;
-    return { x: distance, y: 0, distance, depth: mean * Math.sqrt(Math.PI * distance) };
-  });
+  const rings = [...Map.groupBy(points, ({ distance }) => Math.round(2 * distance) / 2)].map(
+    ([distance, ring]): Point => {
+      const mean = ring.reduce((sum, { depth }) => sum + depth, 0) / ring.length;
+      return { x: distance, y: 0, distance, depth: mean * Math.sqrt(Math.PI * distance) };
+    },
+  );
   const [smear, disc] = [deepest(points, 1.5), deepest(rings, 0.5)];
   const isSmear = smear.depth > SMEAR_SHARE * disc.depth;
   const score = (isSmear ? smear : disc).depth / scatter;
-  const confidence = tenths(Math.min(1, Math.max(0, (score - SCORES.none) / (SCORES.sure - SCORES.none))));
-  if (!isSmear) return { radius: Math.min(LARGEST_BLUR.radius, tenths((disc.distance + RING_INSET) / 2)), length: 0, angle: 0, confidence };
-  const degrees = (Math.atan2(-smear.y, smear.x) * 180) / Math.PI;
-  return { radius: 0, length: tenths(smear.distance), angle: tenths((degrees + 180) % 180), confidence };
+  const confidence = tenths(share(score, SCORES));
+  if (!isSmear)
+    return {
+      radius: Math.min(LARGEST_BLUR.radius, tenths((disc.distance + RING_INSET) / 2)),
+      length: 0,
+      angle: 0,
+      confidence,
+    };
+  const radians = Math.atan2(smear.y, smear.x);
+  const smoothness = share(roughness(region, radians) / (roughness(region, radians + Math.PI / 2) || 1), SMOOTHNESS);
+  return {
+    radius: 0,
+    length: tenths(smear.distance),
+    angle: tenths((180 - (radians * 180) / Math.PI) % 180),
+    confidence: Math.min(confidence, tenths(smoothness)),
+  };
 }

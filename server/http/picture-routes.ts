@@ -66,7 +66,9 @@ export function pictureRoutes(app: Api, service: Service): void {
     },
     async (request, reply) => {
       const stream = service.stream(request.params.name);
-      const jpeg = await nextPicture<Uint8Array>(stream, reply, (onData, onEnd) => follow(request, reply, stream, { fps: 0, width: request.query.width ?? 0 }, onData, onEnd));
+      const jpeg = await nextPicture<Uint8Array>(stream, reply, (onData, onEnd) =>
+        follow(request, reply, stream, { fps: 0, width: request.query.width ?? 0 }, onData, onEnd),
+      );
       return reply.type('image/jpeg').send(jpeg);
     },
   );

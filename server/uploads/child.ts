@@ -94,7 +94,13 @@ function blamingFile<Work extends Pick<Job, 'input'> & Partial<Job>, Result>(
     });
 }
 
-const calls = { probe: blamingFile(probe), preview: blamingFile(preview), process: blamingFile(run), blurAt: blamingFile(blurAt), blurOf: estimateBlur };
+const calls = {
+  probe: blamingFile(probe),
+  preview: blamingFile(preview),
+  process: blamingFile(run),
+  blurAt: blamingFile(blurAt),
+  blurOf: estimateBlur,
+};
 export type UploadCalls = typeof calls;
 
 const server = serveParent<{ onProgress: typeof onProgress }>({ local: calls, events: ['onProgress'] });

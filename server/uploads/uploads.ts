@@ -150,7 +150,12 @@ export class Uploads {
   }
 
   /** Work that somebody waits for. If `gone` has aborted before it starts, it is not done. */
-  #look<Kind extends keyof UploadCalls>(kind: Kind, work: Parameters<UploadCalls[Kind]>[0], gone: AbortSignal, life: AbortSignal): Promise<Awaited<ReturnType<UploadCalls[Kind]>>> {
+  #look<Kind extends keyof UploadCalls>(
+    kind: Kind,
+    work: Parameters<UploadCalls[Kind]>[0],
+    gone: AbortSignal,
+    life: AbortSignal,
+  ): Promise<Awaited<ReturnType<UploadCalls[Kind]>>> {
     if (this.#previewer.waiting >= MAX_WAITING_PREVIEWS) refuse(429, 'too many previews are waiting');
     // Killing a preview that has begun would cost the next one a new process.
     const skip = new AbortController();

@@ -10,7 +10,6 @@ import { adapterNames, findAdapter } from '../../pipeline/engines/gpu/adapter.ts
 import { gpuBackend } from '../../pipeline/engines/gpu/backend.ts';
 import { pooledCopy } from '../../pipeline/ffmpeg/pooled-copy.ts';
 import { checkAdaptivePreset, checkDenoisers, checkFixedStages, checkRemedy, REMEDY_CASES } from './conformance.ts';
-import { checkAdaptivePreset, checkFixedStages, checkRemedy, REMEDY_CASES } from './conformance.ts';
 import { checkFourierFilter } from './fourier.ts';
 import { copyOf, enhanceAll, formatOf, randomFrame } from './frames.ts';
 import { checkMask, checkWarp } from './geometry.ts';

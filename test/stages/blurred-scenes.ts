@@ -12,7 +12,8 @@ export function deadLeaves(width, height, seed = 1) {
     const [x, y, level] = [anywhere(stride), anywhere(height + 2 * pad), 40 + anywhere(160)];
     for (let down = -radius; down <= radius; down++) {
       const half = Math.round(Math.sqrt(radius ** 2 - down ** 2));
-      if (y + down >= 0) levels.fill(level, (y + down) * stride + Math.max(0, x - half), (y + down) * stride + x + half + 1);
+      if (y + down >= 0)
+        levels.fill(level, (y + down) * stride + Math.max(0, x - half), (y + down) * stride + x + half + 1);
     }
   }
   return (x, y) => levels[(y + pad) * stride + x + pad];
@@ -30,7 +31,8 @@ export function blurred(scene, { radius = 0, length = 0, angle = 0 }, sigma = 1)
     const y = distance * Math.sin(bearing) - along * Math.sin((angle * Math.PI) / 180);
     for (const column of [Math.floor(x), Math.floor(x) + 1]) {
       for (const row of [Math.floor(y), Math.floor(y) + 1])
-        weights.getOrInsert(`${column},${row}`, [column, row, 0])[2] += ((1 - Math.abs(x - column)) * (1 - Math.abs(y - row))) / count;
+        weights.getOrInsert(`${column},${row}`, [column, row, 0])[2] +=
+          ((1 - Math.abs(x - column)) * (1 - Math.abs(y - row))) / count;
     }
   }
   const [taps, noise] = [[...weights.values()], gaussianNoise(7)];

@@ -193,7 +193,10 @@ let across = last.x / ${kept} + 1;`);
 }
 
 /** The phase's dispatches, in order: three for each batch of pairs that the workspace holds. */
-export function emitFourier(memory: MemoryPlan, phase: FourierPhase): (Pick<Kernel, 'groups' | 'job'> & { code: string })[] {
+export function emitFourier(
+  memory: MemoryPlan,
+  phase: FourierPhase,
+): (Pick<Kernel, 'groups' | 'job'> & { code: string })[] {
   const forward = new FourierShader(memory, phase, 'row');
   const columns = new FourierShader(memory, phase, 'column');
   const backward = new FourierShader(memory, phase, 'row', phase.margin);

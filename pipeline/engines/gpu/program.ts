@@ -101,10 +101,12 @@ export class GpuProgram implements Program {
     const output = this.buffer(downloadBytes, Usage.STORAGE | Usage.COPY_SRC | Usage.QUERY_RESOLVE);
     const bind = (totals: readonly GPUBuffer[]): GPUBindGroup[] =>
       this.kernels.map(({ pipeline }, index) => {
-        const entries = [input, this.uniforms[index], input, output, this.scratch, ...totals].map((buffer, binding) => ({
-          binding,
-          resource: { buffer, size: binding === 0 ? headerBytes : buffer.size },
-        }));
+        const entries = [input, this.uniforms[index], input, output, this.scratch, ...totals].map(
+          (buffer, binding) => ({
+            binding,
+            resource: { buffer, size: binding === 0 ? headerBytes : buffer.size },
+          }),
+        );
         return this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
       });
     return {
