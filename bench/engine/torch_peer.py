@@ -72,19 +72,18 @@ def wide(frame, blur):
 
 
 def fft_ways(height, width):
-    """cuFFT on the whole frame at two sizes, with the kernel's spectrum kept. Inductor fuses what comes before and after."""
-
-    def padded(frame, rows, columns):
-        return F.pad(frame[None].float(), (RADIUS, columns - width - RADIUS, RADIUS, rows - height - RADIUS), mode="reflect")[0]
-
-    def cropped(x):
-        return to_bytes(x[RADIUS : RADIUS + height, RADIUS : RADIUS + width].clamp(0, 255)).contiguous()
-
-    pad, crop = (torch.compile(step, dynamic=False, fullgraph=True) for step in (padded, cropped))
+    """cuFFT on the whole frame at two sizes, with the kernel's spectrum kept. Inductor has no code for complex numbers."""
 
     def at_size(rows, columns):
         kernel = torch.fft.rfft2(torch.from_numpy(wrapped_disc(rows, columns)).cuda(), norm="forward").real.contiguous()
-        return lambda frame: crop(torch.fft.irfft2(torch.fft.rfft2(pad(frame, rows, columns)).mul_(kernel), (rows, columns), norm="forward"))
+        padding = (RADIUS, columns - width - RADIUS, RADIUS, rows - height - RADIUS)
+
+        def run(frame):
+            spectrum = torch.fft.rfft2(F.pad(frame[None].float(), padding, mode="reflect")[0]).mul_(kernel)
+            filtered = torch.fft.irfft2(spectrum, (rows, columns), norm="forward")
+            return to_bytes(filtered[RADIUS : RADIUS + height, RADIUS : RADIUS + width]).contiguous()
+
+        return run
 
     return [at_size(*(math.ceil((side + 2 * RADIUS) / multiple) * multiple for side in (height, width))) for multiple in (128, 256)]
 

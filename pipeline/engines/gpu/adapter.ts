@@ -24,9 +24,13 @@ export function mayHaveGpu(): boolean {
   return process.platform !== 'linux' || readdirSync('/dev').some((name) => /^(dri|dxg|nvidia|mali)/.test(name));
 }
 
+/** A software driver takes seconds to compile its own zeroing of workgroup memory. Without it, Dawn writes a loop. */
+const DRIVER_ZEROES = 'use_vulkan_zero_initialize_workgroup_memory_extension';
+
 async function request(name?: string): Promise<GPUAdapter | null> {
   const { create } = await import('webgpu');
-  const flags = ['disable-dawn-features=timestamp_quantization', ...(name ? [`adapter=${name}`] : [])];
+  const disabled = ['timestamp_quantization', ...(mayHaveGpu() ? [] : [DRIVER_ZEROES])];
+  const flags = [`disable-dawn-features=${disabled.join()}`, ...(name ? [`adapter=${name}`] : [])];
   if (!instances.has(name)) instances.set(name, create(flags));
   return instances.get(name)!.requestAdapter({ powerPreference: 'high-performance' });
 }
