@@ -150,13 +150,17 @@ describe('the estimate', () => {
     expect([found.length, found.confidence >= 0.5]).toEqual([0, true]);
   });
 
-  test('finds a smear of any length and direction', () => {
-    const property = fc.property(fc.integer({ min: 7, max: 25 }), fc.integer({ min: 0, max: 179 }), (length, angle) => {
-      const found = estimate(blurred(leaves, { length, angle }), 128, HEIGHT);
-      expect(Math.abs(found.length - length)).toBeLessThanOrEqual(1);
-      expect(length * Math.abs(Math.sin(((found.angle - angle) * Math.PI) / 180))).toBeLessThanOrEqual(1);
-    });
-    fc.assert(property, { numRuns: 8, seed: 1 });
+  test('finds a smear of any length and direction', async () => {
+    const property = fc.asyncProperty(
+      fc.integer({ min: 7, max: 25 }),
+      fc.integer({ min: 0, max: 179 }),
+      async (length, angle) => {
+        const found = estimate(blurred(leaves, { length, angle }), 128, HEIGHT);
+        expect(Math.abs(found.length - length)).toBeLessThanOrEqual(1);
+        expect(length * Math.abs(Math.sin(((found.angle - angle) * Math.PI) / 180))).toBeLessThanOrEqual(1);
+      },
+    );
+    await fc.assert(property, { numRuns: 8, seed: 1 });
   });
 
   test('has no confidence in a sharp or a blank picture', () => {
