@@ -1,5 +1,6 @@
 /** The server's state, as signals that the control channel keeps up to date. */
 import { batch, signal } from '@preact/signals';
+import type { StageInfo, Step } from '../../pipeline/chain/chain.ts';
 import type { Caller, PresetInfo, StreamInfo } from '../../server/http/schemas.ts';
 import type { Catalogue, Notice, Reply, Request } from '../../server/http/control/messages.ts';
 import { hrefOf, route } from '../route.ts';
@@ -27,6 +28,10 @@ export const removal = signal<Extract<Notice, { type: 'removed' }> | undefined>(
 const waiting = new Map<number | undefined, (reply: Reply) => void>();
 let socket: WebSocket | undefined;
 let lastId = 0;
+
+export function stageOf({ stage }: Step): StageInfo {
+  return catalogue.value!.stages.find(({ name }) => name === stage)!;
+}
 
 /** Connects, and reconnects for as long as the token is good. */
 export async function connect(): Promise<void> {

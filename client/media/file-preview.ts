@@ -35,7 +35,7 @@ export class FilePreview {
   });
 }
 
-async function decode(response: Response, alt: string): Promise<HTMLImageElement> {
+export async function decode(response: Response, alt: string): Promise<HTMLImageElement> {
   const src = URL.createObjectURL(await response.blob());
   const image = Object.assign(new Image(), { src, alt, draggable: false });
   await image.decode().finally(() => URL.revokeObjectURL(src));

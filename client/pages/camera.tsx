@@ -3,7 +3,10 @@ import { Activity, Cable, ChevronLeft, Pencil, Share2, SlidersHorizontal } from 
 import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { StreamInfo } from '../../server/http/schemas.ts';
+import { streamPath } from '../connection/address.ts';
 import { caller } from '../connection/channel.ts';
+import { DrawingArea } from '../drawing/drawing-area.tsx';
+import { Drawing } from '../drawing/drawing.ts';
 import { deviceCamera } from '../media/device-camera.ts';
 import { Blocked, FALLEN_BACK } from '../player/blocked.tsx';
 import { RecordButton, SnapshotButton, SoundButton } from '../player/live-controls.tsx';
@@ -34,6 +37,7 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
   const dialog = useSignal<'share' | 'source' | 'rename' | undefined>(undefined);
   const close = (): void => (dialog.value = undefined);
   const zoom = useMemo(() => new Zoom(), []);
+  const drawing = useMemo(() => new Drawing(), []);
   const stage = useRef<HTMLElement>(null);
   const playback = usePlayback(name, { stacked: layout.value !== 'enhanced', heard: heard.value });
   const camera = deviceCamera.value?.stream === name ? deviceCamera.value : undefined;
@@ -83,7 +87,9 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
         )}
       </header>
       <section ref={stage} class="stage" aria-label="Player">
-        <LivePicture {...{ stream, playback, zoom }} layout={layout.value} remedies={isAdmin && remedy} />
+        <DrawingArea drawing={drawing} subject={{ path: streamPath(name), chain: stream.chain }}>
+          <LivePicture {...{ stream, playback, zoom }} layout={layout.value} remedies={isAdmin && remedy} />
+        </DrawingArea>
         {unpublishable ? (
           <Blocked blockage={unpublishable} title="WebRTC cannot connect, so this device's camera cannot be sent." />
         ) : (
@@ -102,7 +108,7 @@ export function CameraPage({ stream }: { readonly stream: StreamInfo }): JSX.Ele
         </div>
       </section>
       {showScopes && <Scopes stream={stream} feed={playback.shown.value} />}
-      {isAdmin && <LiveTuning stream={stream} />}
+      {isAdmin && <LiveTuning stream={stream} drawing={drawing} />}
       {dialog.value === 'share' && <ShareCamera name={name} onClose={close} />}
       {dialog.value === 'rename' && <RenameCamera name={name} onClose={close} />}
       {dialog.value === 'source' && <ChangeSource name={name} onClose={close} />}

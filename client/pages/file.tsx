@@ -7,14 +7,18 @@ import type { Upload } from '../../server/http/schemas.ts';
 import { call } from '../connection/api.ts';
 import { catalogue, presets } from '../connection/channel.ts';
 import { usePolled } from '../connection/use-polled.ts';
+import { DrawingArea } from '../drawing/drawing-area.tsx';
+import { Drawing } from '../drawing/drawing.ts';
 import { FilePreview } from '../media/file-preview.ts';
+import { FrameCursor } from '../media/frame-cursor.ts';
+import { Scrubber } from '../player/scrubber.tsx';
 import { FullScreenButton, LayoutPicker, ZoomControls } from '../player/view-controls.tsx';
 import { type Layout, Viewer } from '../player/viewer.tsx';
 import { Zoom } from '../player/zoom.ts';
 import { hrefOf } from '../route.ts';
 import { type Tuning, TuningPanel } from '../tuning/tuning-panel.tsx';
 import { Button } from '../ui/button.tsx';
-import { clock, fileSize, sentence } from '../ui/format.ts';
+import { fileSize, sentence } from '../ui/format.ts';
 import { Message } from '../ui/message.tsx';
 import { report } from '../ui/toast.tsx';
 import { useTitle } from '../ui/use-title.ts';
@@ -69,13 +73,15 @@ function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void 
   const stored = tuningOf(upload);
   const initial = useMemo(() => stored, [JSON.stringify(stored)]);
   const tuning = chosen.value ?? initial;
-  const time = useSignal(0);
+  const cursor = useMemo(() => new FrameCursor(uploadPath(id, '/frame')), [id]);
+  const time = cursor.time.value;
+  const drawing = useMemo(() => new Drawing(), []);
   const layout = useSignal<Layout>('wipe');
   const stage = useRef<HTMLElement>(null);
   const zoom = useMemo(() => new Zoom(), []);
   const preview = useMemo(() => new FilePreview(uploadPath(id, '/preview')), [id]);
   const { chain } = tuning;
-  useEffect(() => preview.show({ time: time.value, chain }), [preview, time.value, chain]);
+  useEffect(() => preview.show({ time, chain }), [preview, time, chain]);
   const [shown, error] = [preview.shown.value, preview.error.value];
   const { result } = upload;
   const outdated = result && !sameChain(result.chain, chain);
@@ -97,34 +103,20 @@ function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void 
         <p class="facts">{describeMedia(upload)}</p>
       </header>
       <section ref={stage} class="stage" aria-label="Preview">
-        <Viewer layout={layout.value} zoom={zoom} size={media} {...shown}>
-          {(error || !shown) && (
-            <div class="cover">
-              {error ? (
-                <Message icon={ImageOff} fault title="No preview" detail={sentence(error.message)} />
-              ) : (
-                <Message title="Making a preview" />
-              )}
-            </div>
-          )}
-        </Viewer>
-        {media.kind === 'video' && media.duration && (
-          <div class="scrubber">
-            <b>{clock(time.value, 1)}</b>
-            <input
-              type="range"
-              aria-label="Time"
-              aria-valuetext={clock(time.value, 1)}
-              min={0}
-              max={Math.floor(10 * media.duration) / 10}
-              step={0.1}
-              value={time.value}
-              style={{ '--from': '0%', '--to': `${(100 * time.value) / media.duration}%` }}
-              onInput={(event) => (time.value = event.currentTarget.valueAsNumber)}
-            />
-            <span>{clock(media.duration, 1)}</span>
-          </div>
-        )}
+        <DrawingArea drawing={drawing} subject={{ path: uploadPath(id), chain, frame: { chain, time } }}>
+          <Viewer layout={layout.value} zoom={zoom} size={media} {...shown}>
+            {(error || !shown) && (
+              <div class="cover">
+                {error ? (
+                  <Message icon={ImageOff} fault title="No preview" detail={sentence(error.message)} />
+                ) : (
+                  <Message title="Making a preview" />
+                )}
+              </div>
+            )}
+          </Viewer>
+        </DrawingArea>
+        {media.kind === 'video' && <Scrubber cursor={cursor} duration={media.duration} />}
         <div class="toolbar">
           <LayoutPicker value={layout.value} onChange={(each) => (layout.value = each)} />
           <ZoomControls zoom={zoom} />
@@ -133,7 +125,7 @@ function Editor({ upload, refresh }: { readonly upload: Upload; refresh(): void 
           </div>
         </div>
       </section>
-      <TuningPanel tuning={tuning} findings={preview.findings.value} onChange={choose}>
+      <TuningPanel tuning={tuning} drawing={drawing} findings={preview.findings.value} onChange={choose}>
         {isBusy(upload) ? (
           <div class="wide running">
             <UploadStatus upload={upload} />

@@ -9,7 +9,7 @@ const PAN_KEYS: Readonly<Record<string, Point>> = {
 
 /**
  * Zooms by wheel, pinch, double click and keys. A drag pans a magnified picture; otherwise, or on the wipe's handle,
- * it goes to `onWipe`. Returns the function that stops listening.
+ * it goes to `onWipe`. One on a drawing's grip does not pan either. Returns the function that stops listening.
  */
 export function followGestures(frame: HTMLElement, zoom: Zoom, onWipe: (share: number) => void): () => void {
   const pointers = new Map<number, PointerEvent>();
@@ -41,7 +41,7 @@ export function followGestures(frame: HTMLElement, zoom: Zoom, onWipe: (share: n
     if (event.button !== 0) return;
     frame.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, event);
-    wiping = pointers.size === 1 && (!magnified() || Boolean((event.target as Element).closest('.wipe')));
+    wiping = pointers.size === 1 && (!magnified() || Boolean((event.target as Element).closest('.wipe, .grip')));
   }
 
   function wheel(event: WheelEvent): void {

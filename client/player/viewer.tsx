@@ -16,7 +16,9 @@ interface Props {
   readonly after?: HTMLElement;
   /** Without it, the picture takes no input. */
   readonly zoom?: Zoom;
-  /** Laid over the picture. */
+  /** Laid on the picture, with its size. */
+  readonly overlay?: ComponentChildren;
+  /** Laid over the whole viewer. */
   readonly children?: ComponentChildren;
 }
 
@@ -34,7 +36,7 @@ const WIPE_KEYS: Readonly<Record<string, number>> = {
 };
 
 /** Fits a picture, or a pair of them, into the room that it has. Wipe and zoom are styles, so they redraw nothing. */
-export function Viewer({ layout, size, before, after, zoom, children }: Props): JSX.Element {
+export function Viewer({ layout, size, before, after, zoom, overlay, children }: Props): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const wipe = useSignal(0.5);
   const shown = before ? layout : 'enhanced';
@@ -66,6 +68,7 @@ export function Viewer({ layout, size, before, after, zoom, children }: Props): 
       >
         <Pane name="Before" hidden={shown === 'enhanced'} labelled picture={before} />
         <Pane name="After" labelled={shown !== 'enhanced'} picture={after} />
+        {overlay}
         {shown === 'wipe' && (
           <div
             class="wipe"

@@ -3,7 +3,8 @@ import { Plus } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Chain, StageInfo, Step } from '../../pipeline/chain/chain.ts';
-import { catalogue } from '../connection/channel.ts';
+import { catalogue, stageOf } from '../connection/channel.ts';
+import type { Drawing } from '../drawing/drawing.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { title } from '../ui/format.ts';
@@ -14,6 +15,7 @@ interface Props {
   readonly chain: Chain;
   /** The preset's chain, whose values the reset buttons go back to. */
   readonly origin: Chain;
+  readonly drawing: Drawing;
   onChange(chain: Chain): void;
 }
 
@@ -22,7 +24,7 @@ function defaultsOf({ name, parameters }: StageInfo): Step {
 }
 
 /** The chain's steps, top to bottom in the order in which they run. */
-export function ChainEditor({ chain, origin, onChange }: Props): JSX.Element {
+export function ChainEditor({ chain, origin, drawing, onChange }: Props): JSX.Element {
   const { stages, maxSteps } = catalogue.value!;
   const folded = useSignal<readonly string[]>([]);
   const adding = useSignal(false);
@@ -56,13 +58,16 @@ export function ChainEditor({ chain, origin, onChange }: Props): JSX.Element {
       <ol aria-label="Stages">
         {chain.map((step, index) => {
           const name = names[index];
-          const stage = stages.find((each) => each.name === step.stage)!;
+          const stage = stageOf(step);
+          const id = stepNames(chain)[index];
           return (
             <StepCard
               key={name}
               {...{ step, stage, name }}
               usual={{ ...defaultsOf(stage), ...origin[originNames.indexOf(name)] }}
               open={!folded.value.includes(name)}
+              drawn={drawing.step.value === id}
+              onDraw={() => drawing.toggle(id)}
               first={index === 0}
               last={index === chain.length - 1}
               onToggle={() => toggle(name)}

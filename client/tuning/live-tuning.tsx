@@ -6,6 +6,7 @@ import type { Saved, StreamInfo } from '../../server/http/schemas.ts';
 import { streamPath } from '../connection/address.ts';
 import { api } from '../connection/api.ts';
 import { caller } from '../connection/channel.ts';
+import type { Drawing } from '../drawing/drawing.ts';
 import { Button } from '../ui/button.tsx';
 import { report, toast } from '../ui/toast.tsx';
 import type { Tuning } from './change.ts';
@@ -13,7 +14,13 @@ import { ChangeSender } from './change-sender.ts';
 import { TuningPanel } from './tuning-panel.tsx';
 
 /** Tunes a stream. The controls show this page's changes until the server has answered, and the server's state after. */
-export function LiveTuning({ stream }: { readonly stream: StreamInfo }): JSX.Element {
+export function LiveTuning({
+  stream,
+  drawing,
+}: {
+  readonly stream: StreamInfo;
+  readonly drawing: Drawing;
+}): JSX.Element {
   const { name, chain, preset, basePreset, unsaved } = stream;
   const draft = useSignal<Tuning | undefined>(undefined);
   const sender = useMemo(() => new ChangeSender(name), [name]);
@@ -33,7 +40,12 @@ export function LiveTuning({ stream }: { readonly stream: StreamInfo }): JSX.Ele
 
   const isUnsaved = unsaved.length > 0 || draft.value !== undefined;
   return (
-    <TuningPanel tuning={draft.value ?? { chain, preset, basePreset }} findings={stream.findings} onChange={change}>
+    <TuningPanel
+      tuning={draft.value ?? { chain, preset, basePreset }}
+      findings={stream.findings}
+      drawing={drawing}
+      onChange={change}
+    >
       <p class={`wide saving ${isUnsaved ? 'unsaved' : ''}`} aria-live="polite">
         {isUnsaved ? 'Unsaved changes: a restart would undo them' : 'No unsaved changes'}
       </p>

@@ -59,6 +59,7 @@ export function Parameter(props: Props): JSX.Element {
           onChange={onChange}
         />
       )}
+      {info.kind === 'points' && <Field id={id} value={String(value)} placeholder="x,y x,y x,y" onCommit={onChange} />}
       {info.kind === 'file' && (
         <Field id={id} value={String(value)} placeholder="A file in the media folder" onCommit={onChange} />
       )}

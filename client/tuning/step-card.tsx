@@ -1,4 +1,4 @@
-import { ArrowDown, ArrowUp, ChevronRight, RotateCcw, Trash2 } from 'lucide-preact';
+import { ArrowDown, ArrowUp, ChevronRight, PenTool, RotateCcw, Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { StageInfo, Step } from '../../pipeline/chain/chain.ts';
@@ -14,9 +14,12 @@ interface Props {
   /** Tells it from other steps of the same stage. */
   readonly name: string;
   readonly open: boolean;
+  /** Whether it is being drawn on the picture. */
+  readonly drawn: boolean;
   readonly first: boolean;
   readonly last: boolean;
   onToggle(): void;
+  onDraw(): void;
   onChange(step: Step): void;
   onMove(by: number): void;
   onRemove(): void;
@@ -31,7 +34,10 @@ export function StepCard(props: Props): JSX.Element {
 }
 
 /** One step of the chain, with the parameters that apply to it as it is set. */
-function card({ step, stage, usual, name, open, first, last }: Props, on: { readonly current: Props }): JSX.Element {
+function card(
+  { step, stage, usual, name, open, drawn, first, last }: Props,
+  on: { readonly current: Props },
+): JSX.Element {
   const label = title(name);
   const parameters = Object.entries(stage.parameters).filter(([, { when = {} }]) =>
     Object.entries(when).every(([other, wanted]) => step[other] === wanted),
@@ -78,6 +84,11 @@ function card({ step, stage, usual, name, open, first, last }: Props, on: { read
       </header>
       {open && (
         <div class="parameters">
+          {stage.drawing && (
+            <Button class="draw" icon={PenTool} pressed={drawn} onClick={() => on.current.onDraw()}>
+              Draw on the picture
+            </Button>
+          )}
           {parameters.map(([key, info]) => (
             <Parameter
               key={key}

@@ -1,10 +1,12 @@
 import { useSignal } from '@preact/signals';
 import { BookmarkPlus, Terminal, Trash2 } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
-import { useMemo } from 'preact/hooks';
+import { useLayoutEffect, useMemo } from 'preact/hooks';
+import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { Finding } from '../../pipeline/signal/findings.ts';
 import type { ExportedChain } from '../../server/http/control/export-chain.ts';
-import { ask, presets, caller } from '../connection/channel.ts';
+import { ask, presets, caller, stageOf } from '../connection/channel.ts';
+import type { Drawing } from '../drawing/drawing.ts';
 import { Button } from '../ui/button.tsx';
 import { Copyable } from '../ui/copyable.tsx';
 import { Dialog } from '../ui/dialog.tsx';
@@ -22,13 +24,20 @@ export type { Tuning };
 interface Props {
   readonly tuning: Tuning;
   readonly findings: readonly Finding[];
+  readonly drawing: Drawing;
   /** More buttons for the foot of the panel. */
   readonly children?: ComponentChildren;
   /** It may resolve to false, for a change that was refused. */
   onChange(tuning: Tuning, from: Tuning): unknown;
 }
 
-export function TuningPanel({ tuning, findings, children, onChange }: Props): JSX.Element {
+/** Masks belong to what the camera sees, so no change of preset, and no undoing of one, takes them away. */
+function keepingMasks(present: Chain, next: Chain): Chain {
+  const others = next.map((step) => JSON.stringify(step));
+  return [...present.filter((step) => stageOf(step).hides && !others.includes(JSON.stringify(step))), ...next];
+}
+
+export function TuningPanel({ tuning, findings, drawing, children, onChange }: Props): JSX.Element {
   const { chain, preset } = tuning;
   const dialog = useSignal<'save' | ExportedChain | undefined>(undefined);
   const deleting = useSignal<string | undefined>(undefined);
@@ -45,8 +54,11 @@ export function TuningPanel({ tuning, findings, children, onChange }: Props): JS
     if ((await onChange(to, made.from)) === false) history.drop(made);
   }
 
+  const edit = (next: Chain): unknown => change({ chain: next, basePreset });
+  useLayoutEffect(() => void (drawing.panel.value = { chain, change: edit }));
+
   const choose = (name: string, steps = presets.value.find((each) => each.name === name)!.chain): unknown =>
-    change({ preset: name, chain: steps, chosen: true });
+    change({ preset: name, chain: keepingMasks(chain, steps), chosen: true });
   const copy = (): unknown => ask({ type: 'export', chain }).then(({ exported }) => (dialog.value = exported), report);
 
   return (
@@ -59,7 +71,12 @@ export function TuningPanel({ tuning, findings, children, onChange }: Props): JS
             {preset && isOwn && canSave && (
               <Button icon={Trash2} label={`Delete the preset ${preset}`} onClick={() => (deleting.value = preset)} />
             )}
-            <UndoButtons history={history} onChange={({ from, to }) => onChange(to, from)} />
+            <UndoButtons
+              history={history}
+              onChange={({ from, to }) =>
+                onChange(from.chosen || to.chosen ? { ...to, chain: keepingMasks(chain, to.chain) } : to, from)
+              }
+            />
           </header>
           <Segments
             label="Preset"
@@ -69,11 +86,7 @@ export function TuningPanel({ tuning, findings, children, onChange }: Props): JS
           />
           {origin?.summary && <p class="hint">{origin.summary}</p>}
         </section>
-        <ChainEditor
-          chain={chain}
-          origin={origin?.chain ?? []}
-          onChange={(next) => change({ chain: next, basePreset })}
-        />
+        <ChainEditor chain={chain} origin={origin?.chain ?? []} drawing={drawing} onChange={edit} />
       </div>
       {/* Below the controls, which would move under the pointer as the list grows. */}
       <Findings findings={findings} />

@@ -15,7 +15,7 @@ export type Chain = readonly Step[];
 
 export const MAX_STEPS = 32;
 
-export interface StageInfo {
+export interface StageInfo extends Pick<Stage, 'drawing' | 'hides'> {
   readonly name: string;
   readonly summary: string;
   readonly parameters: Readonly<Record<string, ParameterInfo>>;
@@ -61,9 +61,11 @@ export function parseChain(input: unknown): Chain {
 
 /** Plain data for controls and reference pages. */
 export function describeStages(): StageInfo[] {
-  return [...STAGES.values()].map(({ name, summary, parameters }) => ({
+  return [...STAGES.values()].map(({ name, summary, parameters, drawing, hides }) => ({
     name,
     summary,
+    drawing,
+    hides,
     parameters: Object.fromEntries(Object.entries(parameters).map(([key, { info }]) => [key, info])),
     follows: predecessorsOf(name),
   }));

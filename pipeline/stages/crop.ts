@@ -8,6 +8,7 @@ export const crop = defineStage({
   name: 'crop',
   summary: 'Keeps a rectangle, or the part of it that is in the picture.',
   geometric: true,
+  drawing: { shape: 'rectangle' },
   parameters: {
     x: pixels('Its left edge.'),
     y: pixels('Its top edge.'),

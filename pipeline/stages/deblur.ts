@@ -7,6 +7,7 @@ import { defineStage, number } from './stage.ts';
 export const deblur = defineStage({
   name: 'deblur',
   summary: 'Undoes the blur of a lens out of focus, or the smear of motion.',
+  drawing: { shape: 'line' },
   parameters: {
     radius: number({
       unit: 'px',

@@ -75,6 +75,7 @@ export const mask = defineStage({
   summary:
     "Blacks out or pixelates polygons, such as a neighbour's window. It runs first, wherever it stands in the chain. Original recordings are not masked.",
   hides: true,
+  drawing: { shape: 'polygons', parameter: 'polygons' },
   parameters: {
     polygons: points(
       {

@@ -6,6 +6,7 @@ import { defineStage, pixels } from './stage.ts';
 export const meter = defineStage({
   name: 'meter',
   summary: 'Makes the adaptive stages after it measure one rectangle: the porch, and not the street lamp.',
+  drawing: { shape: 'rectangle' },
   parameters: {
     x: pixels('Its left edge.'),
     y: pixels('Its top edge.'),

@@ -53,6 +53,7 @@ export const perspective = defineStage({
   name: 'perspective',
   summary: 'Straightens four corners into a rectangle: a number plate, a sign or a page that is seen at a slant.',
   geometric: true,
+  drawing: { shape: 'corners', parameter: 'corners' },
   parameters: {
     corners: points({ unit: 'px', meaning: `Four points, as "x,y x,y x,y x,y": ${ORDER}.` }, faultOf),
     width: pixels('Of the result. 0 follows the height, or else the longer of the top and bottom edges.'),

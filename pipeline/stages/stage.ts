@@ -37,6 +37,16 @@ type Values<Parameters> = {
   readonly [Name in keyof Parameters]: Parameters[Name] extends Parameter<infer Type> ? Type : never;
 };
 
+/**
+ * The parameters that the studio lets a user drag, on the picture that the stage receives. A `rectangle` is `x`, `y`,
+ * `width` and `height`. A `line` is a smear's `length` and `angle`, which can also be estimated from a marked region.
+ */
+export type Drawable =
+  | { readonly shape: 'rectangle' }
+  | { readonly shape: 'line' }
+  /** `parameter` is of the kind `points`. `corners` are four, convex and clockwise. */
+  | { readonly shape: 'polygons' | 'corners'; readonly parameter: string };
+
 export interface Stage<Parameters extends Record<string, Parameter> = Record<string, Parameter>> {
   readonly name: string;
   readonly summary: string;
@@ -49,6 +59,7 @@ export interface Stage<Parameters extends Record<string, Parameter> = Record<str
   readonly temporal?: boolean;
   /** Values with which it frames the picture as ever, but needs no other frame: for a still, and for that original. */
   readonly timeless?: Partial<Values<Parameters>>;
+  readonly drawing?: Drawable;
   /** Builds the stage's arithmetic. Every channel must come out between 0 and 1, as it came in. */
   apply(signal: Signal, values: Values<Parameters>): Signal;
 }

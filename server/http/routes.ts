@@ -11,6 +11,7 @@ import type { Service } from '../service.ts';
 import { type Api, flag } from './app.ts';
 import { uploadRoutes } from './upload-routes.ts';
 import { blurRoutes } from './blur-routes.ts';
+import { drawingRoutes } from './drawing-routes.ts';
 import { pictureRoutes } from './picture-routes.ts';
 import { recordingRoutes } from './recording-routes.ts';
 import { retentionRoutes } from './retention-routes.ts';
@@ -131,5 +132,6 @@ export async function apiRoutes(scope: FastifyInstance, { service }: { service: 
   recordingRoutes(app, service);
   retentionRoutes(app, service);
   uploadRoutes(app, service);
+  drawingRoutes(app, service);
   blurRoutes(app, service);
 }

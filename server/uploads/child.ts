@@ -7,12 +7,15 @@ import { type Job, type JobProgress, type JobResult, runJob } from '../../pipeli
 import { InputError } from '../../pipeline/input-error.ts';
 import { serveParent } from '../../pipeline/ipc/serve-parent.ts';
 import { MediaError } from '../../pipeline/ffmpeg/ffmpeg.ts';
+import type { Frame } from '../../pipeline/frame/format.ts';
+import { findFrame } from '../../pipeline/files/read/find-frame.ts';
 import { openFile } from '../../pipeline/files/read/open-file.ts';
 import { readPictures } from '../../pipeline/files/read/read-pictures.ts';
 import { openSource } from '../../pipeline/files/read/source.ts';
 import { ManyFramesError } from '../../pipeline/files/write/destination.ts';
 import { type BlurEstimate, estimateBlur } from '../../pipeline/signal/estimate-blur.ts';
 import type { Upload } from '../http/schemas.ts';
+import { type Backdrop, makeBackdrop } from './backdrop.ts';
 
 const PROGRESS_MS = 200;
 /** A file's sound may outlast its picture, so a preview past the last frame looks this many seconds earlier. */
@@ -43,12 +46,14 @@ async function probe({ input: path }: { input: string }): Promise<Upload['media'
   throw new InputError('no frame of it can be decoded');
 }
 
+interface Moment {
+  readonly input: string;
+  readonly time: number;
+}
+
 export type Preview = { readonly jpeg: Uint8Array } & Pick<JobResult, 'findings'>;
 
-async function preview(
-  { input, chain, time }: Pick<Job, 'chain'> & { input: string; time: number },
-  options: EngineOptions,
-): Promise<Preview> {
+async function preview({ input, chain, time }: Moment & Pick<Job, 'chain'>, options: EngineOptions): Promise<Preview> {
   const chunks: Buffer[] = [];
   const destination = new Writable({ write: (chunk: Buffer, _encoding, done) => (chunks.push(chunk), done()) });
   for (let step = 0; ; step++) {
@@ -64,16 +69,33 @@ async function preview(
   }
 }
 
-async function blurAt(
-  { input, chain, time, region }: Pick<Job, 'chain'> & { input: string; time: number; region: Region },
-  options: EngineOptions,
-): Promise<BlurEstimate> {
+/** What `use` makes of the frame that a preview shows at a time. */
+async function withFrame<Result>({ input, time }: Moment, use: (frame: Frame) => Promise<Result>): Promise<Result> {
   for (const back of STEPS_BACK) {
     await using source = await openSource(input, { start: Math.max(0, time - back) }, { warn() {}, blocking: true });
-    for await (using picture of source.pictures(() => {}))
-      return estimateBlur(await greyRegion(await (engine ??= createEngine(options)), picture, chain, region));
+    for await (using picture of source.pictures(() => {})) return await use(picture);
   }
   throw new InputError(`it has no frame after ${time} s`);
+}
+
+function blurAt(
+  { chain, region, ...moment }: Moment & Pick<Job, 'chain'> & { region: Region },
+  options: EngineOptions,
+): Promise<BlurEstimate> {
+  return withFrame(moment, async (frame) =>
+    estimateBlur(await greyRegion(await (engine ??= createEngine(options)), frame, chain, region)),
+  );
+}
+
+async function backdropOf(
+  { frame, chain }: Pick<Job, 'chain'> & { frame: Frame },
+  options: EngineOptions,
+): Promise<Backdrop> {
+  return makeBackdrop(await (engine ??= createEngine(options)), frame, chain);
+}
+
+function backdropAt({ chain, ...moment }: Moment & Pick<Job, 'chain'>, options: EngineOptions): Promise<Backdrop> {
+  return withFrame(moment, (frame) => backdropOf({ frame, chain }, options));
 }
 
 /** A fault of the file is told to a user who knows neither the paths that it is kept under nor the command's options. */
@@ -100,6 +122,9 @@ const calls = {
   process: blamingFile(run),
   blurAt: blamingFile(blurAt),
   blurOf: estimateBlur,
+  backdropAt: blamingFile(backdropAt),
+  backdropOf,
+  findFrame: blamingFile(({ input, time, step }: Moment & { step: number }) => findFrame(input, time, step)),
 };
 export type UploadCalls = typeof calls;
 

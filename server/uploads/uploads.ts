@@ -12,6 +12,7 @@ import type { Chain } from '../../pipeline/chain/chain.ts';
 import type { EngineOptions } from '../../pipeline/engines/engine.ts';
 import type { Region } from '../../pipeline/engines/grey-region.ts';
 import type { JobOptions } from '../../pipeline/files/job-options.ts';
+import type { Frame } from '../../pipeline/frame/format.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import type { BlurEstimate, GreyRegion } from '../../pipeline/signal/estimate-blur.ts';
 import { systemReason } from '../config/config-text.ts';
@@ -22,6 +23,7 @@ import { Refusal, refuse } from '../refusal.ts';
 import type { StateFolder } from '../state/state-folder.ts';
 import { StoredUpload, type UploadHost } from './stored-upload.ts';
 import { UploadFolder } from './upload-folder.ts';
+import type { Backdrop } from './backdrop.ts';
 import type { Preview, UploadCalls } from './child.ts';
 import { Worker } from './worker.ts';
 
@@ -142,6 +144,21 @@ export class Uploads {
   /** The same for a picture from elsewhere. */
   async blurOf(region: GreyRegion, gone: AbortSignal): Promise<BlurEstimate> {
     return this.#look('blurOf', region, gone, this.#closing.signal);
+  }
+
+  /** What `chain` makes of the frame at a time, to draw on. */
+  async backdropAt(id: string, chain: Chain, time: number, gone: AbortSignal): Promise<Backdrop> {
+    return this.#look('backdropAt', { ...this.#frameAt(id, time), chain }, gone, this.get(id).signal);
+  }
+
+  /** The same for a picture from elsewhere. */
+  async backdropOf(frame: Frame, chain: Chain, gone: AbortSignal): Promise<Backdrop> {
+    return this.#look('backdropOf', { frame, chain }, gone, this.#closing.signal);
+  }
+
+  /** The time of the frame that is `step` frames from the one at a time. */
+  async findFrame(id: string, time: number, step: number, gone: AbortSignal): Promise<number> {
+    return this.#look('findFrame', { ...this.#frameAt(id, time), step }, gone, this.get(id).signal);
   }
 
   #frameAt(id: string, time: number): { input: string; time: number } {

@@ -7,17 +7,21 @@ import {
   AVMEDIA_TYPE_AUDIO,
   AVMEDIA_TYPE_SUBTITLE,
 } from 'node-av/constants';
-import { isKnown, MediaError, type Packet, type Ratio, toSeconds, toTicks } from '../../ffmpeg/ffmpeg.ts';
+import { isKnown, MediaError, type Packet, type Ratio, shownAt, toSeconds, toTicks } from '../../ffmpeg/ffmpeg.ts';
 import type { JobOptions } from '../job-options.ts';
 import { LONGEST_PACKET } from './frame-clock.ts';
 import type { Demuxer } from '../../ffmpeg/demuxer.ts';
 
+/** Seconds. A frame this close to an end of a cut counts as being at it. */
+export const SAME_TIME = 5e-4;
 /** Seconds. In MPEG-TS and its kin, a step outside this range is a new clock and not a pause. */
 const CLOCK_STEP = [-0.5, 10] as const;
 /** Seconds past a change of clock for which other tracks may still hold packets on the old one. */
 const STRAGGLE = 1;
 /** Seconds by which a file may store one stream ahead of another. */
 const INTERLEAVE = 30;
+/** Seconds by which a seek that has landed too late goes back, and then twice as far each time. */
+const FIRST_SEEK_BACK = 0.25;
 /** Failed reads in a row after which the rest of the file counts as unreadable. */
 const MAX_READ_FAULTS = 1000;
 /** Demuxers whose index and declared length come from the recorder, not from a guess. */
@@ -87,10 +91,10 @@ export class Timeline implements Disposable {
     if (this.#skipping && input.seekable && INDEXED.test(input.format)) this.#seekTo = -this.#offset;
   }
 
-  /** Whether a decoded frame is inside the cut. Times within half a millisecond count as equal. */
+  /** Whether a decoded frame is inside the cut. */
   readonly keep = (time: number): boolean => {
-    this.#video.done ||= time >= this.#end - 5e-4;
-    return !this.#video.done && (this.#start === 0 || time >= -5e-4);
+    this.#video.done ||= time >= this.#end - SAME_TIME;
+    return !this.#video.done && (this.#start === 0 || time >= -SAME_TIME);
   };
 
   /** Reports damage at a time on this clock. */
@@ -100,7 +104,7 @@ export class Timeline implements Disposable {
 
   /** The next packet that the job needs, or undefined at the end. */
   readonly read = async (): Promise<Packet | undefined> => {
-    if (this.#seekTo !== undefined) await this.#input.seek(this.#seekTo);
+    if (this.#seekTo !== undefined) await this.#seek(this.#seekTo);
     this.#seekTo = undefined;
     for (;;) {
       if (!this.#skipping && this.#leadIn.length > 0) return this.#leadIn.shift();
@@ -128,6 +132,27 @@ export class Timeline implements Disposable {
       else packet.free();
     }
   };
+
+  /**
+   * Goes to a keyframe that is shown no later than `target`. An MP4's index goes by the time of decoding, so at a
+   * variable rate it may offer one that is shown later, and the frames before that one would be lost.
+   */
+  async #seek(target: number): Promise<void> {
+    for (let back = 0; ; back = 2 * back || FIRST_SEEK_BACK) {
+      const to = Math.max(target - back, 0);
+      if (!(await this.#input.seek(to)) || to === 0 || !this.#input.format.startsWith('mov')) return;
+      if ((await this.#nextVideoTime()) <= target + SAME_TIME) return void (await this.#input.seek(to));
+    }
+  }
+
+  /** On the input's own clock. It uses up the packets. */
+  async #nextVideoTime(): Promise<number> {
+    for (;;) {
+      using packet = await this.#readPastFaults();
+      if (!packet) return -Infinity;
+      if (packet.streamIndex === this.#input.video.index) return shownAt(packet, this.#video.timeBase);
+    }
+  }
 
   async #readPastFaults(): Promise<Packet | undefined> {
     for (let faults = 0; faults < MAX_READ_FAULTS; faults++) {

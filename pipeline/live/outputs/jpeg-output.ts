@@ -2,6 +2,7 @@ import { timed } from '../../loop/step-times.ts';
 import { Encoder } from '../../ffmpeg/encoder.ts';
 import { type AvFrame, toTicks } from '../../ffmpeg/ffmpeg.ts';
 import { describe, Filter } from '../../ffmpeg/filter-graph.ts';
+import { jpegOptions } from '../../ffmpeg/jpeg.ts';
 import { PerFormat } from '../../ffmpeg/per-format.ts';
 import { VIDEO_TIME_BASE } from '../sources/feed.ts';
 import type { Output, OutputContext } from './output.ts';
@@ -14,14 +15,12 @@ export interface JpegSpec {
   readonly width: number;
 }
 
-/** FFmpeg's quantiser, 1 to 31, in the unit of its `global_quality`. */
-const QUALITY = { snapshot: 2 * 118, motion: 5 * 118 };
+const QUANTISER = { snapshot: 2, motion: 5 };
 
 /** JPEG pictures, for snapshots and MJPEG. */
 export function jpegOutput({ emit, times }: OutputContext<Uint8Array>, { fps, width }: JpegSpec): Output {
   const [converter, encoders] = [new Filter(), new PerFormat<Encoder>()];
-  const quality = fps === 0 ? QUALITY.snapshot : QUALITY.motion;
-  const options = { flags: '+qscale', global_quality: quality, threads: 1, huffman: 'default' };
+  const options = jpegOptions(fps === 0 ? QUANTISER.snapshot : QUANTISER.motion);
   let [wanted, nextAt, count] = [true, -Infinity, 0];
 
   async function encode(frame: AvFrame): Promise<void> {

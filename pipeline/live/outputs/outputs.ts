@@ -3,6 +3,7 @@ import { OriginalRecording } from '../recording/original-recording.ts';
 import { compareOutput } from './compare-output.ts';
 import { jpegOutput } from './jpeg-output.ts';
 import { opusOutput } from './opus-output.ts';
+import { originalOutput } from './original-output.ts';
 import type { Output, OutputContext } from './output.ts';
 import { regionOutput } from './region-output.ts';
 import { scopesOutput } from './scopes-output.ts';
@@ -15,6 +16,7 @@ const OUTPUTS = {
   compare: compareOutput,
   scopes: scopesOutput,
   jpeg: jpegOutput,
+  original: originalOutput,
   region: regionOutput,
   /** Makes nothing. While it is open, the stream's status has the times of the engine's own steps too. */
   profile: (_context: OutputContext<never>): Output => ({ needs: { profile: true } }),
