@@ -17,15 +17,18 @@ interface Work {
 
 export class Conditions {
   readonly switches: readonly Value<Switch>[];
+  readonly #bits: ReadonlyMap<Value, Switches>;
   readonly #required = new Map<Value, Switches>();
 
   /** The nodes come after their arguments. */
   constructor(roots: readonly Value[], nodes: readonly Value[]) {
     this.switches = nodes.filter((value) => value.is('switch'));
+    this.#bits = new Map(this.switches.map((each, bit) => [each, 1n << BigInt(bit)]));
     if (this.switches.length === 0) return;
     for (const root of [...roots, ...this.switches]) this.#required.set(root, 0n);
     for (const value of nodes.toReversed()) {
-      const [own, gate] = [this.requiredBy(value), asGate(value)];
+      const own = this.requiredBy(value);
+      const gate = asGate(value);
       for (const arg of value.args) {
         const wanted = gate?.on === arg && gate.off !== arg ? own | this.setOf([gate.by]) : own;
         this.#required.set(arg, (this.#required.get(arg) ?? wanted) & wanted);
@@ -39,11 +42,11 @@ export class Conditions {
 
   /** The switches among these values. */
   setOf(values: readonly Value[]): Switches {
-    return this.switches.reduce((set, each, bit) => (values.includes(each) ? set | (1n << BigInt(bit)) : set), 0n);
+    return values.reduce((set, value) => set | (this.#bits.get(value) ?? 0n), 0n);
   }
 
   membersOf(set: Switches): Value[] {
-    return set === 0n ? [] : this.switches.filter((_, bit) => (set >> BigInt(bit)) & 1n);
+    return set === 0n ? [] : this.switches.filter((each) => set & this.#bits.get(each)!);
   }
 
   /** The switches that make a difference to a pass. */

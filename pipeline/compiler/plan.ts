@@ -4,7 +4,7 @@ import { boundsOf } from '../graph/bounds.ts';
 import { Knobs } from '../graph/knobs.ts';
 import { simplify } from '../graph/simplify.ts';
 import { NO_BIN } from '../graph/statistics.ts';
-import { isSink, memoriesOf, pixelNodes, postOrder, rewrite, type Sink, withArgs } from '../graph/traverse.ts';
+import { isSink, memoriesOf, pixelNodes, postOrder, type Sink, withArgs } from '../graph/traverse.ts';
 import { type Bounds, type Memory, Value } from '../graph/value.ts';
 import { Conditions } from './conditions.ts';
 import { type FourierPhase, fourierPhaseOf } from './fourier-phase.ts';
@@ -106,7 +106,7 @@ export function makePlan(recipe: Recipe, fits?: (reach: Reach) => boolean): Plan
   const { output, geometry } = graph;
   const { memories, traced } = rootsOf(graph);
   const knobs = new Knobs(traced);
-  const simplified = simplify(rewrite(traced, (value) => masked(knobs.attach(value))));
+  const simplified = simplify(traced, (value) => masked(knobs.attach(value)));
   const roots = fits ? limitReach(simplified, fits) : simplified;
   const nodes = postOrder(roots);
   const conditions = new Conditions(roots, nodes);

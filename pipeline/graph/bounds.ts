@@ -59,9 +59,9 @@ function derive({ operation, args }: Value, known: ReadonlyMap<Value, Bounds>): 
 export function boundsOf(nodes: readonly Value[], given?: ReadonlyMap<Value, Bounds>): Map<Value, Bounds> {
   const known = new Map<Value, Bounds>();
   for (const value of nodes) {
-    const [low, high] = given?.get(value) ?? derive(value, known);
-    const [least, most] = value.bounds ?? ANY;
-    known.set(value, [Math.max(low, least), Math.min(high, most)]);
+    const derived = given?.get(value) ?? derive(value, known);
+    const stated = value.bounds;
+    known.set(value, stated ? [Math.max(derived[0], stated[0]), Math.min(derived[1], stated[1])] : derived);
   }
   return known;
 }

@@ -5,25 +5,33 @@ import { type Clock, parameter, type Value } from './value.ts';
 
 type Read = (clock: Clock) => number;
 
+/** A graph as it was traced. Simplifying it changes its nodes' labels and bounds, so those are noted here. */
 interface Survey {
-  /** Everything about the graph but its parameters' values and its tables. */
-  readonly shape: string;
+  readonly roots: readonly Value[];
+  readonly nodes: readonly Value[];
+  readonly labels: readonly Value['label'][];
+  readonly bounds: readonly Value['bounds'][];
   readonly tables: readonly Float32Array[];
   readonly reads: readonly Read[];
+  /** Everything about the graph but its parameters' values and its tables. Most graphs are never asked for it. */
+  shape?: string;
 }
 
 function survey(roots: readonly Value[]): Survey {
-  const keys = new NodeKeys();
+  const nodes = postOrder(roots);
   const [tables, reads] = [new Set<Float32Array>(), new Set<Read>()];
-  let shape = '';
-  for (const value of postOrder(roots)) {
-    for (const field of Object.values(value.operation)) {
-      if (typeof field === 'function') reads.add(field);
-      else if (field instanceof Float32Array) tables.add(field);
-    }
-    shape += `${value.label} ${value.bounds} ${keys.idOf(value)}=${keys.keyOf(value)};`;
+  for (const value of nodes) {
+    if (value.is('parameter')) reads.add(value.operation.read);
+    else if (value.is('image') && value.operation.table) tables.add(value.operation.table);
   }
-  return { shape: shape + roots.map((root) => keys.idOf(root)), tables: [...tables], reads: [...reads] };
+  const [labels, bounds] = [nodes.map((value) => value.label), nodes.map((value) => value.bounds)];
+  return { roots, nodes, labels, bounds, tables: [...tables], reads: [...reads] };
+}
+
+function shapeOf(graph: Survey): string {
+  const { roots, nodes, labels, bounds } = graph;
+  const keys = new NodeKeys();
+  return (graph.shape ??= [keys.shapeOf(nodes), roots.map((root) => keys.idOf(root)), labels, bounds.join(';')].join());
 }
 
 /**
@@ -41,7 +49,7 @@ export class Knobs {
     );
   }
 
-  /** For `rewrite`: puts a parameter under these knobs. */
+  /** Puts a parameter under these knobs. */
   attach(value: Value): Value {
     if (!value.is('parameter')) return value;
     return Object.assign(parameter(this.#readers.get(value.operation.read)!), {
@@ -53,7 +61,7 @@ export class Knobs {
   /** False, with nothing changed, if the graphs differ in more than their parameters' values. */
   adopt(roots: readonly Value[]): boolean {
     const next = survey(roots);
-    if (next.shape !== this.#survey.shape || !isDeepStrictEqual(next.tables, this.#survey.tables)) return false;
+    if (shapeOf(next) !== shapeOf(this.#survey) || !isDeepStrictEqual(next.tables, this.#survey.tables)) return false;
     this.#survey = next;
     return true;
   }

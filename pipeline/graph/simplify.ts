@@ -13,7 +13,7 @@ function readerOf({ operation }: Value): (clock: Clock) => number {
 
 /** The node, or something cheaper with the same value. */
 function fold(value: Value): Value {
-  const { op } = value.operation;
+  const { op } = value;
   const [a, b] = value.args;
   if ((op === 'shift' || op === 'pair') && a.rate !== 'pixel') return a;
   if (op === 'alternate' && a === b) return a;
@@ -48,13 +48,14 @@ function fold(value: Value): Value {
 
 /**
  * Folds what the host can work out (constant folding), and makes equal expressions one node (hash consing), from the
- * leaves up. The three channels of a grey frame become one in this way.
+ * leaves up. The three channels of a grey frame become one in this way. `change` may replace each node first.
  */
-export function simplify(roots: readonly Value[]): Value[] {
+export function simplify(roots: readonly Value[], change = (value: Value): Value => value): Value[] {
   const keys = new NodeKeys();
   const known = new Map<string, Value>();
   const intern = (value: Value): Value => {
-    const key = keys.keyOf(value);
+    let key = keys.operationOf(value);
+    for (const arg of value.args) key += ` ${arg.serial}`;
     let result = known.get(key);
     if (!result) {
       const folded = fold(value);
@@ -64,5 +65,8 @@ export function simplify(roots: readonly Value[]): Value[] {
     }
     return value.bounds ? result.within(...value.bounds) : result;
   };
-  return rewrite(roots, intern);
+  return rewrite(roots, (value) => {
+    const changed = change(value);
+    return changed === value ? intern(value) : rewrite([changed], intern, ({ serial }) => serial > value.serial)[0];
+  });
 }

@@ -11,32 +11,30 @@ type Test = (value: Value) => boolean;
 /** Names the node to take in place of another. */
 type Redirect = (value: Value) => Value;
 
-/** Every node that the roots reach through nodes that pass `enter`, each after its arguments. */
-export function postOrder(roots: Iterable<Value>, enter: Test = () => true, redirect?: Redirect): Value[] {
-  const seen = new Set<Value>();
+let walks = 0;
+
+/**
+ * Every node that the roots reach through nodes that pass `enter`, each after its arguments. It marks the nodes that it
+ * has seen, which costs less than a set of them, so neither callback may start a walk of its own.
+ */
+export function postOrder(roots: Iterable<Value>, enter?: Test, redirect?: Redirect): Value[] {
   const order: Value[] = [];
-  // A long chain of wide filters is deeper than the call stack.
-  const path: Value[] = [];
-  const nextArgs: number[] = [];
-  const visit = (wanted: Value): void => {
-    const value = redirect ? redirect(wanted) : wanted;
-    if (seen.has(value)) return;
-    seen.add(value);
-    path.push(value);
-    nextArgs.push(enter(value) ? 0 : value.args.length);
-  };
-  for (const root of roots) {
-    visit(root);
-    while (path.length > 0) {
-      const { args } = path[path.length - 1];
-      const next = nextArgs[path.length - 1]++;
-      if (next < args.length) visit(args[next]);
-      else {
-        order.push(path.pop()!);
-        nextArgs.pop();
-      }
+  // A long chain of wide filters is deeper than the call stack. A node lies under a `null` while its arguments are visited.
+  const stack: (Value | null)[] = [...roots].reverse();
+  const walk = ++walks;
+  while (stack.length > 0) {
+    const wanted = stack.pop();
+    if (!wanted) {
+      order.push(stack.pop()!);
+      continue;
     }
+    const value = redirect ? redirect(wanted) : wanted;
+    if (value.walk === walk) continue;
+    value.walk = walk;
+    stack.push(value, null);
+    if (!enter || enter(value)) for (let at = value.args.length - 1; at >= 0; at--) stack.push(value.args[at]);
   }
+  if (walk !== walks) throw new Error('a walk of the graph began inside another');
   return order;
 }
 
@@ -57,7 +55,8 @@ export function memoriesOf(roots: readonly Value[], enter: Test = () => true): M
   const visit = (values: readonly Value[]): void => {
     for (const value of postOrder(values, (node) => !seen.has(node) && enter(node))) {
       seen.add(value);
-      if ('memory' in value.operation && value.operation.memory && enter(value)) memories.add(value.operation.memory);
+      const memory = value.is('previous') || value.is('image') ? value.operation.memory : undefined;
+      if (memory && enter(value)) memories.add(memory);
     }
   };
   visit(roots);

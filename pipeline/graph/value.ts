@@ -108,7 +108,7 @@ export type Operand = Value | number;
 /** A number known to the host, one worked out once a frame on the engine, or one for each pixel. */
 export type Rate = 'host' | 'frame' | 'pixel';
 
-function rateOf({ op }: Operation, args: readonly Value[]): Rate {
+function rateOf(op: Operation['op'], args: readonly Value[]): Rate {
   if (op === 'reduce' || op === 'previous' || op === 'switch') return 'frame';
   if (op === 'coordinate' || op === 'inside' || op === 'image') return 'pixel';
   let rate: Rate = 'host';
@@ -127,21 +127,26 @@ export class Value<Of extends Operation = Operation> {
   label?: string;
   /** What its builder knows it to lie between, rounding aside. */
   bounds?: Bounds;
+  /** The last walk of `postOrder` that came by. */
+  walk = 0;
   readonly operation: Of;
+  /** The operation's own `op` is slow to read, since operations come in many shapes. */
+  readonly op: Operation['op'];
   readonly args: readonly Value[];
 
   constructor(operation: Of, args: readonly Value[] = []) {
     this.operation = operation;
+    this.op = operation.op;
     this.args = args;
-    this.rate = rateOf(operation, args);
+    this.rate = rateOf(this.op, args);
   }
 
   is<Op extends Operation['op']>(op: Op): this is Value<Operation & { op: Op }> {
-    return this.operation.op === op;
+    return this.op === op;
   }
 
-  private apply(op: Arithmetic, ...others: Operand[]): Value {
-    return new Value({ op }, [this, ...others.map(toValue)]);
+  private apply(op: Arithmetic, other?: Operand): Value {
+    return new Value({ op }, other === undefined ? [this] : [this, toValue(other)]);
   }
 
   add(other: Operand): Value {
@@ -182,7 +187,7 @@ export class Value<Of extends Operation = Operation> {
     return this.apply('exp2');
   }
   ifLess(limit: Operand, then: Operand, otherwise: Operand): Value {
-    return this.apply('ifLess', limit, then, otherwise);
+    return new Value({ op: 'ifLess' }, [this, toValue(limit), toValue(then), toValue(otherwise)]);
   }
   clamp(low: Operand = 0, high: Operand = 1): Value {
     return this.max(low).min(high);

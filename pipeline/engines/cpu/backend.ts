@@ -25,10 +25,7 @@ export function openCpu(threads: number): Backend {
   const shared: Shared = { pool, threads, spareArenas: [], assemble };
 
   const write = (memory: MemoryPlan): Code => ({
-    identity() {
-      const keys = new NodeKeys();
-      return memory.plan.nodes.map((value) => `${keys.idOf(value)}=${keys.keyOf(value)}`).join(';');
-    },
+    identity: () => new NodeKeys().shapeOf(memory.plan.nodes),
     load: async () => new CpuProgram(shared, memory),
   });
   const description = `CPU (${threads} ${threads === 1 ? 'thread' : 'threads'})`;

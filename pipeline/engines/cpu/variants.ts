@@ -59,16 +59,27 @@ function emit(
 
 export class Variants {
   readonly memory: MemoryPlan;
-  /** Under the parameters of the frames that are to run. */
-  bounds: Plan['bounds'];
+  #bounds: Plan['bounds'];
   readonly #affecting: readonly Switches[];
   readonly #known = new Map<string, Variant>();
+  /** The last whole frame that had code. The next is most likely the same. */
+  #last?: { on: Switches; names: string[] };
 
   constructor(memory: MemoryPlan) {
     const { phases, conditions, bounds } = memory.plan;
     this.memory = memory;
-    this.bounds = bounds;
+    this.#bounds = bounds;
     this.#affecting = phases.map((phase) => (phase.kind === 'pass' ? conditions.affecting(phase) : 0n));
+  }
+
+  /** Under the parameters of the frames that are to run. */
+  get bounds(): Plan['bounds'] {
+    return this.#bounds;
+  }
+
+  set bounds(bounds: Plan['bounds']) {
+    this.#bounds = bounds;
+    this.#last = undefined;
   }
 
   /** What runs while these switches are on, from phase `from` to the next that works out a switch, or to the end. */
@@ -86,14 +97,16 @@ export class Variants {
   }
 
   /** The stretches from phase `from` on that have code, up to the first that has not. */
-  runnable(on: Switches, from = 0): { names: string[]; isWhole: boolean } {
+  runnable(on: Switches, from = 0): { names: readonly string[]; isWhole: boolean } {
+    if (from === 0 && this.#last?.on === on) return { names: this.#last.names, isWhole: true };
     const names: string[] = [];
-    while (from < this.#affecting.length) {
-      const { variants, end } = this.stretch(on, from);
+    for (let at = from; at < this.#affecting.length;) {
+      const { variants, end } = this.stretch(on, at);
       if (!variants.every((variant) => this.isReady(variant))) return { names, isWhole: false };
       names.push(...variants.map(({ name }) => name));
-      from = end;
+      at = end;
     }
+    if (from === 0) this.#last = { on, names };
     return { names, isWhole: true };
   }
 
