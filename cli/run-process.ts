@@ -12,7 +12,6 @@ import { type ChainOptions, configuredChain } from './chain-options.ts';
 import { formatProfile, summarizeProfile } from './profile.ts';
 import { type Progress, ProgressBar } from './progress-bar.ts';
 import { oneLine } from './report-error.ts';
-import { letHeapGrow } from './heap-growth.ts';
 
 export interface ProcessOptions extends ChainOptions, JobOptions {
   readonly output: string;
@@ -109,7 +108,6 @@ async function processAndReport(
 
   async function processHere(): Promise<BatchResult> {
     const { processFile, processFiles } = await import('../pipeline/files/process-files.ts');
-    if (isBatch) letHeapGrow();
     if (isBatch) return processFiles(inputs, output, settings);
     const [input, to] = [inputs[0], output];
     const done = await processFile(input === '-' ? process.stdin : input, to === '-' ? process.stdout : to, settings);

@@ -2,7 +2,6 @@ import { type Command, Option } from 'commander';
 import type { EngineOptions } from '../pipeline/engines/engine.ts';
 import { defaultJobs } from '../pipeline/files/batch/default-jobs.ts';
 import { parseJobs } from './parse-jobs.ts';
-import { letHeapGrow } from './heap-growth.ts';
 import { addEngineOptions } from './chain-options.ts';
 import { oneLine, reportError } from './report-error.ts';
 import { parseSeconds } from './service-options.ts';
@@ -36,7 +35,6 @@ async function runWorker({ queue, jobs, lease, ...engineOptions }: WorkerFlags):
   const { work } = await import('../server/queue/worker.ts');
   try {
     await using engine = await createEngine(engineOptions);
-    letHeapGrow();
     log(`engine: ${engine.description}`);
     await work(queue, { engine, jobs, lease: Math.ceil(lease), signal: stop.signal, log });
   } catch (error) {
