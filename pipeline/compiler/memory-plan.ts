@@ -61,13 +61,15 @@ export class MemoryPlan {
   private readonly slots = new Map<Value, number>();
   private readonly totals = new Map<Operation, number>();
   private readonly places = new Map<Image, Place>();
-  /** The parameters and images, which are all that a header tells of. */
-  private readonly described: readonly Value[];
+  /** The words that may differ from frame to frame: parameters, and the images of the input and of histories. */
+  private readonly parameters: { word: number; read: (clock: Clock) => number }[] = [];
+  private readonly moving: Value<Image>[] = [];
+  /** With all the other words in place. */
+  private readonly header: Uint32Array;
   readonly plan: Plan;
 
   constructor(plan: Plan) {
     this.plan = plan;
-    this.described = plan.nodes.filter((value) => value.is('parameter') || value.is('image'));
     const transients = packTransients(plan.phases, (image) => extentOf(image).bytes);
     const ends = { header: 0, totals: 0, output: 0, scratch: transients.bytes };
     const take = (space: keyof typeof ends, count: number): number => (ends[space] += count) - count;
@@ -94,6 +96,15 @@ export class MemoryPlan {
       if (phase.kind === 'pass') this.words.getOrInsertComputed(phase.grid, () => take('header', 2));
 
     this.headerBytes = alignUp(ends.header * 4, HEADER_ALIGNMENT);
+    this.header = new Uint32Array(this.headerBytes / 4);
+    for (const [of, word] of this.words) if (!('op' in of)) this.header.set([of.width - 1, of.height - 1], word);
+    for (const value of plan.nodes) {
+      if (value.is('parameter')) this.parameters.push({ word: this.word(value), read: value.operation.read });
+      if (!value.is('image')) continue;
+      const { offset = 0, stride = 0 } = this.places.get(value.operation) ?? {};
+      this.header.set([offset, stride, ...lastIndex(value.operation)], this.word(value));
+      if (value.operation.home === 'input' || value.operation.memory) this.moving.push(value);
+    }
     this.uploadBytes = planeShapes(plan.input).reduce(
       (end, shape) => end + alignUp(rowBytes(shape) + SPARE_ROW_BYTES, ALIGNMENT) * shape.height,
       this.headerBytes,
@@ -142,7 +153,7 @@ export class MemoryPlan {
 
   /** The pieces of a frame's upload, in order. */
   upload(frame: Frame, clock: Clock): Copy[] {
-    const header = new Uint32Array(this.headerBytes / 4);
+    const header = this.header.slice();
     const copies: Copy[] = [{ from: new Uint8Array(header.buffer), offset: 0 }];
     let end = this.headerBytes;
     const inputs = planeShapes(frame.format).map((shape, index): Place => {
@@ -155,14 +166,12 @@ export class MemoryPlan {
     });
 
     const floats = new Float32Array(header.buffer);
-    for (const [of, word] of this.words) if (!('op' in of)) header.set([of.width - 1, of.height - 1], word);
-    for (const value of this.described) {
-      if (value.is('parameter')) floats[this.word(value)] = value.operation.read(clock);
-      if (!value.is('image')) continue;
+    for (const { word, read } of this.parameters) floats[word] = read(clock);
+    for (const value of this.moving) {
       const { offset, stride, bytes } = this.places.get(value.operation) ?? inputs[value.operation.plane!];
       // A history's two halves swap each frame. The image with arguments is the one being written.
       const half = value.operation.memory ? (clock.count + value.args.length) % 2 : 0;
-      header.set([offset + half * bytes, stride, ...lastIndex(value.operation)], this.word(value));
+      header.set([offset + half * bytes, stride], this.word(value));
     }
     return copies;
   }

@@ -3,7 +3,8 @@ import type { Bounds, Value } from './value.ts';
 const ANY: Bounds = [-Infinity, Infinity];
 
 function around(numbers: readonly number[]): Bounds {
-  return numbers.some(Number.isNaN) ? ANY : [Math.min(...numbers), Math.max(...numbers)];
+  const low = Math.min(...numbers);
+  return Number.isNaN(low) ? ANY : [low, Math.max(...numbers)];
 }
 
 /** Zero times anything finite is zero. */
@@ -16,7 +17,8 @@ export function magnitude([low, high]: Bounds): number {
 }
 
 function derive({ operation, args }: Value, known: ReadonlyMap<Value, Bounds>): Bounds {
-  const [a, b, c, d] = args.map((arg) => known.get(arg)!);
+  const a = known.get(args[0])!;
+  const b = known.get(args[1])!;
   switch (operation.op) {
     case 'constant':
       return [operation.number, operation.number];
@@ -41,7 +43,7 @@ function derive({ operation, args }: Value, known: ReadonlyMap<Value, Bounds>): 
     case 'exp2':
       return [2 ** a[0], 2 ** a[1]];
     case 'ifLess':
-      return around([...c, ...d]);
+      return around([...known.get(args[2])!, ...known.get(args[3])!]);
     case 'alternate':
       return around([...a, ...b]);
     case 'shift':

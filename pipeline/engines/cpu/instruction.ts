@@ -8,17 +8,28 @@ export class Instruction {
   readonly type?: 'i32' | 'v128';
   /** Whether it depends on a loop's variable, or on memory that the function may write. */
   readonly varies: boolean;
+  /** Whether some part of it has a type and does not vary, and so can be worked out ahead of a loop. */
+  readonly hasInvariant: boolean;
   #text?: string;
 
   constructor(name: string, operands: readonly Instruction[], type?: Instruction['type'], varies = false) {
     this.name = name;
     this.operands = operands;
     this.type = type;
-    this.varies = varies || operands.some((operand) => operand.varies);
+    let hasInvariant = false;
+    for (const operand of operands) {
+      varies ||= operand.varies;
+      hasInvariant ||= operand.hasInvariant;
+    }
+    this.varies = varies;
+    this.hasInvariant = hasInvariant || (type !== undefined && !varies);
   }
 
   toString(): string {
-    return (this.#text ??= `${this.operands.reduce((text, operand) => `${text} ${operand.toString()}`, `(${this.name}`)})`);
+    if (this.#text !== undefined) return this.#text;
+    let text = `(${this.name}`;
+    for (const operand of this.operands) text += ` ${operand.toString()}`;
+    return (this.#text = `${text})`);
   }
 }
 

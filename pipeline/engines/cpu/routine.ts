@@ -45,11 +45,14 @@ export class Routine {
   readonly bind = (code: Instruction): Instruction => {
     const { type, varies } = code;
     if (!type) return code;
-    return this.known.getOrInsertComputed(code.toString(), () => {
+    const text = code.toString();
+    let read = this.known.get(text);
+    if (!read) {
       const name = this.local(type);
       (varies ? this.body : this.entry).push(set(name, code));
-      return get(name, varies);
-    });
+      this.known.set(text, (read = get(name, varies)));
+    }
+    return read;
   };
 
   /** A constant, a parameter, or a once-a-frame value as it was on entry. */
@@ -63,8 +66,11 @@ export class Routine {
 
   /** Prints an instruction, with a local in place of each part that does not vary. */
   private hoisted(code: Instruction): string {
-    if (code.operands.length === 0 || (code.type && !code.varies)) return this.bind(code).toString();
-    return `${code.operands.reduce((text, operand) => `${text} ${this.hoisted(operand)}`, `(${code.name}`)})`;
+    if (!code.hasInvariant) return code.toString();
+    if (code.type && !code.varies) return this.bind(code).toString();
+    let text = `(${code.name}`;
+    for (const operand of code.operands) text += ` ${this.hoisted(operand)}`;
+    return `${text})`;
   }
 
   print(name: string, parameters: readonly string[], statements = this.body): string {
