@@ -27,7 +27,11 @@ export function addChainOptions(command: Command): Command {
       '--preset <name>',
       `${Object.keys(PRESETS).join(', ')}, or one of the config file (default: ${DEFAULT_PRESET})`,
     )
-    .addOption(new Option('--chain <file>', 'a chain of your own: the YAML that the studio copies').conflicts('preset'))
+    .addOption(
+      new Option('--chain <file>', 'a chain of your own: the YAML that the studio copies, or a report').conflicts(
+        'preset',
+      ),
+    )
     .option(
       '--set <stage.parameter=value>',
       'change a parameter of the preset or chain; repeatable (see `imenhance stages`)',

@@ -39,6 +39,7 @@ export function registerProcess(program: Command): void {
     .option('--stack-scale <1|2>', '2 merges the frames at twice the size', parseNumber)
     .option('--fps <rate>', 'frame rate of an image sequence (default: 25)', parseNumber)
     .option('--compare', 'put the original and the result side by side')
+    .option('--report <file.json>', 'write hashes and settings, so that another person can check and repeat the run')
     .option('--overwrite', 'replace outputs that exist')
     .option('--jobs <count>', 'files at a time (default: by the number of cores)', parseJobs)
     .addOption(

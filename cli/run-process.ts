@@ -17,6 +17,7 @@ export interface ProcessOptions extends ChainOptions, JobOptions {
   readonly output: string;
   readonly jobs?: number;
   readonly queue?: string;
+  readonly report?: string;
   readonly json?: boolean;
   readonly profile?: boolean;
 }

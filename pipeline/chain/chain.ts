@@ -81,3 +81,11 @@ export function fileParameters(step: Step): string[] {
 export function chainFiles(chain: Chain): string[] {
   return chain.flatMap((step) => fileParameters(step).map((key) => String(step[key])));
 }
+
+/** The chain with each file that it names replaced. */
+export function mapChainFiles(chain: Chain, replace: (path: string) => string): Chain {
+  return chain.map((step) => {
+    const replaced = fileParameters(step).map((key) => [key, replace(String(step[key]))]);
+    return { ...step, ...Object.fromEntries(replaced) };
+  });
+}

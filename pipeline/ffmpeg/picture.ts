@@ -21,6 +21,8 @@ export interface Picture extends Frame, Disposable {
 export interface PictureOptions {
   /** Fit later pictures into the size of the first. Default: sizes may change. */
   readonly keepSize?: boolean;
+  /** Fit them without black bars, whatever their shape. */
+  readonly stretch?: boolean;
   /** Pixels that the container says to cut off: top, bottom, left, right. */
   readonly crop?: readonly number[];
   /** Gets `filter`. */
@@ -47,7 +49,7 @@ export async function* toPictures(
       checkSize(frame);
       // Once on, the deinterlacer stays: it passes progressive frames, and mixed streams switch often.
       interlaced ||= frame.hasFlags(AV_FRAME_FLAG_INTERLACED);
-      const plan = planFilters(frame, interlaced, options.crop, first);
+      const plan = planFilters(frame, interlaced, options, first);
       if (options.keepSize) first ??= plan.shape;
       if (plan.filters) {
         ready.push(...(await timed(options.times, 'filter', filter.run(plan.filters, [frame], frame.timeBase))));
@@ -90,7 +92,7 @@ export function toPicture(av: AvFrame): Picture {
 function planFilters(
   frame: AvFrame,
   interlaced: boolean,
-  crop: readonly number[] | undefined,
+  { crop, stretch = false }: PictureOptions,
   fitInto: Shape | undefined,
 ): { filters: string; shape: Shape } {
   const format = frameFormat(frame);
@@ -118,7 +120,7 @@ function planFilters(
   if (upright[0]?.startsWith('transpose')) {
     shape = { width: shape.height, height: shape.width, aspect: { num: shape.aspect.den, den: shape.aspect.num } };
   }
-  if (fitInto) filters.push(...fit(shape, fitInto));
+  if (fitInto) filters.push(...fit(shape, fitInto, stretch));
   // Bottom-up rows have a negative stride, which a typed array cannot describe.
   if (frame.linesize[0] < 0 || upright.includes('vflip')) filters.push('copy');
   if (filters.length > 0 || target !== pixelFormatName(frame.format)) filters.push(`format=${target}`);
@@ -143,13 +145,13 @@ function orientation(frame: AvFrame): string[] {
   return [`transpose=${c < 0 ? (b < 0 ? 'clock_flip' : 'clock') : b < 0 ? 'cclock' : 'cclock_flip'}`];
 }
 
-/** Scales to the largest undistorted size inside `frame`, and fills the rest with black. */
-function fit(shape: Shape, frame: Shape): string[] {
+/** Scales to the largest undistorted size inside `frame`, and fills the rest with black, or else stretches. */
+function fit(shape: Shape, frame: Shape, stretch: boolean): string[] {
   const displayed = ({ width, height, aspect }: Shape): number => (width * aspect.num) / (height * aspect.den);
   const wider = displayed(shape) / displayed(frame);
   if (shape.width === frame.width && shape.height === frame.height && wider === 1) return [];
   const shrink = (side: number, by: number): number =>
-    side * (1 - by) < 2 ? side : Math.max(2, 2 * Math.round((side * by) / 2));
+    stretch || side * (1 - by) < 2 ? side : Math.max(2, 2 * Math.round((side * by) / 2));
   const [width, height] = [shrink(frame.width, wider), shrink(frame.height, 1 / wider)];
   const filters = [`scale=${width}:${height}`];
   if (width !== frame.width || height !== frame.height) {

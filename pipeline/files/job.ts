@@ -2,6 +2,7 @@ import type { ReadStream } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { getSystemErrorMap } from 'node:util';
 import type { Chain } from '../chain/chain.ts';
+import { maskSteps } from '../chain/geometry.ts';
 import type { Enhancer } from '../engines/engine.ts';
 import type { FrameFormat, PixelFormat } from '../frame/format.ts';
 import { InputError } from '../input-error.ts';
@@ -13,6 +14,7 @@ import type { Picture } from '../ffmpeg/picture.ts';
 import { abortOnClose } from '../ffmpeg/send.ts';
 import { chooseEncoding } from './write/encoding.ts';
 import { Finisher } from './write/finisher.ts';
+import { MaskedOriginal } from './write/masked-original.ts';
 import { CONTAINERS } from './write/formats.ts';
 import { openDestination, requestedFormat } from './write/destination.ts';
 import { type JobOptions, optionsFor } from './job-options.ts';
@@ -101,7 +103,8 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
   const stop = new AbortController();
   const signal = AbortSignal.any([closed, stop.signal, context.signal ?? closed]);
 
-  const io = { signal, times, blocking, warn };
+  const masks = maskSteps(job.chain);
+  const io = { signal, times, blocking, warn, masked: masks.length > 0 };
   const requested = requestedFormat(job.destination, job);
   await using source = await openSource(job.input, job, io);
   const format = requested ?? (source.input?.pictures || job.stack ? 'png' : 'mkv');
@@ -112,6 +115,7 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
   const dropped = (what: string): void => void lost.add(what);
   const destination = await openDestination(job.destination, source, staging, options, { ...io, format, dropped });
   await using writer = destination.writer;
+  await using hider = job.compare && io.masked ? await MaskedOriginal.open(masks) : undefined;
 
   // The first picture decides the encoding.
   let finisher: Finisher | undefined;
@@ -167,7 +171,9 @@ async function run(job: Job, context: JobContext, closed: AbortSignal): Promise<
     async sink(enhanced, picture, keep) {
       findings.add(enhanced.findings);
       const borrowed = writer.borrows ? finisher!.borrow(enhanced, picture) : undefined;
-      const frames = borrowed ? [borrowed] : await timed(times, 'convert', () => finisher!.finish(enhanced, picture));
+      using hidden = await hider?.of(picture);
+      const finish = (): Promise<AvFrame[]> => finisher!.finish(enhanced, hidden ?? picture);
+      const frames = borrowed ? [borrowed] : await timed(times, 'convert', finish);
       if (borrowed) keep();
       else enhanced.release();
       await write(frames, picture);

@@ -10,10 +10,13 @@ import { defaultJobs } from './batch/default-jobs.ts';
 import { EnhancerPool } from './batch/enhancer-pool.ts';
 import { type JobContext, type JobProgress, type JobResult, runJob } from './job.ts';
 import { type JobOptions, parseJobOptions } from './job-options.ts';
+import type { Report, Run } from './report/report.ts';
 
 interface RunOptions extends EnhanceOptions, JobOptions, Pick<JobContext, 'blocking'> {
   /** Stops the work and removes unfinished results. The call rejects with the signal's reason. */
   readonly signal?: AbortSignal;
+  /** The path of a JSON file that gets the hashes of inputs and outputs, and all that is needed to repeat the run. */
+  readonly report?: string;
   /** Collects the time of each step, and the engine's memory. */
   readonly profile?: { readonly times: StepTimes; engineBytes?: number };
 }
@@ -34,6 +37,11 @@ export interface BatchResult {
   readonly ignored: readonly string[];
 }
 
+async function openReport({ report, signal }: RunOptions, run: Run): Promise<Report | undefined> {
+  if (report === undefined) return undefined;
+  return (await import('./report/report.ts')).Report.open(report, { ...run, signal });
+}
+
 /** Enhances a video, a still or an image sequence. The result appears whole or not at all. */
 export async function processFile(
   input: string | Readable,
@@ -43,9 +51,11 @@ export async function processFile(
   const { signal, onProgress, profile, blocking } = options;
   const settings = parseJobOptions(options);
   await using call = new LibraryCall(options);
+  await using report = await openReport(options, { chain: call.chain, options: settings, ends: [input, output] });
+  const [from, destination] = (await report?.tap(input, output)) ?? [input, output];
   const enhancer = call.createEnhancer(profile !== undefined);
   const context = { enhancer, signal, onProgress, blocking, times: profile?.times };
-  const result = await runJob({ ...settings, input, destination: output, chain: call.chain }, context).catch(
+  const result = await runJob({ ...settings, input: from, destination, chain: call.chain }, context).catch(
     async (error: unknown) => {
       // An engine that cannot start is no fault of the file's.
       await call.engine;
@@ -53,6 +63,8 @@ export async function processFile(
     },
   );
   if (profile) profile.engineBytes = call.bytes;
+  const [read, written] = [input, output].map((end) => (typeof end === 'string' ? end : '-'));
+  await report?.write([{ input: read, output: written, status: 'done', ...result }], await call.engine);
   return result;
 }
 
@@ -72,6 +84,7 @@ export async function processFiles(
   }
   await using call = new LibraryCall(options);
   const { items, ignored } = await planBatch(inputs, folder, call.chain, settings);
+  await using report = await openReport(options, { chain: call.chain, options: settings, ends: inputs });
 
   const ledger = new BatchLedger(items, options);
   const { work } = ledger;
@@ -96,5 +109,6 @@ export async function processFiles(
   const ends = await Promise.allSettled(Array.from({ length: lanes }, lane));
   for (const end of ends) if (end.status === 'rejected') throw end.reason;
   if (profile) profile.engineBytes = call.bytes;
+  await report?.write(ledger.outcomes, await call.engine);
   return { files: ledger.outcomes, ignored };
 }

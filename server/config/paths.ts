@@ -1,19 +1,11 @@
 /** A relative path in the config file starts at the file's folder, and `~` is the home folder. */
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { type Chain, fileParameters } from '../../pipeline/chain/chain.ts';
+import { type Chain, mapChainFiles } from '../../pipeline/chain/chain.ts';
 import type { Config } from './schema.ts';
 
 export function place(path: string, folder: string): string {
   return resolve(folder, path.replace(/^~(?=[\\/]|$)/, homedir));
-}
-
-/** The chain with each file that it names replaced. */
-export function mapChainFiles(chain: Chain, replace: (path: string) => string): Chain {
-  return chain.map((step) => {
-    const replaced = fileParameters(step).map((key) => [key, replace(String(step[key]))]);
-    return { ...step, ...Object.fromEntries(replaced) };
-  });
 }
 
 export function placePresets(presets: Config['presets'], folder: string): Config['presets'] {

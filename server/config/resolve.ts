@@ -9,6 +9,7 @@
  * The streams that the three lower layers give are the "declared" ones. Nothing here reads a file or changes anything.
  */
 import { isDeepStrictEqual } from 'node:util';
+import type { Chain } from '../../pipeline/chain/chain.ts';
 import { checkDistinct } from '../streams/restream/target.ts';
 import { isSecretReference, type Specs, type StreamSpec } from '../streams/spec.ts';
 import { atField, FieldError } from './field-error.ts';
@@ -18,6 +19,7 @@ import {
   chainOf,
   choosesChain,
   hasPreset,
+  keepingMasks,
   placesIn,
   sourceOf,
   specOf,
@@ -88,7 +90,11 @@ function declare(file: FileLayer, flags: Flags): Map<string, StreamSpec> {
     if (given && !noted) throw new FieldError(['streams', name], 'the command line has this name too');
     if (specs.has(name)) continue;
     const newest = given && noted ? withFallback({ ...flagsSince(noted, given), source: entry.source }, entry) : entry;
-    add(name, withFallback(newest, flags.defaults));
+    // Another preset on the command line must not uncover what was masked and saved.
+    const saved = (): Chain => chainOf(entry, presets, placesIn(folder)).chain;
+    const retuned = newest.preset !== entry.preset || newest.set !== entry.set || newest.chain !== entry.chain;
+    const filled = withFallback(newest, flags.defaults);
+    add(name, retuned ? atField(['streams', name], () => keepingMasks(filled, saved(), presets)) : filled);
   }
   return specs;
 }

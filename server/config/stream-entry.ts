@@ -1,11 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Chain, mapChainFiles } from '../../pipeline/chain/chain.ts';
 import { DEFAULT_PRESET, PRESETS, resolveChain } from '../../pipeline/chain/presets.ts';
 import { parseSource, type Source } from '../../pipeline/live/sources/source.ts';
 import type { ChainChoice } from '../../pipeline/library/call.ts';
+import { STAGES } from '../../pipeline/stages/index.ts';
 import { parseTarget } from '../streams/restream/target.ts';
 import { type ChainEdits, isSecretReference, type StreamSpec, type Tuning } from '../streams/spec.ts';
 import { applyEdits, editsBetween } from './chain-edits.ts';
 import { atField } from './field-error.ts';
-import { mapChainFiles, place } from './paths.ts';
+import { place } from './paths.ts';
 import type { Config } from './schema.ts';
 
 /** A stream as the config file, the command line, the API or a program describes it. */
@@ -48,6 +51,21 @@ export function chainOf(choice: ChainChoice & ChainEdits, presets: Config['prese
   const edited = atField(['set'], () => applyEdits(choice.chain ?? base!, choice));
   const chain = atField([choice.chain ? 'chain' : 'set'], () => mapChainFiles(edited, places.chainFile));
   return base ? { chain, preset, edits: editsBetween(base, chain) } : { chain, preset: undefined, edits: undefined };
+}
+
+/** A choice of preset that keeps the masks of the chain that it replaces. Only a chain that is written out drops them. */
+export function keepingMasks<Choice extends ChainChoice>(
+  choice: Choice,
+  old: Chain,
+  presets: Config['presets'],
+): Choice {
+  if (choice.chain) return choice;
+  const { preset = DEFAULT_PRESET } = choice;
+  const base = atField(['preset'], () => resolveChain({ preset }, presets));
+  const masks = old.filter(
+    (step) => STAGES.get(step.stage)!.hides && !base.some((own) => isDeepStrictEqual(own, step)),
+  );
+  return masks.length > 0 ? { ...choice, preset, chain: [...masks, ...base] } : choice;
 }
 
 export function hasPreset(name: string | undefined, presets: Config['presets']): boolean {

@@ -3,20 +3,23 @@ import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mapChainFiles } from '../../pipeline/chain/chain.ts';
 import { BatchLedger, type BatchListener } from '../../pipeline/files/batch/ledger.ts';
 import { type BatchItem, planBatch } from '../../pipeline/files/batch/plan.ts';
 import type { JobProgress } from '../../pipeline/files/job.ts';
 import { type JobOptions, parseJobOptions } from '../../pipeline/files/job-options.ts';
 import type { BatchResult } from '../../pipeline/files/process-files.ts';
 import { hashChain } from '../../pipeline/files/receipts.ts';
+import { Report } from '../../pipeline/files/report/report.ts';
 import { type ChainChoice, chooseChain } from '../../pipeline/library/call.ts';
-import { mapChainFiles } from '../config/paths.ts';
 import { connectRedis } from './redis.ts';
 import { QUEUE_NAME, stamp, type Task, type TaskResult } from './task.ts';
 
 export interface SubmitOptions extends ChainChoice, JobOptions, BatchListener {
   /** Whether `destination` is a folder for all the inputs, or the file for the only one. */
   readonly isBatch: boolean;
+  /** Where to write a report. */
+  readonly report?: string;
   /** Takes back the files that no worker has begun. The call rejects with the signal's reason. */
   readonly signal: AbortSignal;
   /** Says why nothing is moving. */
@@ -48,6 +51,8 @@ export async function submitFiles(
   const { items, ignored } = options.isBatch
     ? await planBatch(inputs, destination, chain, settings)
     : { items: [{ input: inputs[0], destination, format: settings.format }], ignored: [] };
+  const run = { chain, options: settings, ends: [...inputs, destination], signal };
+  await using report = options.report === undefined ? undefined : await Report.open(options.report, run);
   const connection = await connectRedis(url, options.onNotice);
   const defaultJobOptions = { removeOnComplete: KEEP, removeOnFail: KEEP };
   const queue = new Queue<Task, TaskResult>(QUEUE_NAME, { connection, defaultJobOptions }).on('error', () => {});
@@ -71,6 +76,7 @@ export async function submitFiles(
     const withdrawn = signal.aborted && Promise.allSettled(pending.keys().map((id) => queue.remove(id)));
     if (withdrawn) await Promise.race([withdrawn, sleep(WITHDRAW_MS, 0, { ref: false })]);
     signal.throwIfAborted();
+    await report?.write(ledger.outcomes);
     return { files: ledger.outcomes, ignored };
   } finally {
     connection.disconnect();

@@ -26,7 +26,7 @@ export const taskSchema = z.strictObject({
 export type Task = z.infer<typeof taskSchema>;
 
 /** `done`: an earlier attempt wrote the result, and could not report it. */
-export type TaskResult = JobResult | 'done';
+export type TaskResult = (JobResult & { readonly worker: { imenhance: string; engine: string } }) | 'done';
 
 /** Tells one file at a path from another, on any machine, even of the same modification time. Empty if there is none. */
 export async function stamp(path: string): Promise<string> {

@@ -7,6 +7,7 @@ import { isDated } from '../../pipeline/files/batch/plan.ts';
 import { type JobProgress, runJob } from '../../pipeline/files/job.ts';
 import { statIfExists } from '../../pipeline/files/identity.ts';
 import { hasReceipt } from '../../pipeline/files/receipts.ts';
+import { RELEASE } from '../../pipeline/files/report/report.ts';
 import { removeParts } from '../../pipeline/files/staging.ts';
 import { InputError } from '../../pipeline/input-error.ts';
 import { LibraryCall } from '../../pipeline/library/call.ts';
@@ -99,7 +100,8 @@ async function attempt(entry: Job, task: Task, engine: Engine, signal: AbortSign
     if (isRepeat && (await isMade())) return 'done';
     await using call = new LibraryCall({ chain: task.chain, engine });
     const context = { enhancer: call.createEnhancer(), signal, onProgress };
-    return await runJob({ ...options, input, destination: output, chain: call.chain, tag, modified, origin }, context);
+    const job = { ...options, input, destination: output, chain: call.chain, tag, modified, origin };
+    return { ...(await runJob(job, context)), worker: { imenhance: RELEASE, engine: engine.description } };
   } catch (error) {
     // A rival attempt has finished first.
     if (error instanceof InputError && (await isMade())) return 'done';

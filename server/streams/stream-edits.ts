@@ -9,6 +9,7 @@ import { own } from '../config/resolve.ts';
 import {
   chainOf,
   choosesChain,
+  keepingMasks,
   type Places,
   sourceOf,
   specOf,
@@ -51,7 +52,9 @@ export class StreamEdits {
     const retune = ({ chain, preset }: StreamSpec): Tuning | undefined => {
       if (from && choice.chain)
         return this.chooseChain({ chain: applyEdits(chain, editsBetween(from, choice.chain)) }, preset);
-      if (choice.preset ?? choice.chain) return this.chooseChain(choice, base);
+      if (choice.chain) return this.chooseChain(choice, base);
+      if (choice.preset)
+        return this.chooseChain(keepingMasks(choice, chain, this.#settings.config.presets), choice.preset);
       return choosesChain(choice) ? this.chooseChain({ ...choice, chain }, preset) : undefined;
     };
     return this.#change(name, { save, mends: source !== undefined }, (spec) => {
@@ -61,7 +64,7 @@ export class StreamEdits {
     });
   }
 
-  /** Adds or replaces a stream. Recording and restreams go on unless the entry names them. */
+  /** Adds or replaces a stream. Recording, restreams and masks go on unless the entry names them. */
   async put(name: string, entry: StreamEntry & { readonly source: string }, save?: boolean): Promise<StreamInfo> {
     checkRemote(entry);
     const patch = (): StreamSpec => {
@@ -69,7 +72,8 @@ export class StreamEdits {
       const running = this.#streams.get(name)?.spec;
       const goesOn = running && { record: running.record, lastRecord: running.lastRecord, publish: running.publish };
       const chosen = entry.chain ? { ...entry, preset: undefined } : entry;
-      const spec = specOf(withFallback(chosen, { ...own(tuning, name), ...goesOn }), presets, this.#places());
+      const filled = withFallback(chosen, { ...own(tuning, name), ...goesOn });
+      const spec = specOf(keepingMasks(filled, running?.chain ?? [], presets), presets, this.#places());
       const full = !running && this.#streams.list().length >= limits.streams;
       return full ? refuse(503, `the server is at its limit of ${limits.streams} streams`) : spec;
     };

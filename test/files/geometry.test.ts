@@ -38,3 +38,20 @@ test('the halves of a before and after view line up, with even sides and the pix
     { seed: 1, numRuns: 15 },
   );
 });
+
+test('the before half is masked, wherever the mask stands', async () => {
+  const frame = createFrame({ ...WEB_VIDEO, layout: 'gray', range: 'full', width: 8, height: 2 });
+  frame.planes[0].data.fill(100);
+  using av = greyFrame(2, 2);
+  const chain = [
+    { stage: 'gain', factor: 2 },
+    { stage: 'crop', x: 2 },
+    { stage: 'mask', polygons: '0,0 50,0 50,100 0,100' },
+  ];
+  await using enhancer = engine.createEnhancer({ chain });
+  await using halves = new BeforeAfter(engine);
+  using enhanced = await enhancer.enhance(frame);
+  using stack = await halves.stack({ ...frame, av, [Symbol.dispose]() {} }, enhanced);
+  const rows = [100, 100, 200, 200].flatMap((level) => [0, 0, level, level, level, level]);
+  expect([...stack.toBuffer()].slice(0, rows.length)).toEqual(rows);
+});

@@ -30,6 +30,8 @@ export interface ReadOptions {
   readonly decoder?: AvOptions;
   /** Fit later pictures into the size of the first. */
   readonly keepSize?: boolean;
+  /** Fit them without black bars, whatever their shape. */
+  readonly stretch?: boolean;
   /** Gets `demux`, `decode` and `filter`. */
   readonly times?: StepTimes;
 }

@@ -29,6 +29,8 @@ export interface Source extends AsyncDisposable {
 
 export interface SourceContext extends Pick<DemuxerOptions, 'signal' | 'blocking'>, Pick<ReadOptions, 'times'> {
   readonly warn: (message: string) => void;
+  /** Masks are shares of the frame, so black bars around a later picture would move it from under them. */
+  readonly masked?: boolean;
 }
 
 /** A name with `%04d` in it is a sequence only if no file has that very name. */
@@ -55,7 +57,12 @@ export async function openSource(
   return sequenceSource(paths, options, context);
 }
 
-function fileSource(input: Demuxer, files: string[], options: JobOptions, { times, warn }: SourceContext): Source {
+function fileSource(
+  input: Demuxer,
+  files: string[],
+  options: JobOptions,
+  { times, warn, masked }: SourceContext,
+): Source {
   const cut = input.still ? {} : options;
   const { start = 0, duration = Infinity } = cut;
   const length = Math.min(duration, (input.duration ?? Infinity) - start);
@@ -80,7 +87,16 @@ function fileSource(input: Demuxer, files: string[], options: JobOptions, { time
         },
       });
       const { read, keep, damaged: onDamage } = timeline;
-      yield* readPictures(input, { read, keep, origin: -start, onDamage, onPacket, times, keepSize: true });
+      yield* readPictures(input, {
+        read,
+        keep,
+        origin: -start,
+        onDamage,
+        onPacket,
+        times,
+        keepSize: true,
+        stretch: masked,
+      });
       const warning = damage.describe(input.still);
       if (warning) warn(warning);
     },
@@ -115,7 +131,7 @@ async function sequenceSource(all: string[], options: JobOptions, context: Sourc
     frameRate,
     duration: paths.length / fps,
     chapters: async () => [],
-    pictures: () => toPictures(frames(), { keepSize: true }),
+    pictures: () => toPictures(frames(), { keepSize: true, stretch: context.masked }),
     [Symbol.asyncDispose]: async () => {},
   };
 }

@@ -17,7 +17,7 @@ import { readStillParts, type StillParts, withNotes } from '../metadata/still-pa
 import type { Picture } from '../../ffmpeg/picture.ts';
 import type { Encoding } from './encoding.ts';
 import { describeTrack } from './tracks.ts';
-import type { Writer, WriterOptions } from './writer.ts';
+import { MAY_SHOW, type Writer, type WriterOptions } from './writer.ts';
 
 /** Writes each frame as a still. */
 export class StillWriter implements Writer {
@@ -39,10 +39,12 @@ export class StillWriter implements Writer {
   carry(packet: Packet): void {
     if (this.#hasRead || !(this.#input?.still || this.#input?.pictures)) return;
     this.#hasRead = true;
-    const { format, dropped, warn } = this.#options;
+    const { format, dropped, warn, masked } = this.#options;
     const { notes, lost, cutShort } = (this.#parts = readStillParts(packet.data ?? Buffer.alloc(0)));
     for (const what of lost) dropped(what);
-    if (notes?.blocks.length && notes.format !== format) dropped('the text metadata (XMP, IPTC or comments)');
+    if (masked) this.#parts = { ...this.#parts, notes: undefined };
+    if (notes?.blocks.length && (masked || notes.format !== format))
+      dropped(`the text metadata (XMP, IPTC or comments)${masked ? MAY_SHOW : ''}`);
     if (cutShort) warn('the picture is cut short; what could be decoded was kept');
   }
 
@@ -62,13 +64,14 @@ export class StillWriter implements Writer {
 
   #carried(source: AvFrame, storedExif: Buffer | undefined, size: Size, grey: boolean): StillMetadata {
     const { profile, exif: decodedExif } = readStillMetadata(source);
-    const { format, dropped } = this.#options;
+    const { format, dropped, masked } = this.#options;
     // EXIF that FFmpeg could not read holds an orientation that has not been applied.
     const exif = decodedExif && updateExif(storedExif ?? decodedExif, size);
     const keepsProfile = profile && profileFits(profile, grey);
-    const keepsExif = exif && holdsExif(format, exif);
+    // Cameras put previews in their own notes too, in layouts that only they know.
+    const keepsExif = exif && !masked && holdsExif(format, exif);
     if (profile && !keepsProfile) dropped('the colour profile');
-    if (exif && !keepsExif && describesScene(source)) dropped('the EXIF metadata');
+    if (exif && !keepsExif && describesScene(source)) dropped(`the EXIF metadata${masked ? MAY_SHOW : ''}`);
     return { profile: keepsProfile ? profile : undefined, exif: keepsExif ? exif : undefined };
   }
 

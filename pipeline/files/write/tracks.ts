@@ -30,6 +30,12 @@ export function describeTrack(stream: Stream): string {
   return `${avGetMediaTypeString(codecType) ?? 'unknown'} track ${stream.index} (${codec})`;
 }
 
+/** Cover art, or an attachment that is no font. */
+export function mayHoldPicture(stream: Stream): boolean {
+  if (stream.hasDisposition(AV_DISPOSITION_ATTACHED_PIC)) return true;
+  return stream.codecpar.codecType === AVMEDIA_TYPE_ATTACHMENT && !/^[to]tf$/.test(codecName(stream));
+}
+
 export function setTags(
   target: Pick<Stream, 'metadata'>,
   tags: Readonly<Record<string, string | number | undefined>>,

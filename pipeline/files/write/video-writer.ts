@@ -24,8 +24,8 @@ import { Muxer } from '../../ffmpeg/muxer.ts';
 import type { Picture } from '../../ffmpeg/picture.ts';
 import type { Encoding } from './encoding.ts';
 import { type Container, CONTAINERS } from './formats.ts';
-import { addTrack, codecName, describeTrack, setTags } from './tracks.ts';
-import type { Track, Writer, WriterOptions } from './writer.ts';
+import { addTrack, codecName, describeTrack, mayHoldPicture, setTags } from './tracks.ts';
+import { MAY_SHOW, type Track, type Writer, type WriterOptions } from './writer.ts';
 
 /** Frames that may wait for the encoder. */
 const QUEUED_FRAMES = 3;
@@ -166,7 +166,8 @@ export class VideoWriter implements Writer {
   }
 
   #muxerOptions(isQuickTime: boolean, freeForm: boolean): AvOptions {
-    if (!isQuickTime) return { loop: 0, plays: 0 };
+    // Without `bitexact` Matroska gets random ids, and a repeated job would have another hash.
+    if (!isQuickTime) return { loop: 0, plays: 0, fflags: '+bitexact' };
     const layout = typeof this.#target === 'string' ? 'faststart' : 'frag_keyframe+delay_moov+default_base_moof';
     // The default movie clock counts milliseconds, too coarse for a late start. 360-degree boxes are unofficial.
     return {
@@ -189,6 +190,10 @@ export class VideoWriter implements Writer {
   async #addTracks(holdsCover: boolean): Promise<void> {
     for (const source of this.#input?.streams ?? []) {
       if (source === this.#input?.video) continue;
+      if (this.#options.masked && mayHoldPicture(source)) {
+        this.#options.dropped(describeTrack(source) + MAY_SHOW);
+        continue;
+      }
       const cover = holdsCover ? this.#early?.find(({ streamIndex }) => streamIndex === source.index) : undefined;
       const track = await addTrack(source, this.#muxer, this.#container, cover);
       // QuickTime keeps chapters and the timecode in tracks. They are carried as chapters and as a tag.

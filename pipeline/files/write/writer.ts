@@ -25,7 +25,12 @@ export interface Track extends Partial<Disposable> {
 
 export interface WriterOptions extends OutputOptions {
   readonly format: FormatName;
+  /** The chain hides something, so nothing may be carried that could hold a copy of the picture. */
+  readonly masked: boolean;
   /** Names something that the result does not get: `audio track 2 (dts)`. */
   readonly dropped: (what: string) => void;
   readonly warn: (message: string) => void;
 }
+
+/** Says why something is dropped from a masked result. */
+export const MAY_SHOW = ' (it may show what is masked)';
