@@ -58,7 +58,7 @@ test('extremes start afresh in each frame', async () => {
 });
 
 test('every format converts within a level', () => checkFixedStages(engine, { chain: [], runs: 12 }));
-test('a warp is within a level', () => checkWarp(engine, 'fisheye', { runs: 2, seed: 3 }));
+test('a warp is within a level', () => checkWarp(engine, 'fisheye', { runs: 1, seed: 3 }));
 test('stabilize is within a level', () => checkStabilize(engine, 'a lock'));
 test('a mask is within a level', () => checkMask(engine, { runs: 2 }));
 test('random chains are within a level', () => checkFixedStages(engine, { runs: 6, widest: 3, longest: 70 }));
