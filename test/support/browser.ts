@@ -1,13 +1,17 @@
 import { type Browser, chromium, type Page } from 'playwright-core';
 import { findTool } from './processes.ts';
 
+/** Parts of the browser's own window that are web pages. Each new context would start a renderer for them. */
+const BROWSER_WINDOW =
+  'WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI';
+
 /** Headless Chromium that can use WebRTC on loopback alone, plays sound unasked, and has a fake camera. */
 export function launchChromium(args: string[] = []): Promise<Browser> {
   return chromium.launch({
     executablePath: process.env.CHROMIUM_PATH ?? findTool('chromium'),
     args: [
       '--allow-loopback-in-peer-connection',
-      '--disable-features=WebRtcHideLocalIpsWithMdns',
+      `--disable-features=WebRtcHideLocalIpsWithMdns,${BROWSER_WINDOW}`,
       '--autoplay-policy=no-user-gesture-required',
       '--use-fake-device-for-media-stream',
       '--use-fake-ui-for-media-stream',
