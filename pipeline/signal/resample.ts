@@ -33,7 +33,7 @@ interface Planes {
   toPixels(samples: Value[]): Pixels;
 }
 
-function planesOf({ size, rgb, alpha, source }: Signal): Planes {
+export function planesOf({ size, rgb, alpha, source }: Signal): Planes {
   if (source?.rgb === rgb) {
     const { format } = source;
     const { black, neutral } = codes(format);
@@ -61,11 +61,10 @@ function planesOf({ size, rgb, alpha, source }: Signal): Planes {
   };
 }
 
-/** The four samples around a position on one axis, and their weights. */
-function taps(position: Value, shift: number): { index: Value; weight: Value }[] {
-  const centred = position.mul(2 ** -shift).add(-2.5);
-  const before = centred.floor();
-  const t = centred.sub(before);
+/** On one axis, in samples: the four around `near`, and their weights for a position. */
+export function taps(position: Value, near = position): { index: Value; weight: Value }[] {
+  const before = near.add(-2.5).floor();
+  const t = position.add(-2.5).sub(before);
   const square = t.mul(t);
   const weights = [
     t.mul(-0.5).add(1).mul(t).add(-0.5).mul(t),
@@ -79,9 +78,9 @@ function taps(position: Value, shift: number): { index: Value; weight: Value }[]
 
 function interpolated({ image, channel }: Plane, point: Point): Value {
   const { shiftX, shiftY } = image.operation;
-  const columns = taps(point.x, shiftX);
+  const columns = taps(point.x.mul(2 ** -shiftX));
   const row = (y: Value): Value => sum(columns.map(({ index, weight }) => fetch(image, index, y, channel).mul(weight)));
-  return sum(taps(point.y, shiftY).map(({ index, weight }) => row(index).mul(weight)));
+  return sum(taps(point.y.mul(2 ** -shiftY)).map(({ index, weight }) => row(index).mul(weight)));
 }
 
 /** The picture at a point, not clamped. Chroma is interpolated for each pixel, which is smoother and slower. */

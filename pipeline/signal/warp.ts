@@ -7,6 +7,8 @@ import type { Size } from '../frame/format.ts';
 import { sample } from '../graph/image.ts';
 import { constant, coordinate, parameter, type Value } from '../graph/value.ts';
 import type { Rgb } from './colour.ts';
+import { nudge } from './nudge.ts';
+import type { Pixels } from './planes.ts';
 import { type Locate, type Point, resample } from './resample.ts';
 import { reshape, type Signal } from './signal.ts';
 
@@ -21,6 +23,8 @@ export interface Move {
   readonly outside?: 'black' | 'edge';
   /** Whether the result's rows run nearer to the input's columns than to its rows. */
   readonly transposes?: boolean;
+  /** It is affine, keeps the size, does not zoom out and turns by `STEEPEST_NUDGE` at most. Alone, that is cheaper. */
+  readonly nudges?: boolean;
   /** A cheaper or exact way to move a channel, for a move that stays inside. It serves while the whole run has one. */
   readonly direct?: (channel: Value) => Value;
 }
@@ -57,10 +61,14 @@ export function warp(signal: Signal, move: Move): Signal {
     const { point } = composed([link])({ x: coordinate('x').add(0.5), y: coordinate('y').add(0.5) });
     return sample(signal.size, weight, point.x.floor(), point.y.floor());
   };
+  const interpolated = (): Pixels =>
+    move.nudges && links.length === 1
+      ? nudge(signal, move.from, composed(links))
+      : resample(start, size, composed(links));
   const moved =
     direct && earlier.every((other) => other.direct)
       ? reshape(signal, size, direct, { transposes })
-      : reshape(signal, size, nearest, { transposes, pixels: resample(start, size, composed(links)) });
+      : reshape(signal, size, nearest, { transposes, pixels: interpolated() });
   runs.set(moved.rgb, { start, links });
   return moved;
 }

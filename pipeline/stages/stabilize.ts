@@ -9,6 +9,7 @@
 import { type Vector, vector } from '../graph/raster.ts';
 import { carried, progress } from '../graph/statistics.ts';
 import { constant, parameter, type Value } from '../graph/value.ts';
+import { STEEPEST_NUDGE } from '../signal/nudge.ts';
 import { atRest, type Pose, poseOf, Template } from '../signal/pose.ts';
 import { type Effort, register } from '../signal/registration.ts';
 import type { Signal } from '../signal/signal.ts';
@@ -18,9 +19,9 @@ import { choice, defineStage, number, toggle } from './stage.ts';
 /** A quarter of 1080p each way is good to a few hundredths of a pixel. The search covers a ninth of the width or more. */
 const EFFORT: Effort = { finest: 140_000, reach: 7, steps: 1 };
 /** Seconds: the filter's time constant where the margin is used up. Less follows a pan sooner, and lets more shake by. */
-const HURRIED = 0.12;
-/** Seconds in which the virtual camera stops once it has run a margin ahead. More overshoots at the end of a pan. */
-const BRAKING = 0.05;
+const HURRIED = 0.25;
+/** Beta over alpha squared; a quarter would be critical damping. More learns a pan sooner, and overshoots at its end. */
+const LEARNING = 0.1;
 /** The share of a speed that the margin cut off which the virtual camera takes on at once. */
 const PUSH = 0.3;
 /** The share of the margin that roll may take. */
@@ -44,21 +45,19 @@ function steadied(moved: Value, room: Value, tracking: Tracking): { offset: Valu
   const { step, smoothing, follows, lost } = tracking;
   const [offset, speed] = [carried(), carried()];
   const bounded = (value: Value): Value => value.clamp(room.mul(-1), room);
-  const settling = (rate: Value): Value => rate.mul(step).mul(-Math.LOG2E).exp2();
 
   const ahead = offset.previous.add(moved).sub(speed.previous.mul(step));
   const used = ahead.abs().div(room);
-  const urgency = used.min(1).squared().squared();
-  const alpha = constant(1).sub(settling(urgency.div(HURRIED).add(parameter(1 / smoothing))));
+  const urgency = used.squared().mul(used).min(1);
+  const rate = urgency.div(HURRIED).add(parameter(1 / smoothing));
+  const alpha = constant(1).sub(rate.mul(step).mul(-Math.LOG2E).exp2());
   const eased = ahead.sub(ahead.mul(alpha));
-  // This beta damps the filter critically.
   const pull = alpha
     .squared()
-    .mul(0.25)
+    .mul(LEARNING)
     .mul(ahead)
     .add(eased.sub(bounded(eased)).mul(PUSH));
-  const braked = ahead.mul(speed.previous).ifLess(0, settling(urgency.div(BRAKING)), 1);
-  const nextSpeed = lost.ifLess(0.5, speed.previous.mul(braked).add(pull.div(step)).mul(follows), 0);
+  const nextSpeed = lost.ifLess(0.5, speed.previous.add(pull.div(step)).mul(follows), 0);
   const nextOffset = lost.ifLess(0.5, ahead.mix(bounded(eased), follows), 0);
   speed.keep(nextSpeed);
   offset.keep(nextOffset);
@@ -79,7 +78,7 @@ function steadyView(signal: Signal, template: Template, margin: number, smoothin
   const { sides, longerSide } = template;
   const corner: Vector<number> = vector((axis) => ((0.5 - margin) * sides[axis === 'x' ? 'y' : 'x']) / longerSide);
   const rollRoom = ROLL_SHARE * margin * Math.min(sides.x / corner.x, sides.y / corner.y);
-  const roll = steadied(moved.roll, parameter(rollRoom), tracking);
+  const roll = steadied(moved.roll, parameter(Math.min(rollRoom, STEEPEST_NUDGE * longerSide)), tracking);
   const shift = vector((axis) => {
     const room = parameter(margin * sides[axis]).sub(roll.offset.abs().mul(parameter(corner[axis])));
     return steadied(moved.shift[axis], room, tracking);
@@ -113,7 +112,7 @@ export const stabilize = defineStage({
       min: 1,
       max: 25,
       step: 0.5,
-      default: 6,
+      default: 8,
       meaning: 'The furthest that the picture is moved, as a share of its width and of its height.',
     }),
     borders: choice({
@@ -133,6 +132,7 @@ export const stabilize = defineStage({
     const start = { x: size.width * cropped, y: size.height * cropped };
     return warp(signal, {
       size,
+      nudges: true,
       outside: borders === 'fill' ? 'black' : 'edge',
       from: (point) =>
         template.locate(

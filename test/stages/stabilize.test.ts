@@ -109,6 +109,22 @@ test.each([false, true])('a cut starts afresh (lock %s)', async (lock) => {
   expect(distances([cameraOf(across[6])], () => cameraOf(alone[2]))[0]).toBeLessThan(0.1);
 });
 
+test.each(['yuv420', 'rgba'])('the two quick passes agree with the general warp in %s', async (layout) => {
+  const input = formatOf(layout, 97, 61);
+  const frames = [0, 2.5].map((degrees) => {
+    const [red, green] = [terrain(1, 9, 6), terrain(2, 9, 6)].map((own) => seenFrom([1, degrees, degrees], own, input));
+    return paint(input, (x, y) => [red(x, y), green(x, y), 120], degrees);
+  });
+  const step = { stage: 'stabilize', lock: true, margin: 12 };
+  // Two flips are a run with it, which is resampled in the general way.
+  const chains = [[step], [step, { stage: 'flip' }, { stage: 'flip' }]];
+  const [quick, general] = await Promise.all(chains.map((chain) => enhanceAll(engine, chain, frames)));
+  const errors = quick[1].planes.flatMap(({ data }, plane) =>
+    Array.from(data, (code, at) => Math.abs(code - general[1].planes[plane].data[at])),
+  );
+  expect(Math.max(...errors)).toBeLessThanOrEqual(1);
+});
+
 test('a blank picture, and one of a few pixels, stay as they are', async () => {
   for (const frame of [paint(format, () => 0), randomFrame(formatOf('gray', 3, 1), 1)]) {
     const results = await stabilized([0, 1, 2].map((time) => ({ ...frame, time })));

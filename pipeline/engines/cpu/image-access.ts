@@ -47,10 +47,17 @@ export class ImageAccess {
     return this.bind(add(get(this.image.operation.home), this.field('offset'), mul(row, this.field('stride'))));
   }
 
+  private scaled(lanes: Instruction, factor: number): Instruction {
+    return factor === 1 ? lanes : this.bind(vector('i32x4.mul', lanes, ints(factor)));
+  }
+
   /** An index that is the same in every lane. */
   private sharedIndex(index: Value, part: Part): Instruction {
     if (index.is('coordinate')) return this.bind(firstIndex(index.operation, part));
     if (isDisplaced(index)) return this.bind(add(...index.args.map((term) => this.sharedIndex(term, part))));
+    const [base, step] = index.args;
+    if (index.is('add') && base.is('floor') && step.is('constant') && !this.values.isEarlier(index))
+      return this.bind(add(this.sharedIndex(base, part), int(Math.round(step.operation.number))));
     return this.bind(lane(0, toInts(this.values.value(index, part))));
   }
 
@@ -131,10 +138,10 @@ export class ImageAccess {
     const { bytes, channels } = this.image.operation;
     const spread = (riseOf(x) * channels + 1) * bytes;
     if (spread > WIDEST_SPREAD) return undefined;
-    const offsets = this.bind(vector('i32x4.mul', this.bounded(x, 'lastX', part), ints(bytes * channels)));
+    const offsets = this.scaled(this.bounded(x, 'lastX', part), bytes * channels);
     const first = vector('i8x16.shuffle 0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3', offsets, offsets);
     // A lane names its sample's bytes, and has the top bit set in the others, which makes them 0.
-    const repeated = vector('i32x4.mul', vector('i32x4.sub', offsets, first), ints(0x01010101 >>> (32 - 8 * bytes)));
+    const repeated = this.scaled(vector('i32x4.sub', offsets, first), 0x01010101 >>> (32 - 8 * bytes));
     const wanted = this.bind(
       vector('i32x4.add', repeated, ints({ 1: 0x80808000, 2: 0x80800100, 4: 0x03020100 }[bytes])),
     );
@@ -161,7 +168,7 @@ export class ImageAccess {
   /** Loads `size` bytes into each lane, from `offset` bytes into its pixel. */
   private loadLanes(columns: Instruction, y: Value, part: Part, size: number, offset: number): Instruction {
     const { bytes, channels } = this.image.operation;
-    const across = bytes * channels === 1 ? columns : this.bind(vector('i32x4.mul', columns, ints(bytes * channels)));
+    const across = this.scaled(columns, bytes * channels);
     const down = vector('i32x4.mul', this.bounded(y, 'lastY', part), splat(this.field('stride')));
     const starts = this.bind(vector('i32x4.add', down, splat(this.rowAddress(int(0)))));
     const addresses = this.bind(vector('i32x4.add', starts, across));

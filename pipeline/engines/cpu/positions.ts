@@ -3,7 +3,7 @@
  * row's even or its odd pixels: subsampled chroma then fills one, and two pixels share their filter's taps.
  */
 import type { MemoryPlan } from '../../compiler/memory-plan.ts';
-import type { Pass } from '../../compiler/plan.ts';
+import { BLOCK, type Pass } from '../../compiler/plan.ts';
 import type { Axis, Coordinate } from '../../graph/value.ts';
 import { LANES, type Part } from '../lowering.ts';
 import { add, floats, get, type Instruction, int, ints, mul, scalar, splat, vector } from './instruction.ts';
@@ -32,7 +32,8 @@ export function firstIndex({ axis, scale, offset, shift }: Coordinate, { row }: 
 export function indices(coordinate: Coordinate, part: Part): Instruction {
   const { axis, scale, offset, shift } = coordinate;
   if (axis === 'y') return splat(firstIndex(coordinate, part));
-  const [a, b, c, d] = pixelsOf(part).map((pixel) => pixel * scale + offset);
+  // Bits that the shift drops are cleared, so that even and odd pixels share what they work out from one index.
+  const [a, b, c, d] = pixelsOf(part).map((pixel) => (pixel * scale + offset) & -Math.min(2 ** shift, BLOCK.width));
   return vector('i32x4.shr_s', vector('i32x4.add', splat(mul(X, int(scale))), ints(a, b, c, d)), int(shift));
 }
 

@@ -19,6 +19,11 @@ export function riseOf(index: Value): number {
     const { scale, shift } = index.operation;
     return scale > 0 ? Math.ceil(((BLOCK.width - 2) * scale) / 2 ** shift) : Infinity;
   }
+  if (index.is('floor')) return Math.ceil(riseOf(index.args[0]));
+  if (index.is('mul')) {
+    const [rising, { rate, bounds }] = index.args;
+    return rate !== 'pixel' && bounds && bounds[0] >= 0 ? Math.ceil(riseOf(rising) * bounds[1]) : Infinity;
+  }
   const keepsOrder = index.is('add') || index.is('min') || index.is('max');
   return keepsOrder ? riseOf(index.args[0]) + riseOf(index.args[1]) : Infinity;
 }
