@@ -26,8 +26,8 @@ function reduce(kind, samples) {
 const ONCE = { width: 1, height: 1 };
 
 /** Returns a function from each frame of a clip to its expected codes. */
-export function interpret(chain, input, output) {
-  const { planes } = trace({ chain: parseChain(chain), input, output });
+export function interpret(chain, input, output, stack?) {
+  const { planes } = trace({ chain: parseChain(chain), input, output, stack });
   let [kept, time] = [new Map(), -Infinity];
   return (frame) => {
     const clock = { count: 0, step: frame.time - time };

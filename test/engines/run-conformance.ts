@@ -13,7 +13,7 @@ import { checkDeblur, checkFourierFilter, DEBLUR_CASES } from './fourier.ts';
 import { formatOf } from './frames.ts';
 import { checkMask, checkWarp, WARP_NAMES } from './geometry.ts';
 import { checkRemedies } from './remedies.ts';
-import { checkStabilize, STEADY_CASES } from './shaky-scenes.ts';
+import { checkStabilize, checkStack, STEADY_CASES } from './shaky-scenes.ts';
 
 const [choice = 'auto', runs = 200] = process.argv.slice(2);
 const engine = await createEngine({ engine: choice });
@@ -37,6 +37,7 @@ for (const preset of ['auto', 'night']) {
 }
 for (const name of WARP_NAMES) checks[name] = () => checkWarp(engine, name, { runs: Math.ceil(runs / 10), seed });
 for (const name of Object.keys(STEADY_CASES)) checks[`stabilize of ${name}`] = () => checkStabilize(engine, name);
+checks.stack = () => checkStack(engine);
 checks.mask = () => checkMask(engine, { runs: Math.ceil(runs / 10), seed });
 for (const input of [formatOf('yuv420', 203, 117, 10), formatOf('rgb', 96, 64, 16), formatOf('gray', 5, 3)])
   checks[`denoisers ${input.layout} ${input.width}x${input.height}`] = () => checkDenoisers(engine, input);

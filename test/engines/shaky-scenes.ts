@@ -1,6 +1,7 @@
 /** Generated footage whose camera motion is known, and the conformance of what registers it. */
-import { checkClip } from './conformance.ts';
+import { check, checkClip } from './conformance.ts';
 import { formatOf, gaussianNoise, paint } from './frames.ts';
+import { interpret } from './interpreter.ts';
 
 /** Endless texture in 8-bit levels, which does not repeat. No wave of it is shorter than `finest` pixels. */
 export function terrain(seed, finest = 5, contrast = 11) {
@@ -40,4 +41,18 @@ export function checkStabilize(engine, name) {
     paint(input, seenFrom(pose, terrain(at < 3 ? 1 : 2), input), at / 25),
   );
   return checkClip(engine, [{ stage: 'stabilize', ...step }], frames, input, name);
+}
+
+/** Three shaken frames merged at twice the size, against the float64 interpreter. */
+export async function checkStack(engine) {
+  const [input, stack] = [formatOf('yuv420', 72, 44), { scale: 2 }];
+  const expected = interpret([], input, input, stack);
+  await using enhancer = engine.createEnhancer({ chain: [], stack });
+  let worst = 0;
+  for (const [at, pose] of shaking(3, 2, 0.8).entries()) {
+    const frame = paint(input, seenFrom(pose, terrain(1), input), at / 25);
+    using merged = await enhancer.enhance(frame);
+    worst = Math.max(worst, check(merged, expected(frame), `frame ${at} of the stack`));
+  }
+  return worst;
 }
