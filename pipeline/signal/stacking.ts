@@ -46,6 +46,8 @@ const LEAST_DIFFERENCE = 0.7;
 const PROBES: Size = { width: 64, height: 64 };
 /** At twice the size: the sigma of a sample's reach, in the frames' pixels. Less is sharper, and averages fewer frames. */
 const DROP = 0.22;
+/** What a frame still counts far from its samples. With less, a few frames that differ a little leave a grid. */
+const LEAST_CLOSENESS = 0.06;
 
 function checkRegion({ x, y, width, height }: Region, size: Size): void {
   if (x + width <= size.width && y + height <= size.height) return;
@@ -77,12 +79,13 @@ function stillness(signal: Signal, grid: Size, now: Rgb, before: Rgb, region: Re
   return kept(drift, MOVED.drift).min(kept(near(y.abs()), MOVED.energy));
 }
 
-/** 1 at the centre of a pixel, and less between. */
+/** About 1 at the centre of a pixel, and less between. */
 function closeness(point: Vector): Value {
   const squares = [point.x, point.y].map((at) => at.sub(at.floor()).sub(0.5).squared());
   return sum(squares)
     .mul((-0.5 * Math.LOG2E) / DROP ** 2)
-    .exp2();
+    .exp2()
+    .add(LEAST_CLOSENESS);
 }
 
 export function stackFrames(signal: Signal, { region, scale }: Stacking): Signal {
