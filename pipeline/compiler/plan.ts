@@ -35,6 +35,8 @@ export interface Control {
   readonly values: readonly Value[];
   /** Those of the values that are switches. What depends on them comes in later phases. */
   readonly switches: readonly Value[];
+  /** Those of the values that another phase, the next frame or the host reads. */
+  readonly results: ReadonlySet<Value>;
 }
 
 export type Phase = Pass | Control | FourierPhase;
@@ -92,6 +94,16 @@ function passesOf(sinks: readonly Sink[], share: (sinks: Sink[]) => boolean, ord
   });
 }
 
+/** The once-a-frame values that are used outside the control step that works them out. */
+function handedOn(nodes: readonly Value[], rounds: ReadonlyMap<Value, number>): Value[] {
+  const values: Value[] = [];
+  for (const user of nodes) {
+    for (const arg of user.args)
+      if (arg.rate === 'frame' && (user.rate !== 'frame' || rounds.get(user) !== rounds.get(arg))) values.push(arg);
+  }
+  return values;
+}
+
 function rootsOf({ planes }: Trace): { memories: Memory[]; traced: Value[] } {
   const memories = memoriesOf(planes);
   return { memories, traced: [...memories.map(({ next }) => next!), ...planes] };
@@ -117,15 +129,17 @@ export function makePlan(recipe: Recipe, fits?: (reach: Reach) => boolean): Plan
     (sinks.filter(isHistogram).length <= MOST_HISTOGRAMS && fits(widest(sinks.map((sink) => reaches!.get(sink)!))));
 
   const order = ['unpack', ...recipe.chain.map(({ stage }) => stage), 'pack'];
-  const results = nodes.filter((value) => isSink(value) || value.rate === 'frame');
-  const byRound = [...Map.groupBy(results, (value) => rounds.get(value)!)].sort(([a], [b]) => a - b);
+  const lasting = new Set([...roots, ...conditions.switches, ...handedOn(nodes, rounds)]);
+  const scheduled = nodes.filter((value) => isSink(value) || value.rate === 'frame');
+  const byRound = [...Map.groupBy(scheduled, (value) => rounds.get(value)!)].sort(([a], [b]) => a - b);
   const phases = byRound.flatMap(([, due]): Phase[] => {
     const sinks = due.filter(isSink);
     const swept = sinks.filter((sink) => !fourierPhaseOf(sink));
     const passes = [...sinks.flatMap((sink) => fourierPhaseOf(sink) ?? []), ...passesOf(swept, share, order)];
     const values = due.filter(({ rate }) => rate === 'frame');
     const switches = values.filter((value) => value.is('switch'));
-    return values.length > 0 ? [...passes, { kind: 'control', name: 'statistics', values, switches }] : passes;
+    const results = new Set(values.filter((value) => lasting.has(value)));
+    return values.length > 0 ? [...passes, { kind: 'control', name: 'statistics', values, switches, results }] : passes;
   });
   return {
     input: recipe.input,

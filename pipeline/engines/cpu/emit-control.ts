@@ -53,8 +53,8 @@ function collect({ memory, body, bind }: Routine, value: Value<Reduction>): Inst
   return bind(kind === 'sum' ? toFloats(lanes) : lanes);
 }
 
-/** A function that works out a control step's values and stores them. */
-export function emitControl(name: string, { values }: Control, memory: MemoryPlan): string {
+/** A function that works out a control step's values and stores its results. */
+export function emitControl(name: string, { values, results }: Control, memory: MemoryPlan): string {
   const own = new Set(values);
   const routine = new Routine(memory);
   const lowering: Lowering<Instruction> = new Lowering({
@@ -71,7 +71,8 @@ export function emitControl(name: string, { values }: Control, memory: MemoryPla
     void routine.body.push(op(`v128.store32_lane offset=${word * 4} 0`, get(base), lanes));
   routine.local('i32', 'word');
   for (const value of values) {
-    store('values', memory.slot(value), lowering.value(value));
+    const lanes = lowering.value(value);
+    if (results.has(value)) store('values', memory.slot(value), lanes);
     if (value.is('switch'))
       value.args.forEach((arg, at) => store('output', memory.finding(value) + at, lowering.value(arg)));
   }

@@ -43,6 +43,11 @@ export class ImageAccess {
     return this.bind(headerWord(this.values.routine.memory.word(this.image) + IMAGE_FIELDS[field]));
   }
 
+  /** A single index, kept inside the image. */
+  private inside(index: Instruction, last: 'lastX' | 'lastY'): Instruction {
+    return this.bind(most(this.bind(least(index, this.field(last))), int(0)));
+  }
+
   private rowAddress(row: Instruction): Instruction {
     return this.bind(add(get(this.image.operation.home), this.field('offset'), mul(row, this.field('stride'))));
   }
@@ -62,8 +67,7 @@ export class ImageAccess {
   }
 
   fetch(x: Value, y: Value, channel: number, part: Part): Instruction {
-    const row = isSameAlongBlock(y) && most(least(this.sharedIndex(y, part), this.field('lastY')), int(0));
-    const address = row && this.rowAddress(row);
+    const address = isSameAlongBlock(y) && this.rowAddress(this.inside(this.sharedIndex(y, part), 'lastY'));
     const wide =
       address && (this.loadAlongRow(x, address, channel, part) ?? this.loadShuffled(x, address, channel, part));
     const samples = wide || this.gatherRun(x, y, part) || this.gather(x, y, channel, part);
@@ -82,7 +86,7 @@ export class ImageAccess {
     const { bytes, channels } = this.image.operation;
     return ROWS.map((row) => {
       const index = firstIndex(down.operation, { row, column: 0 });
-      const start = this.rowAddress(most(least(index, this.field('lastY')), int(0)));
+      const start = this.rowAddress(this.inside(index, 'lastY'));
       const [from, to] = ['left', 'right'].map((end) =>
         add(start, scalar('i32.shr_s', mul(get(end), int(scale * bytes * channels)), int(shift))),
       );
@@ -98,7 +102,7 @@ export class ImageAccess {
     const addressOf = (column: Instruction): Instruction =>
       this.bind(add(row, this.bind(mul(column, int(pixelBytes)))));
     const repeat = (column: Instruction): Instruction =>
-      this.bind(loadVector('v128.load32_splat', addressOf(most(least(column, this.field('lastX')), int(0)))));
+      this.bind(loadVector('v128.load32_splat', addressOf(this.inside(column, 'lastX'))));
     if (isSameAlongBlock(x)) return pixelBytes === 4 && channels === 1 ? repeat(this.sharedIndex(x, part)) : undefined;
     if (!x.is('coordinate')) return undefined;
 

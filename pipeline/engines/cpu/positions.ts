@@ -20,12 +20,18 @@ export function lastPixel(memory: MemoryPlan, pass: Pass, axis: Axis): Instructi
   return headerWord(memory.word(pass) + (axis === 'x' ? 0 : 1));
 }
 
+/** Most coordinates are plain, and code that is not written need not be assembled. */
+const scaled = (position: Instruction, scale: number): Instruction =>
+  scale === 1 ? position : mul(position, int(scale));
+
 /** A coordinate in the block's first column. */
 export function firstIndex({ axis, scale, offset, shift }: Coordinate, { row }: Part): Instruction {
   const rowsShare = scale === 1 && offset % 2 === 0 && shift > 0;
   // Rows go into the offset, so that one row's tap reads as the next row's tap before it, and they share their loads.
   const [position, rows] = axis === 'x' ? [X, 0] : [Y, rowsShare ? 0 : row];
-  return scalar('i32.shr_s', add(mul(position, int(scale)), int(rows * scale + offset)), int(shift));
+  const ahead = rows * scale + offset;
+  const index = ahead === 0 ? scaled(position, scale) : add(scaled(position, scale), int(ahead));
+  return shift === 0 ? index : scalar('i32.shr_s', index, int(shift));
 }
 
 /** A coordinate in each lane. */
@@ -34,7 +40,8 @@ export function indices(coordinate: Coordinate, part: Part): Instruction {
   if (axis === 'y') return splat(firstIndex(coordinate, part));
   // Bits that the shift drops are cleared, so that even and odd pixels share what they work out from one index.
   const [a, b, c, d] = pixelsOf(part).map((pixel) => (pixel * scale + offset) & -Math.min(2 ** shift, BLOCK.width));
-  return vector('i32x4.shr_s', vector('i32x4.add', splat(mul(X, int(scale))), ints(a, b, c, d)), int(shift));
+  const lanes = vector('i32x4.add', splat(scaled(X, scale)), ints(a, b, c, d));
+  return shift === 0 ? lanes : vector('i32x4.shr_s', lanes, int(shift));
 }
 
 export function inside(memory: MemoryPlan, pass: Pass, part: Part): Instruction {
