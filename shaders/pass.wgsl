@@ -1,5 +1,5 @@
 // What every fused pass starts with. A workgroup covers a tile and its halo, and each thread holds one block of
-// 4x2 pixels in registers from unpack to pack. A filter passes blocks to its neighbours through workgroup memory.
+// 4x2 pixels, or one pixel, in registers. A filter passes blocks to its neighbours through workgroup memory.
 // Threads beyond the frame read its reflection, so no later step needs to know where the border is.
 
 @group(0) @binding(2) var<storage, read> input: array<u32>;

@@ -74,8 +74,8 @@ function sameGrid({ operation: { grid: a } }: Sink, { operation: { grid: b } }: 
   return a.width === b.width && a.height === b.height;
 }
 
-function isHistogram(sink: Sink): boolean {
-  return sink.is('reduce') && sink.operation.kind === 'histogram';
+export function isHistogram(value: Value): boolean {
+  return value.is('reduce') && value.operation.kind === 'histogram';
 }
 
 function passesOf(sinks: readonly Sink[], share: (sinks: Sink[]) => boolean, order: readonly string[]): Pass[] {

@@ -4,12 +4,13 @@ import type { Phase, Plan } from '../../compiler/plan.ts';
 import { reachOf } from '../../compiler/reach.ts';
 import type { MemoryPlan } from '../../compiler/memory-plan.ts';
 import { type Backend, type Code, MOST_COMPILED } from '../program.ts';
+import { BlockShader } from './emit-blocks.ts';
 import { ControlShader } from './emit-control.ts';
 import { emitFourier } from './emit-fourier.ts';
-import { PassShader } from './emit-pass.ts';
+import { PixelShader, suitsPixels } from './emit-pixels.ts';
 import { type Card, GpuProgram, type Kernel } from './program.ts';
-import { needsControl } from './shader.ts';
-import { chooseTile, fitsTile, tileCounts } from './tile.ts';
+import { needsControl, type Slots } from './shader.ts';
+import { chooseTile, fitsTile, PIXEL, threadsOver, tileCounts } from './tile.ts';
 
 const { GPUShaderStage } = globals as typeof globalThis;
 
@@ -20,6 +21,9 @@ const BINDINGS = {
 } as const;
 
 const ONE_GROUP = [1, 1] as const;
+
+/** A pass that would need more threads than this at one pixel each works in blocks, which run faster and compile slower. */
+const MOST_THREADS = 1_300_000;
 
 interface Dispatch extends Pick<Kernel, 'groups' | 'job'> {
   readonly phase: Phase;
@@ -37,6 +41,25 @@ function mergeControls(phases: Plan['phases']): Plan['phases'] {
   return merged;
 }
 
+function dispatchesOf(memory: MemoryPlan, mostThreads: number): Dispatch[] {
+  const { plan } = memory;
+  const phases = needsControl(plan) ? mergeControls(plan.phases) : plan.phases.filter(({ kind }) => kind !== 'control');
+  const slots: Slots = new Map();
+  for (const value of plan.kept.values()) if (value.rate === 'frame') slots.getOrInsert(value, slots.size);
+  const emit = (phase: Phase): Dispatch | Dispatch[] => {
+    if (phase.kind === 'fourier') return emitFourier(memory, phase).map((dispatch) => ({ phase, ...dispatch }));
+    if (phase.kind === 'control')
+      return { phase, code: new ControlShader(memory, slots, phase.values).emit(), groups: ONE_GROUP };
+    const reach = reachOf(phase.sinks.flatMap(({ args }) => args));
+    const byPixel = suitsPixels(phase) && threadsOver(chooseTile(reach, PIXEL), phase.grid) <= mostThreads;
+    const tile = byPixel ? chooseTile(reach, PIXEL) : chooseTile(reach);
+    const code = new (byPixel ? PixelShader : BlockShader)(memory, slots, phase, tile).emit();
+    return { phase, code, groups: tileCounts(tile, phase.grid) };
+  };
+  // From last to first, so that a control step knows which of its values are read later.
+  return phases.toReversed().map(emit).toReversed().flat();
+}
+
 /** Asks for the adapter's largest buffers, which only the largest frames need. All else fits the default limits. */
 export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
@@ -51,7 +74,7 @@ export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
 }
 
 /** The GPU engine: each phase of a plan becomes one WGSL compute shader, and a Fourier phase three. */
-export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']): Backend {
+export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy'], mostThreads = MOST_THREADS): Backend {
   // WebGPU reports faults on the side and carries on. Losing the device makes every frame fail instead of come out wrong.
   device.onuncapturederror = ({ error }) => {
     process.emitWarning(`GPU error: ${error.message}`);
@@ -71,17 +94,7 @@ export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy']):
   const pipelines = { pass: compiler('pass'), control: compiler('control') };
 
   const write = (memory: MemoryPlan): Code => {
-    const { plan } = memory;
-    const phases = needsControl(plan)
-      ? mergeControls(plan.phases)
-      : plan.phases.filter(({ kind }) => kind !== 'control');
-    const shaders = phases.flatMap((phase): Dispatch | Dispatch[] => {
-      if (phase.kind === 'fourier') return emitFourier(memory, phase).map((dispatch) => ({ phase, ...dispatch }));
-      if (phase.kind === 'control')
-        return { phase, code: new ControlShader(memory, phase.values).emit(), groups: ONE_GROUP };
-      const tile = chooseTile(reachOf(phase.sinks.flatMap(({ args }) => args)));
-      return { phase, code: new PassShader(memory, phase, tile).emit(), groups: tileCounts(tile, phase.grid) };
-    });
+    const shaders = dispatchesOf(memory, mostThreads);
     const compile = async ({ phase, code, groups, job }: Dispatch): Promise<Kernel> => {
       const compiled = pipelines[phase.kind === 'control' ? 'control' : 'pass'];
       return { name: phase.name, groups, job, pipeline: await compiled.memo(code) };

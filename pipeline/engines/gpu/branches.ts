@@ -8,13 +8,18 @@ import type { Pass } from '../../compiler/plan.ts';
 import { asGate } from '../../graph/switches.ts';
 import { isPerPixel, postOrder, type Sink } from '../../graph/traverse.ts';
 import type { Value } from '../../graph/value.ts';
-import { type Lowering, markMaps, ROWS } from '../lowering.ts';
+import { type Lowering, markMaps } from '../lowering.ts';
+import type { Width } from './shader.ts';
+
+/** How a thread holds its pixels. */
+export type Holding = Width & { readonly rows: readonly number[] };
 
 export class Branches {
   readonly #conditions: Conditions;
   readonly #pass: Pass;
   readonly #lowering: Lowering<string>;
   readonly #body: string[];
+  readonly #holding: Holding;
   /** The variables that hold each gate's rows. */
   readonly #gated = new Map<Value, string[]>();
   /** Whatever holds names, which go out of scope at the end of a branch. */
@@ -27,21 +32,25 @@ export class Branches {
     pass: Pass,
     lowering: Lowering<string>,
     body: string[],
+    holding: Holding,
     named: Map<unknown, unknown>[],
   ) {
     this.#conditions = conditions;
     this.#pass = pass;
     this.#lowering = lowering;
     this.#body = body;
+    this.#holding = holding;
     this.#named = [...named, this.#gated];
   }
 
   #rows(value: Value): string[] {
-    return ROWS.map((row) => this.#lowering.value(value, { row, column: 0 }));
+    return this.#holding.rows.map((row) => this.#lowering.value(value, { row, column: 0 }));
   }
 
   #branch(switches: Switches, emit: () => void): void {
-    const tests = this.#conditions.membersOf(switches & ~this.#on).map((each) => `${this.#lowering.value(each)}.x > 0`);
+    const tests = this.#conditions
+      .membersOf(switches & ~this.#on)
+      .map((each) => `${this.#lowering.value(each)}${this.#holding.first} > 0`);
     if (tests.length === 0) return emit();
     const [before, forgets] = [this.#on, [this.#lowering.mark(), markMaps(this.#named)]];
     this.#on |= switches;
@@ -52,11 +61,15 @@ export class Branches {
     for (const forget of forgets) forget();
   }
 
+  /** Whether the value needs a switch beyond the ones that are on. */
+  isConditional(value: Value): boolean {
+    return (this.#conditions.requiredBy(value) & ~this.#on) !== 0n;
+  }
+
   /** Works out those of the values' sources that need no switch beyond the ones that are on. */
   #prepare(values: readonly Value[]): void {
-    const isConditional = (value: Value): boolean => (this.#conditions.requiredBy(value) & ~this.#on) !== 0n;
-    for (const value of postOrder(values, (node) => isPerPixel(node) && isConditional(node)))
-      if (isPerPixel(value) && !isConditional(value)) this.#rows(value);
+    for (const value of postOrder(values, (node) => isPerPixel(node) && this.isConditional(node)))
+      if (isPerPixel(value) && !this.isConditional(value)) this.#rows(value);
   }
 
   /** The name of a row of a gate. */
