@@ -25,6 +25,22 @@ function reduce(kind, samples) {
 
 const ONCE = { width: 1, height: 1 };
 
+/** A value's function of x and y, from its samples row by row. One sample stands for all. */
+function sampled({ width }, samples) {
+  return Object.assign(samples.length === 1 ? () => samples[0] : (x, y) => samples[y * width + x], { samples });
+}
+
+function arithmetic(compute, args, { width, height }) {
+  const length = width * height;
+  const spread = ({ samples }) => (samples.length === length ? samples : new Float64Array(length).fill(samples[0]));
+  const [a, b, c, d] = args.map(spread);
+  const result = new Float64Array(length);
+  if (c) for (let at = 0; at < length; at++) result[at] = compute(a[at], b[at], c[at], d[at]);
+  else if (b) for (let at = 0; at < length; at++) result[at] = compute(a[at], b[at]);
+  else for (let at = 0; at < length; at++) result[at] = compute(a[at]);
+  return result;
+}
+
 /** Returns a function from each frame of a clip to its expected codes. */
 export function interpret(chain, input, output, stack?) {
   const { planes } = trace({ chain: parseChain(chain), input, output, stack });
@@ -74,7 +90,7 @@ export function interpret(chain, input, output, stack?) {
       if (op === 'shift') return along((at, length) => reflect(at + operation.by, length));
       if (op === 'pair') return along((at, length) => Math.min((at & ~1) + operation.member, length - 1));
       if (op === 'alternate') return (x, y) => args[(axis === 'x' ? x : y) % 2](x, y);
-      if (op !== 'fetch') return (x, y) => ARITHMETIC[op](...args.map((arg) => arg(x, y)));
+      if (op !== 'fetch') return sampled(grid, arithmetic(ARITHMETIC[op], args, grid));
       const { grid: from, shiftX, shiftY } = value.args[0].operation;
       return (x, y) =>
         args[0](
@@ -91,9 +107,11 @@ export function interpret(chain, input, output, stack?) {
       const own = known.get(value);
       if (own[key]) return own[key];
       const at = define(value, grid);
-      if (value.is('image')) return (own[key] = at);
-      const samples = draw(grid.width, grid.height, at);
-      return (own[key] = grid === ONCE ? () => samples[0][0] : (x, y) => samples[y][x]);
+      if (value.is('image') || at.samples) return (own[key] = at);
+      if (grid === ONCE) return (own[key] = sampled(grid, [at(0, 0)]));
+      const samples = new Float64Array(grid.width * grid.height);
+      for (let y = 0; y < grid.height; y++) for (let x = 0; x < grid.width; x++) samples[y * grid.width + x] = at(x, y);
+      return (own[key] = sampled(grid, samples));
     }
 
     const codes = planes.map((plane) => {
