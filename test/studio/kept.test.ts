@@ -59,7 +59,6 @@ test('what is added, renamed, mended, recorded and removed on the page outlasts 
   await until('the login', () => camera.logins.includes('me:hunter2'));
   await page.reload();
   await button(page, 'Record').click();
-  await button(page.getByRole('dialog'), 'Record').click();
   await button(page, 'Stop recording').waitFor();
 
   await server.stop('SIGKILL');
