@@ -27,7 +27,9 @@ export function packTransients(
   bytesOf: (image: Image) => number,
 ): { offsets: Map<Image, number>; bytes: number } {
   const lifetimes = new Map<Image, Lifetime>();
-  for (const [at, phase] of phases.entries()) {
+  let at = 0;
+  for (const phase of phases) {
+    if (phase.kind !== 'pass' || !phase.concurrent) at++;
     for (const { operation } of valuesUsedBy(phase)) {
       if (operation.op === 'image' && isTransient(operation))
         lifetimes.getOrInsert(operation, { first: at, last: at }).last = at;

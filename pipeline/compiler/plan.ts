@@ -26,6 +26,8 @@ export interface Pass {
   readonly sinks: readonly Sink[];
   /** What it works out for each pixel, each after its arguments. */
   readonly nodes: readonly Value[];
+  /** Whether it is of the same round as the pass before it, so that an engine may run both at once. */
+  readonly concurrent: boolean;
 }
 
 /** Works out once-a-frame values, in order, from the reductions of the passes before it. */
@@ -85,12 +87,13 @@ function passesOf(sinks: readonly Sink[], share: (sinks: Sink[]) => boolean, ord
     if (group) group.push(sink);
     else groups.push([sink]);
   }
-  return groups.map((group) => {
+  return groups.map((group, at) => {
     const nodes = pixelNodes(group.flatMap(({ args }) => args));
     const labels = new Set([...group, ...nodes].map(({ label }) => label));
     const stages = [...new Set(order)].filter((name) => labels.has(name)).join('+');
     const verb = labels.has('pack') ? '' : group.some((sink) => sink.is('reduce')) ? 'measure' : 'prepare';
-    return { kind: 'pass', name: `${verb} ${stages}`.trim(), grid: group[0].operation.grid, sinks: group, nodes };
+    const name = `${verb} ${stages}`.trim();
+    return { kind: 'pass', name, grid: group[0].operation.grid, sinks: group, nodes, concurrent: at > 0 };
   });
 }
 

@@ -1,16 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { globals } from 'webgpu';
-import type { Phase, Plan } from '../../compiler/plan.ts';
-import { reachOf } from '../../compiler/reach.ts';
 import type { MemoryPlan } from '../../compiler/memory-plan.ts';
 import { type Backend, type Code, MOST_COMPILED } from '../program.ts';
-import { BlockShader } from './emit-blocks.ts';
-import { ControlShader } from './emit-control.ts';
-import { emitFourier } from './emit-fourier.ts';
-import { PixelShader, suitsPixels } from './emit-pixels.ts';
+import { type Dispatch, dispatchesOf } from './dispatches.ts';
 import { type Card, GpuProgram, type Kernel } from './program.ts';
-import { needsControl, type Slots } from './shader.ts';
-import { chooseTile, fitsTile, PIXEL, threadsOver, tileCounts } from './tile.ts';
+import { fitsTile } from './tile.ts';
 
 const { GPUShaderStage } = globals as typeof globalThis;
 
@@ -19,46 +13,6 @@ const BINDINGS = {
   pass: ['uniform', 'uniform', 'read-only-storage', 'storage', 'storage', 'storage', 'storage'],
   control: ['uniform', 'storage', 'read-only-storage', 'storage', 'storage', 'storage', 'storage'],
 } as const;
-
-const ONE_GROUP = [1, 1] as const;
-
-/** A pass that would need more threads than this at one pixel each works in blocks, which run faster and compile slower. */
-const MOST_THREADS = 1_300_000;
-
-interface Dispatch extends Pick<Kernel, 'groups' | 'job'> {
-  readonly phase: Phase;
-  readonly code: string;
-}
-
-/** A shader branches on a switch by itself, so control steps in a row can be one dispatch. */
-function mergeControls(phases: Plan['phases']): Plan['phases'] {
-  const merged: Phase[] = [];
-  for (const phase of phases) {
-    const last = merged.at(-1);
-    if (phase.kind !== 'control' || last?.kind !== 'control') merged.push(phase);
-    else merged[merged.length - 1] = { ...last, values: [...last.values, ...phase.values] };
-  }
-  return merged;
-}
-
-function dispatchesOf(memory: MemoryPlan, mostThreads: number): Dispatch[] {
-  const { plan } = memory;
-  const phases = needsControl(plan) ? mergeControls(plan.phases) : plan.phases.filter(({ kind }) => kind !== 'control');
-  const slots: Slots = new Map();
-  for (const value of plan.kept.values()) if (value.rate === 'frame') slots.getOrInsert(value, slots.size);
-  const emit = (phase: Phase): Dispatch | Dispatch[] => {
-    if (phase.kind === 'fourier') return emitFourier(memory, phase).map((dispatch) => ({ phase, ...dispatch }));
-    if (phase.kind === 'control')
-      return { phase, code: new ControlShader(memory, slots, phase.values).emit(), groups: ONE_GROUP };
-    const reach = reachOf(phase.sinks.flatMap(({ args }) => args));
-    const byPixel = suitsPixels(phase) && threadsOver(chooseTile(reach, PIXEL), phase.grid) <= mostThreads;
-    const tile = byPixel ? chooseTile(reach, PIXEL) : chooseTile(reach);
-    const code = new (byPixel ? PixelShader : BlockShader)(memory, slots, phase, tile).emit();
-    return { phase, code, groups: tileCounts(tile, phase.grid) };
-  };
-  // From last to first, so that a control step knows which of its values are read later.
-  return phases.toReversed().map(emit).toReversed().flat();
-}
 
 /** Asks for the adapter's largest buffers, which only the largest frames need. All else fits the default limits. */
 export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
@@ -73,8 +27,8 @@ export function openDevice(adapter: GPUAdapter): Promise<GPUDevice> {
   });
 }
 
-/** The GPU engine: each phase of a plan becomes one WGSL compute shader, and a Fourier phase three. */
-export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy'], mostThreads = MOST_THREADS): Backend {
+/** The GPU engine: a plan becomes WGSL compute shaders. For `mostThreads`, see `dispatchesOf`. */
+export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy'], mostThreads?: number): Backend {
   // WebGPU reports faults on the side and carries on. Losing the device makes every frame fail instead of come out wrong.
   device.onuncapturederror = ({ error }) => {
     process.emitWarning(`GPU error: ${error.message}`);
@@ -95,13 +49,17 @@ export function gpuBackend(device: GPUDevice, name: string, copy: Card['copy'], 
 
   const write = (memory: MemoryPlan): Code => {
     const shaders = dispatchesOf(memory, mostThreads);
-    const compile = async ({ phase, code, groups, job }: Dispatch): Promise<Kernel> => {
-      const compiled = pipelines[phase.kind === 'control' ? 'control' : 'pass'];
-      return { name: phase.name, groups, job, pipeline: await compiled.memo(code) };
+    const compile = ({ kind, code }: Dispatch): Promise<GPUComputePipeline> => pipelines[kind].memo(code);
+    const load = async (): Promise<GpuProgram> => {
+      // Dawn compiles on two threads. With the longest shaders first, neither is left waiting at the end.
+      const longestFirst = shaders.toSorted((a, b) => b.code.length - a.code.length);
+      const compiled = await Promise.all(longestFirst.map(compile));
+      const kernels = shaders.map((each): Kernel => ({ ...each, pipeline: compiled[longestFirst.indexOf(each)] }));
+      return new GpuProgram({ device, copy }, memory, kernels);
     };
     return {
       identity: () => shaders.map(({ code, job }) => `${code}${job ?? ''}`).join('\n'),
-      load: async () => new GpuProgram({ device, copy }, memory, await Promise.all(shaders.map(compile))),
+      load,
     };
   };
   return { kind: 'gpu', description: `GPU (${name})`, fits: fitsTile, write, close: async () => device.destroy() };

@@ -18,9 +18,12 @@ export class BlockShader extends PassShader<Map<string, string>> {
   protected readonly exchangeType = `array<array<vec4f, ${THREADS}>, ${BLOCK.height}>`;
   /** Reads of the input in a tile with a halo, by their code for a block that reflects at the border. */
   private readonly borderLoads = new Map<string, { name: string; straight: string }>();
+  /** Whether no pixel depends on another. Then those outside the frame do not matter, and need not reflect. */
+  private readonly isPointwise: boolean;
 
   constructor(memory: MemoryPlan, slots: Slots, pass: Pass, tile: Tile) {
     super(memory, slots, pass, tile, { ...VECTOR, rows: ROWS });
+    this.isPointwise = !pass.nodes.some((node) => node.is('shift') || node.is('pair'));
   }
 
   /** Offers a block's rows to the workgroup. A second buffer would save a barrier, and measures slower for its size. */
@@ -60,39 +63,60 @@ export class BlockShader extends PassShader<Map<string, string>> {
   }
 
   private indices({ axis, scale, offset, shift }: Coordinate, row: number): string {
+    if (this.isPointwise) {
+      // Equal indices get equal names, so that the driver sees which loads are the same.
+      const [corner, side] = axis === 'x' ? ['left', BLOCK.width] : ['top', BLOCK.height];
+      const alike = scale === 1 ? Math.min(side, 2 ** shift) : 1;
+      const index = (at: number): string =>
+        this.bind(`(${corner} * ${scale} + ${Math.floor((at * scale + offset) / alike) * alike}) >> ${shift}`);
+      return `vec4i(${LANES.map((lane) => index(axis === 'x' ? lane : row)).join(', ')})`;
+    }
     return `((${axis === 'x' ? 'columns' : `vec4i(row${row})`} * ${scale} + ${offset}) >> vec4u(${shift}))`;
+  }
+
+  /** The words at four byte addresses that are no more than a word apart. */
+  private twoWords(image: Value<Image>, addresses: string): string {
+    const words = this.bind(`${addresses} >> vec4u(2)`);
+    const [low, high] = ['min', 'max'].map((op) =>
+      this.bind(`${op}(${op}(${words}.x, ${words}.y), ${op}(${words}.z, ${words}.w))`),
+    );
+    return `select(vec4u(${this.word(image, high)}), vec4u(${this.word(image, low)}), ${words} == vec4u(${low}))`;
   }
 
   private fetch(args: readonly Value[], channel: number, row: number): string {
     const [image, x, y] = args as [Value<Image>, Value, Value];
-    const { home, bytes, channels } = image.operation;
+    const { bytes, channels } = image.operation;
     const [columns, rows] = [x, y].map((index, axis) => {
       const indices = index.is('coordinate') ? this.indices(index.operation, row) : `vec4i(${this.row(index, row)})`;
       if (index.is('coordinate') && index.operation.shift < 2) return this.bind(`vec4u(${indices})`);
       return this.bind(`min(vec4u(max(${indices}, vec4i(0))), vec4u(${this.field(image, axis ? 'lastY' : 'lastX')}))`);
     });
-    const starts = this.bind(`${rows} * ${this.field(image, 'stride')} + ${this.field(image, 'offset')}`);
+    const starts = this.bind(`${rows} * ${this.field(image, 'stride')}`);
     const addresses = this.bind(`${starts} + ${columns} * ${bytes * channels} + ${channel * bytes}`);
-    const words = `vec4u(${COMPONENTS.map((lane) => `${home}[${addresses}.${lane} >> 2]`).join(', ')})`;
-    if (bytes === 4) return this.bind(`bitcast<vec4f>(${words})`);
-    const gathered = `samples(${words}, ${addresses}, ${bytes * 8})`;
+    const gathered = (words: string): string =>
+      bytes === 4 ? `bitcast<vec4f>(${words})` : `samples(${words}, ${addresses}, ${bytes * 8})`;
+    const eachWord = (): string =>
+      `vec4u(${COMPONENTS.map((lane) => this.word(image, `(${addresses}.${lane} >> 2)`)).join(', ')})`;
+    if (!x.is('coordinate') || x.operation.axis !== 'x' || x.operation.scale !== 1 || !isSameAlongRow(y))
+      return this.bind(gathered(eachWord()));
 
-    const isStraight =
-      x.is('coordinate') && x.operation.axis === 'x' && x.operation.scale === 1 && x.operation.offset === 0;
+    const { offset, shift } = x.operation;
     const hasHalo = this.tile.halo.x > 0;
-    if (!isStraight || x.operation.shift > 1 || !isSameAlongRow(y) || (hasHalo && !isDirectInput(args)))
-      return this.bind(gathered);
+    if (bytes === 4 || offset !== 0 || shift > 1 || (hasHalo && !isDirectInput(args))) {
+      const span = Math.ceil((BLOCK.width - 1) / 2 ** shift) * bytes * channels;
+      return this.bind(gathered(span > 4 || this.isPointwise ? eachWord() : this.twoWords(image, addresses)));
+    }
     // A block that does not reflect starts on a word, or on half a word of subsampled chroma, and needs fewer loads.
-    const { shift } = x.operation;
     const start = this.bind(`${starts}.x + u32(left >> ${shift}) * ${bytes * channels}`);
     const part = bytes * channels * (BLOCK.width >> shift) < 4 ? ` >> ((${start} & 2) * 8)` : '';
     const lanes = LANES.map((lane) => {
       const byte = ((lane >> shift) * channels + channel) * bytes;
-      return `((${home}[(${start} >> 2) + ${byte >> 2}]${part}) >> ${(byte % 4) * 8}) & ${2 ** (bytes * 8) - 1}`;
+      return `((${this.word(image, `(${start} >> 2) + ${byte >> 2}`)}${part}) >> ${(byte % 4) * 8}) & ${2 ** (bytes * 8) - 1}`;
     });
     const straight = `vec4f(vec4u(${lanes.join(', ')}))`;
     if (!hasHalo) return this.bind(straight);
-    return this.borderLoads.getOrInsert(gathered, { name: `loaded${this.borderLoads.size}`, straight }).name;
+    return this.borderLoads.getOrInsert(gathered(eachWord()), { name: `loaded${this.borderLoads.size}`, straight })
+      .name;
   }
 
   /** All loads are issued before the first barrier, where their latencies overlap. */
@@ -101,6 +125,7 @@ export class BlockShader extends PassShader<Map<string, string>> {
       if (node.is('fetch') && isDirectInput(node.args)) for (const row of ROWS) this.row(node, row);
     }
     const loads = [...this.borderLoads];
+    if (loads.length === 0) return;
     this.body.push(
       ...loads.map(([, { name }]) => `var ${name}: vec4f;`),
       'if (reflects) {',
@@ -165,6 +190,7 @@ export class BlockShader extends PassShader<Map<string, string>> {
   }
 
   protected positions(): string {
+    if (this.isPointwise) return '';
     return `var columns = left + vec4i(0, 1, 2, 3);
 let reflects = left < 0 || left + 3 > last.x;
 if (reflects) { columns = vec4i(${COMPONENTS.map((lane) => `reflected(columns.${lane}, last.x)`).join(', ')}); }

@@ -31,6 +31,8 @@ export abstract class PassShader<Around> extends Shader {
   private readonly controlled: boolean;
   /** Only then are the totals atomic: an atomic load skips the cache, and all threads would queue for one word. */
   private readonly reduces: boolean;
+  /** The first image that was read of each shape. */
+  private readonly shapes = new Map<string, Value>();
   protected readonly pass: Pass;
   protected readonly tile: Tile;
   protected readonly branches: Branches;
@@ -65,8 +67,17 @@ export abstract class PassShader<Around> extends Shader {
     return `values[${index >> 2}].${COMPONENTS[index % 4]}`;
   }
 
-  protected field(image: Value, field: keyof typeof IMAGE_FIELDS): string {
-    return this.headerWord(this.memory.word(image) + IMAGE_FIELDS[field]);
+  /** Stored images of one shape take that shape from one place, and so share the arithmetic of their addresses. */
+  protected field(image: Value<Image>, field: keyof typeof IMAGE_FIELDS): string {
+    const { home, grid, shiftX, shiftY, bytes, channels } = image.operation;
+    const shape = `${[grid.width, grid.height, shiftX, shiftY, field === 'stride' && bytes * channels]}`;
+    const model = home === 'scratch' && field !== 'offset' ? this.shapes.getOrInsert(shape, image) : image;
+    return this.headerWord(this.memory.word(model) + IMAGE_FIELDS[field]);
+  }
+
+  /** The word of an image that lies this many words from its start. */
+  protected word(image: Value<Image>, index: string): string {
+    return `${image.operation.home}[${this.bind(`${this.field(image, 'offset')} >> 2`)} + ${index}]`;
   }
 
   protected row(value: Value, row = 0): string {
@@ -116,10 +127,13 @@ export abstract class PassShader<Around> extends Shader {
     if (reductions.length > 0) this.body.push('workgroupBarrier();', ...reductions.map(({ merge }) => merge));
   }
 
-  emit(): string {
+  private get last(): string {
+    return `vec2u(${[0, 1].map((field) => this.headerWord(this.memory.word(this.pass) + field)).join(', ')})`;
+  }
+
+  private statements(): string[] {
     const { block, width, halo, inner } = this.tile;
-    const [lastX, lastY] = [0, 1].map((field) => this.headerWord(this.memory.word(this.pass) + field));
-    this.body.push(`let last = vec2i(vec2u(${lastX}, ${lastY}));
+    this.body.push(`let last = vec2i(${this.last});
 let block = vec2i(vec2u(thread % ${width}, thread / ${width})) - vec2i(${halo.x}, ${halo.y});
 let corner = (vec2i(tile.xy) * vec2i(${inner.width}, ${inner.height}) + block) * vec2i(${block.width}, ${block.height});
 let left = corner.x;
@@ -134,12 +148,33 @@ let owns = all(vec2u(block) < vec2u(${inner.width}, ${inner.height})) && all(cor
       (sinks) => this.write(sinks),
     );
 
+    return this.body;
+  }
+
+  /** For a dispatch that has the tiles of several passes in a line. `rest` counts from this pass's first. */
+  private share(): string {
+    const { block, inner } = this.tile;
+    return `{
+let tiles = ${this.last} / vec2u(${inner.width * block.width}, ${inner.height * block.height}) + 1;
+if (rest < tiles.x * tiles.y) {
+let tile = vec3u(rest % tiles.x, rest / tiles.x, 0);
+${this.statements().join('\n')}
+return;
+}
+rest -= tiles.x * tiles.y;
+}`;
+  }
+
+  /** With `others`, of the same class and with no output, the shader runs those passes too. */
+  emit(others: readonly PassShader<unknown>[] = []): string {
+    const all = [this, ...others];
+    const body = others.length === 0 ? this.statements() : ['var rest = tile.x;', ...all.map((each) => each.share())];
     const declarations = `${PASS_PRELUDE}
 @group(0) @binding(1) var<uniform> values: array<vec4f, ${this.memory.valueCount / 4}>;
 @group(0) @binding(3) var<storage, read_write> output: array<${this.wideOutput ? 'vec4u' : 'u32'}>;
-@group(0) @binding(5) var<storage, read_write> totals: array<${this.reduces ? 'atomic<u32>' : 'u32'}>;
+@group(0) @binding(5) var<storage, read_write> totals: array<${all.some(({ reduces }) => reduces) ? 'atomic<u32>' : 'u32'}>;
 var<workgroup> exchange: ${this.exchangeType};
-${this.declarations.join('\n')}`;
-    return this.finish(declarations, THREADS);
+${all.flatMap((each) => each.declarations).join('\n')}`;
+    return this.finish(declarations, THREADS, body);
   }
 }

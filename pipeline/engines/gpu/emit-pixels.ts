@@ -65,20 +65,20 @@ export class PixelShader extends PassShader<Map<number, string>> {
 
   private fetch(args: readonly Value[], channel: number): string {
     const [image, x, y] = args as [Value<Image>, Value, Value];
-    const { home, bytes, channels } = image.operation;
+    const { bytes, channels } = image.operation;
     const [column, row] = [x, y].map((value, axis) => {
       const index = value.is('coordinate') ? this.index(value.operation) : `i32(${this.row(value)})`;
       if (value.is('coordinate') && value.operation.shift < 2) return this.bind(`u32(${index})`);
       return this.bind(`min(u32(max(${index}, 0)), ${this.field(image, axis ? 'lastY' : 'lastX')})`);
     });
     const address = this.bind(`${this.rowStart(image, row)} + ${column} * ${bytes * channels} + ${channel * bytes}`);
-    const word = `${home}[${address} >> 2]`;
+    const word = this.word(image, this.bind(`${address} >> 2`));
     if (bytes === 4) return this.bind(`bitcast<f32>(${word})`);
-    return this.floats(`(${word} >> ((${address} & 3) << 3)) & ${2 ** (bytes * 8) - 1}`);
+    return this.floats(`(${word} >> ${this.bind(`(${address} & 3) << 3`)}) & ${2 ** (bytes * 8) - 1}`);
   }
 
-  private rowStart(image: Value, row: string): string {
-    return this.bind(`${row} * ${this.field(image, 'stride')} + ${this.field(image, 'offset')}`);
+  private rowStart(image: Value<Image>, row: string): string {
+    return this.bind(`${row} * ${this.field(image, 'stride')}`);
   }
 
   protected positions(): string {
@@ -106,7 +106,7 @@ export class PixelShader extends PassShader<Map<number, string>> {
   protected store(image: Value<Image>): string[] {
     const { bytes } = image.operation;
     const own = this.row(image.args[0]);
-    const word = `scratch[(${this.rowStart(image, 'u32(top)')} + u32(left) * ${bytes}) >> 2]`;
+    const word = this.word(image, `((${this.rowStart(image, 'u32(top)')} + u32(left) * ${bytes}) >> 2)`);
     if (bytes === 4) return [`${word} = bitcast<u32>(${own});`];
     const next = this.exchange(own, [1]).get(1);
     return [`if ((left & 1) == 0) { ${word} = u32(${own} + 0.5) | (u32(${next} + 0.5) << 16); }`];

@@ -79,12 +79,12 @@ export abstract class Shader implements Dialect<string> {
     return this.floats(`bitcast<f32>(${kind === 'lowest' ? `${INFINITY_BITS} - ` : ''}${word})`);
   }
 
-  protected finish(declarations: string, threads: number): string {
+  protected finish(declarations: string, threads: number, body: readonly string[] = this.body): string {
     return `@group(0) @binding(0) var<uniform> header: array<vec4u, ${this.memory.headerBytes / 16}>;
 ${declarations}
 @compute @workgroup_size(${threads})
 fn main(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
-${this.body.join('\n')}
+${body.join('\n')}
 }`;
   }
 }
