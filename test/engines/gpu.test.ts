@@ -21,11 +21,11 @@ const SWIFTSHADER = '/usr/lib/chromium/vk_swiftshader_icd.json';
 if (existsSync(SWIFTSHADER)) process.env.VK_ICD_FILENAMES = SWIFTSHADER;
 vi.setConfig({ testTimeout: 180_000 });
 
-async function open() {
+async function open(mostThreads) {
   const { adapter, name, problem } = await findAdapter();
   if (!adapter) throw new Error(problem);
   const device = await adapter.requestDevice({ requiredFeatures: ['timestamp-query'] });
-  return { device, engine: engineOn(gpuBackend(device, name, pooledCopy)) };
+  return { device, engine: engineOn(gpuBackend(device, name, pooledCopy, mostThreads)) };
 }
 
 const { device, engine } = await open();
@@ -72,6 +72,11 @@ test('the denoisers are within a level', () => checkDenoisers(engine, formatOf('
 test('remedies that come and go are within a level', () => checkRemedies(engine, formatOf('yuv420', 27, 15)));
 
 test('the FFT filter is the direct sum', () => checkFourierFilter(engine, 101, 53, 5));
+
+test('the passes that a large frame gives to blocks are within a level', async () => {
+  await using blocks = (await open(0)).engine;
+  await checkDenoisers(blocks, formatOf('yuv420', 67, 45, 10));
+});
 
 test('after the ring is full, a frame or a slider creates nothing but a command buffer', async () => {
   await using enhancer = engine.createEnhancer({ chain: GAIN });
