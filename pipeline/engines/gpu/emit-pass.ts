@@ -152,7 +152,7 @@ let owns = all(vec2u(block) < vec2u(${inner.width}, ${inner.height})) && all(cor
   }
 
   /** For a dispatch that has the tiles of several passes in a line. `rest` counts from this pass's first. */
-  private share(): string {
+  protected share(): string {
     const { block, inner } = this.tile;
     return `{
 let tiles = ${this.last} / vec2u(${inner.width * block.width}, ${inner.height * block.height}) + 1;
