@@ -26,16 +26,22 @@ function freshShare({ grid, grain, lit }: Overview, counted: Value): Value {
   return distribution(grid, grain.fresh, counted)(0.5).div(distribution(grid, grain.all, lit)(0.5).max(1e-6));
 }
 
-/** The sigma of the noise at a brightness: a line through what is measured in the scene's darker and brighter half. */
-export function noiseByLevel({ overview, noise }: Signal): (level: Value) => Value {
+/** Once a frame: the sigma of the noise in the scene's darker and brighter half, and the brightness of each. */
+export function noiseOfHalves({ overview, noise }: Signal): Record<'dark' | 'bright' | 'low' | 'high', Value> {
   const { grid, lit } = overview;
   const level = luma(overview.rgb);
   const [low, middle, high] = [0.25, 0.5, 0.75].map(distribution(grid, level, lit));
   const [dark, bright] = [level.ifLess(middle, lit, 0), level.ifLess(middle, 0, lit)].map((half) =>
     smoothed(overview, freshShare(overview, half).clamp(...SHARE_OF_GRAIN), SMOOTHING.model).mul(noise.luma),
   );
+  return { dark, bright, low, high };
+}
+
+/** The sigma of the noise at a brightness: a line through what is measured in the two halves. */
+export function noiseByLevel(signal: Signal): (level: Value) => Value {
+  const { dark, bright, low, high } = noiseOfHalves(signal);
   // In a flat scene it is the noise that makes the halves differ, and that must not make the line steep.
-  const apart = high.max(low.add(noise.luma.mul(8)).add(1e-4));
+  const apart = high.max(low.add(signal.noise.luma.mul(8)).add(1e-4));
   return (at) => dark.mix(bright, at.ramp(low, apart, -0.3, 1.3));
 }
 

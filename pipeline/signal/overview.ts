@@ -27,8 +27,15 @@ export interface Overview {
   readonly lit: Value;
   /** How far a cell counts when the scene is metered, from 0 to 1. Black bars do not. Quantiles count those over a half. */
   readonly weight: Value;
-  /** The size of the fine detail at the cell, before any gain, and of the part that is new in this frame: at a cut, all. */
-  readonly grain: { readonly all: Value; readonly fresh: Value };
+  /** Brightness as it was measured, before any gain. */
+  readonly grain: {
+    /** The size of the fine detail at the cell, and of the part that is new in this frame: at a cut, all. */
+    readonly all: Value;
+    readonly fresh: Value;
+    /** The cell's centre and its mean, which may lie under black. */
+    readonly pixel: Value;
+    readonly level: Value;
+  };
   /** Once a frame: 1 where the scene has just changed, else 0. */
   readonly cut: Value;
 }
@@ -77,7 +84,7 @@ function detectCut(grid: Size, now: Value, lit: Value): Value {
   return mean(grid, changed).ifLess(mean(grid, lit).mul(0.5), 0, 1);
 }
 
-function measureGrain(grid: Size, residual: Value, cut: Value): Overview['grain'] {
+function measureGrain(grid: Size, residual: Value, cut: Value): Record<'all' | 'fresh', Value> {
   const past = rasterHistory(grid);
   past.keep(residual);
   const change = residual.sub(past.previous.at()).mul(Math.SQRT1_2);
@@ -133,7 +140,11 @@ export function survey(
   const residual = (value: Value): Value => filtered(value, -2).mul(1 / MASK_MEDIAN);
   const noiseOf = (value: Value): Value =>
     smoothed({ cut }, distribution(grid, residual(value).abs(), unclipped)(0.5), NOISE_SMOOTHING);
-  const grain = measureGrain(grid, residual(splitOf.y), cut);
+  const grain = {
+    ...measureGrain(grid, residual(splitOf.y), cut),
+    pixel: sample(patches, sample(size, splitOf.y, x, y), centreX, centreY),
+    level: filtered(splitOf.y, 1).mul(1 / PATCH.side ** 2),
+  };
 
   return {
     overview: { grid, shift, rgb: cell, lit, weight: lit, grain, cut },

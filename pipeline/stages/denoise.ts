@@ -2,14 +2,17 @@
  * Anisotropic diffusion (Perona and Malik) on the scales of an a trous wavelet transform. A pixel is drawn towards the
  * two that lie 1, then 2, then 4 pixels away, across and then down, as far as the edges in that direction are no
  * stronger than the noise. So a wall is averaged over 15x15 pixels, and an edge only along itself. Colour is smoothed
- * in the same way on cells of 2x2 pixels, and stops at its own edges and at those of brightness.
+ * in the same way on cells of 2x2 pixels, and stops at its own edges and at those of brightness. Last, the
+ * bias that a sensor's noise leaves in the shadows is taken out.
  */
 import { convolve, kernelOf } from '../graph/convolution.ts';
 import { cellPixels, inCell } from '../graph/pyramid.ts';
 import { Raster, type Vector, vector } from '../graph/raster.ts';
 import { type Axis, constant, parameter, sum, type Value } from '../graph/value.ts';
 import { type Cells, cellsOf, fromCells } from '../signal/cells.ts';
+import { join, split } from '../signal/colour.ts';
 import { noiseByLevel, trueNoise, visibility } from '../signal/grain.ts';
+import { unbiased } from '../signal/noise-bias.ts';
 import { remedy } from '../signal/remedy.ts';
 import { codeSize, refineSplit, type Signal } from '../signal/signal.ts';
 import { defineStage, number, toggle } from './stage.ts';
@@ -101,17 +104,23 @@ function smoothChroma({ chroma }: Cells, edges: Vector, noise: Value): readonly 
 }
 
 function smooth(signal: Signal, strength: Channels): Signal {
-  return refineSplit(signal, (colour) => {
+  const unbias = unbiased(signal, strength.luma.min(1));
+  const overview = { ...signal.overview, rgb: unbias(signal.overview.rgb) };
+  return refineSplit({ ...signal, overview }, (colour) => {
     const cells = cellsOf(signal, colour);
     const noise = noiseIn(signal, cells, strength);
     const edges = findEdges(signal, colour.y, cells, noise.luma);
-    const chroma = smoothChroma(cells, edges, noise.chroma).map(
+    const [blue, red] = smoothChroma(cells, edges, noise.chroma);
+    const level = convolve(cells.luma, kernelOf(2, 1));
+    const right = split(unbias(join({ ...colour, y: level, blue, red })), colour.weights);
+    const [correction, ...chroma] = [right.y.sub(level), right.blue, right.red].map(
       (channel) => new Raster(cells.grid, channel, cells.ranges.difference),
     );
+    const y = smoothLuma(colour.y, cells, edges).add(correction.over(1));
     // About a quarter of the noise is left at full strength.
     const left = signal.noiseLeft.frame.div(strength.luma.mul(15).add(1));
     return {
-      colour: fromCells(colour, cells, smoothLuma(colour.y, cells, edges), chroma, noise.chroma),
+      colour: fromCells(colour, cells, y, chroma, noise.chroma),
       noiseLeft: { frame: left, pixel: left },
     };
   });
