@@ -12,7 +12,7 @@ import { smoothed } from './overview.ts';
 import type { Signal } from './signal.ts';
 
 /** In sigmas of the shadows' noise: how far black is lifted, and the levels between which that fades. */
-const LIFT = { most: 1.4, gone: 2.2, full: 1.3 };
+const LIFT = { most: 1.4, gone: 2, full: 1.25 };
 /** Black is lifted by no more than `times` the level under which this share of the cells lie. */
 const DARKEST = { share: 0.05, times: 1.8 };
 /** The shadows sink by `depth` sigmas squared over their level, and by less under `knee` sigmas. */

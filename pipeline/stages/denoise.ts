@@ -31,6 +31,8 @@ const STEPS = SCALES.flatMap((scale) => (['x', 'y'] as const).map((axis) => ({ .
 const SHARE = { luma: 1 / 4, chroma: 0.3 };
 /** How much an edge within a cell counts beside those between cells, which noise disturbs less. */
 const WITHIN_CELL = 0.04;
+/** A running mean that has settled holds this much of the noise that its Kalman gain says. More blurs a still scene. */
+const SETTLED = 0.65;
 /** In source codes: the error that compression leaves, which cannot be measured and does not average out over time. */
 const LASTING_ERROR = { luma: 0.8, chroma: 1 };
 /** Compression flattens colour noise into blotches that cannot be measured. They are about this share of the luma's. */
@@ -52,7 +54,8 @@ function energyOf(differences: readonly Value[]): Value {
 /** For each cell, the variance of the noise that earlier stages have left. */
 function noiseIn(signal: Signal, cells: Cells, strength: Channels): Channels {
   const { noise } = signal;
-  const left = inCell(signal.size, signal.noiseLeft.pixel, 1);
+  const share = inCell(signal.size, signal.noiseLeft.pixel, 1);
+  const left = share.mul(constant(SETTLED).mix(1, share));
   const variance = (of: keyof Channels, measured: Value): Value =>
     measured.mul(left).add(codeSize(signal).mul(LASTING_ERROR[of]).squared()).mul(strength[of].squared()).max(1e-14);
   return {

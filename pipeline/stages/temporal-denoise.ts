@@ -28,7 +28,7 @@ type Hint = { readonly noise: number; readonly weight: number };
 const HINTS = {
   nearDrift: { noise: 0.2, weight: 1.3 },
   wideDrift: { noise: 0.1, weight: 4 },
-  energy: { noise: 1.1, weight: 0.5 },
+  energy: { noise: 1.35, weight: 0.8 },
   colourOnLuma: { noise: 2, weight: 0.3 },
   colour: { noise: 0.7, weight: 0.6 },
 } satisfies Record<string, Hint>;

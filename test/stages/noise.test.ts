@@ -93,6 +93,30 @@ test('denoise quiets a still, and keeps a faint thin line', async () => {
   expect(decode(result)[40].reduce((total, [, green]) => total + green * 255, 0) / 160).toBeGreaterThan(120);
 });
 
+describe('the shadows keep their level', () => {
+  const scene = (x) => (x < 70 ? 0 : x < 110 ? 14 : 50);
+  const meanAt = (frame, x) => decode(frame).reduce((total, row) => total + row[x][1] * 255, 0) / YUV.height;
+
+  test("under a sensor's noise, which lifts black and sinks what lies above it", async () => {
+    const noise = gaussianNoise(1);
+    const sensed = (level) => Math.max(0, (level / 85) ** 2.2 + noise() / 60) ** (1 / 2.2) * 85;
+    const frames = clip(8, (x) => [0, 1, 2].map(() => sensed(scene(x))));
+    const [plain, result] = [await last(TEMPORAL, frames), await last(ALL, frames)];
+    expect(meanAt(plain, 30)).toBeGreaterThan(4.5);
+    expect(meanAt(result, 30)).toBeLessThan(1.5);
+    expect(Math.abs(meanAt(result, 90) - 14)).toBeLessThan(Math.abs(meanAt(plain, 90) - 14));
+    expect(meanAt(result, 140)).toBeCloseTo(50, 0);
+  });
+
+  test('under noise that is symmetric in the codes', async () => {
+    const noise = gaussianNoise(1);
+    const frames = clip(8, (x) => Math.max(5, scene(x)));
+    for (const { planes } of frames) planes[0].data.set(planes[0].data.map((code) => Math.round(code + 4 * noise())));
+    const result = await last(ALL, frames);
+    for (const x of [30, 90, 140]) expect(Math.abs(meanAt(result, x) - Math.max(5, scene(x)))).toBeLessThan(0.7);
+  });
+});
+
 describe('deblock', () => {
   const DEBLOCK = [{ stage: 'deblock' }];
   const hill = (x, y) => [1.2, 1, 0.7].map((share) => share * (90 + 30 * Math.sin(x / 24) + 25 * Math.cos(y / 19)));
