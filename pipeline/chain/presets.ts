@@ -30,7 +30,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       { stage: 'denoise', adaptive: true },
       DEHAZE,
       { stage: 'backlight' },
-      { ...NORMALIZE, darkness: 4 },
+      { ...NORMALIZE, darkness: 5 },
       { stage: 'unsharp', adaptive: true, amount: 0.6 },
       { ...GAIN, target: 104, darkness: 4 },
       { stage: 'blur', adaptive: true, radius: 1, sigma: 0.9 },
