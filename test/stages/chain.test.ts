@@ -67,7 +67,8 @@ test.each([
   [{ set: ['blur.sigma=1,5'] }, 'blur.sigma must be a number from 0.1 to 48'],
   [{ set: ['blur.radius=49'] }, 'blur.radius must be a whole number from 0 to 48'],
   [{ set: ['blur.radius='] }, 'blur.radius must be a whole number from 0 to 48'],
-  [{ set: ['rotate.angle=45'] }, 'rotate.angle must be one of 0, 90, 180, 270'],
+  [{ set: ['rotate.angle=400'] }, 'rotate.angle must be a number from -360 to 360'],
+  [{ set: ['rotate.borders=blur'] }, 'rotate.borders must be one of fill, crop, expand'],
   [{ set: ['blur#3.sigma=1'] }, 'the chain has 1 blur stages'],
 ])('%j is refused by name', (choice, message) => {
   expect(() => resolveChain(choice)).toThrow(message);
