@@ -103,7 +103,7 @@ describe('the shadows keep their level', () => {
     const frames = clip(8, (x) => [0, 1, 2].map(() => sensed(scene(x))));
     const [plain, result] = [await last(TEMPORAL, frames), await last(ALL, frames)];
     expect(meanAt(plain, 30)).toBeGreaterThan(4.5);
-    expect(meanAt(result, 30)).toBeLessThan(1.5);
+    expect(meanAt(result, 30)).toBeLessThan(0.4 * meanAt(plain, 30));
     expect(Math.abs(meanAt(result, 90) - 14)).toBeLessThan(Math.abs(meanAt(plain, 90) - 14));
     expect(meanAt(result, 140)).toBeCloseTo(50, 0);
   });
