@@ -14,7 +14,7 @@ const MOVES = 30;
 const DRAG_MS = 3000;
 const FPS = 30;
 
-/** Runs in the page. It is text because tsx would add helpers of its own to a function. */
+/** Runs in the page. */
 const MEASURE = `(async () => {
   const video = window.videos.at(-1);
   const slider = document.querySelector('[data-step=gamma] [type=range]');

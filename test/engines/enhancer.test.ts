@@ -126,9 +126,11 @@ test.each([
   ['none', 1],
   ['classic', 2],
   ['auto', 1],
-  ['night', 1],
-])('%s sweeps the whole frame %i times, in tiles too', (preset, sweeps) => {
+  // Its denoisers always run, and take three sweeps of their own.
+  ['night', 4],
+])('%s with no remedy at work sweeps the whole frame %i times, in tiles too', (preset, sweeps) => {
   const input = formatOf('yuv420', 1920, 1080);
-  const { phases } = makePlan({ chain: resolveChain({ preset }), input, output: input }, fitsTile);
-  expect(phases.filter(({ grid }) => grid?.width === 1920)).toHaveLength(sweeps);
+  const { phases, conditions } = makePlan({ chain: resolveChain({ preset }), input, output: input }, fitsTile);
+  const always = ({ sinks }) => sinks.some((sink) => conditions.requiredBy(sink) === 0n);
+  expect(phases.filter((phase) => phase.grid?.width === 1920 && always(phase))).toHaveLength(sweeps);
 });
