@@ -81,9 +81,11 @@ test('every parameter has a control, shown while it applies, and a refused value
 
   for (const { name, parameters } of stages) {
     const card = page.locator(`[data-step="${name}"]`);
-    for (const adaptive of 'adaptive' in parameters ? [false, true] : [undefined]) {
-      if (adaptive !== undefined) await card.getByRole('switch', { name: 'Adaptive' }).setChecked(adaptive);
-      const applying = Object.values(parameters).filter(({ when }) => (when?.adaptive ?? adaptive) === adaptive);
+    // A stage has at most one switch on which other parameters depend, such as `adaptive`.
+    const [mode] = Object.values(parameters).flatMap(({ when = {} }) => Object.keys(when));
+    for (const on of mode ? [false, true] : [undefined]) {
+      if (mode) await card.getByRole('switch', { name: mode }).setChecked(on);
+      const applying = Object.values(parameters).filter(({ when }) => (when?.[mode] ?? on) === on);
       const hints = await card.locator('.parameter').evaluateAll((rows) => rows.map((row) => row.title));
       expect(hints).toEqual(applying.map(({ meaning }) => meaning));
     }
