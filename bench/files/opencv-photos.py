@@ -30,7 +30,7 @@ def enhance(name):
 
 
 if __name__ == "__main__":
-    names = sorted(os.listdir(source))
+    names = sorted(name for name in os.listdir(source) if not name.startswith("."))
     if mode == "psnr":
         read = lambda folder, name: cv2.imread(os.path.join(folder, name))
         print(np.median([cv2.PSNR(read(target, name), read(source, name)) for name in names[::10]]))
